@@ -1,0 +1,82 @@
+# make            the program and the built-in subjects, in build/
+# make run        check the built-in subjects; ARGS="..." goes to `normcheck run`
+# make test       all that needs no GPU
+# make test-gpu   all that does
+# make lint       formatting and static analysis; `make format` mends the first
+#
+# Each fetches what it needs. CUDA and cuDNN are used if they are found; NVCC= leaves them out.
+
+BUILD ?= build
+CFLAGS ?= -O3 -g
+CXXFLAGS ?= -O3 -g
+WERROR ?=
+
+ifeq ($(filter -j%,$(MAKEFLAGS))$(filter clean,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(shell nproc 2>/dev/null || echo 1)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all run clean
+
+Q := $(if $(V),,@)
+say = @$(if $(V),:,echo '  $(1) $@')
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+# Inputs and verdicts must be the same bits everywhere, so no FMA contraction. The other two only
+# let loops with sqrt and comparisons be vectorized.
+ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
+HARNESS_FLAGS := -D_GNU_SOURCE -Iharness -I. -isystem .deps/include $(WARNINGS) $(ARITHMETIC)
+KERNEL_FLAGS := -Iharness/include -Ikernels
+LIBRARIES := -L.deps/lib -lmxml -ljansson -lm -ldl -pthread
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+CLI := $(call objects,$(wildcard harness/cli/*.c))
+HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*/*.cpp reports/*.c)))
+EMBEDDED := $(call objects,kernels/cpu/cpu.c)
+SUBJECTS := $(BUILD)/subjects
+
+all: $(BUILD)/normcheck $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so
+
+run: all
+	$(BUILD)/normcheck run $(ARGS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/%.deps: scripts/deps.sh
+	$(Q)CC='$(CC)' CXX='$(CXX)' bash scripts/deps.sh $*
+	@mkdir -p $(@D) && touch $@
+.PRECIOUS: $(BUILD)/%.deps
+
+$(BUILD)/normcheck: $(CLI) $(HARNESS) $(EMBEDDED)
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/obj/%.c.o: %.c | $(BUILD)/build.deps
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -std=c11 $(HARNESS_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# Linking libstdc++ would keep subjects that need a newer one from loading.
+$(BUILD)/obj/%.cpp.o: %.cpp | $(BUILD)/build.deps
+	$(call say,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -std=c++14 -fno-exceptions $(HARNESS_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/kernels/%.c.o: kernels/%.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -std=c11 -fPIC -fvisibility=hidden $(KERNEL_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# Files that are embedded with .incbin.
+$(call objects,harness/run/compile.c): harness/include/normcheck.h
+$(call objects,harness/cli/init.c): examples/my_kernel.c examples/my_kernel.cu
+
+$(SUBJECTS)/faulty.so: $(call objects,$(wildcard kernels/faulty/*.c) kernels/steps/host.c)
+$(SUBJECTS)/styles.so: $(call objects,kernels/styles/styles.c kernels/steps/host.c)
+$(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so $(SUBJECTS)/cudnn.so:
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(SUBJECT_LIBRARIES) -lm -o $@
+
+include kernels/cuda.mk tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,88 @@
+#include <inttypes.h>
+
+#include "cli/commands.h"
+#include "reports/clean.h"
+
+static void print_set(const char *const *names, int count, uint64_t set, const char *separator) {
+    for (int i = 0, printed = 0; i < count; i++)
+        if (set >> i & 1)
+            printf("%s%s", printed++ ? separator : "", names[i]);
+}
+
+static void print_ops_and_dtypes(uint32_t ops, const char *between, uint32_t dtypes,
+                                 const char *separator) {
+    const char *names[OP_COUNT + DTYPE_COUNT];
+    for (Op op = 0; op < OP_COUNT; op++)
+        names[op] = OPS[op].name;
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        names[OP_COUNT + dtype] = DTYPES[dtype].name;
+    print_set(names, OP_COUNT, ops, separator);
+    fputs(between, stdout);
+    print_set(names + OP_COUNT, DTYPE_COUNT, dtypes, separator);
+}
+
+static void print_flags(const char *field, const Flag *table, int count, uint64_t bits) {
+    if (!bits)
+        return;
+    printf("    %-12s", field);
+    for (int i = 0; i < count; i++)
+        if (bits & table[i].bit)
+            printf(" %s", table[i].name);
+    putchar('\n');
+}
+
+static void print_declarations(const Subject *s) {
+    printf("    %-12s ", "directions");
+    print_set(DIRECTION_NAMES, DIRECTION_COUNT, s->has[FORWARD] | s->has[BACKWARD] << 1, " ");
+    putchar('\n');
+    print_flags("accepts", CALL_FLAGS, CALL_FLAG_COUNT, s->accepts);
+    print_flags("always", CALL_FLAGS, CALL_FLAG_COUNT, s->always);
+    print_flags("conventions", CONVENTIONS, CONVENTION_COUNT, s->conventions);
+    if (s->eps != 0)
+        printf("    %-12s %s\n", "eps", word_number(s->eps).text);
+    if (s->cols_multiple)
+        printf("    %-12s multiples of %" PRId64 "\n", "widths", s->cols_multiple);
+    if (s->max_cols)
+        printf("    %-12s up to %" PRId64 "\n", "widths", s->max_cols);
+}
+
+static void print_entry(const Entry *entry, bool whole, Pool *pool) {
+    const Subject *s = &entry->target.subject;
+    printf("  %-36s ", cleaned(pool, s->name));
+    if (entry->missing) {
+        printf("unavailable: %s\n", cleaned(pool, entry->missing));
+        return;
+    }
+    printf("%s  ", s->device == NC_CUDA ? "cuda" : "host");
+    print_ops_and_dtypes(s->ops, "  ", s->dtypes, ",");
+    putchar('\n');
+    if (whole)
+        print_declarations(s);
+}
+
+static void print_vocabulary(void) {
+    fputs("\nOps:    ", stdout);
+    print_ops_and_dtypes(~0U, "\nDtypes: ", ~0U, ", ");
+    fputs("\nFills:  ", stdout);
+    print_set(FILL_NAMES, FILL_COUNT, ~0U, ", ");
+    fputs("\nChecks: ", stdout);
+    print_set(CHECK_NAMES, CHECK_COUNT, ~0U, ", ");
+    fputs("\nSuites: ", stdout);
+    print_set(SUITE_NAMES, SUITE_COUNT, ~0U, ", ");
+    putchar('\n');
+}
+
+ExitCode command_list(const Options *options, Error *error) {
+    Roster roster;
+    bool loaded = load_subjects(options, options->operand_count, true, &roster, error);
+    if (loaded) {
+        error->text[0] = '\0';
+        puts("Subjects:");
+        for (int64_t i = 0; i < roster.count; i++)
+            print_entry(&roster.entries[i], options->operand_count > 0, &roster.pool);
+        if (!options->operand_count)
+            print_vocabulary();
+    }
+    roster_free(&roster);
+    return loaded ? EXIT_PASSED : EXIT_USAGE;
+}

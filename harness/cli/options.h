@@ -1,0 +1,35 @@
+/* The command line, read and checked. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "plan/plan.h"
+#include "reports/report.h"
+#include "run/crew.h"
+
+typedef enum { FOR_RUN = 1, FOR_LIST = 2, FOR_INIT = 4, FOR_EXPLAIN = 8 } Commands;
+
+typedef struct {
+    const char *program; /* as it was called */
+    bool help;
+    const char **operands, **picked; /* picked with --subject */
+    int operand_count, picked_count;
+    char *const *extra; /* after -- */
+    int extra_count;
+
+    Request request;
+    Settings settings;
+    Limits limits;
+    const char *reports[FORMAT_COUNT];
+
+    /* The flags that a replay needs to fail the same way. */
+    const char **carried;
+    int carried_count;
+    Pool pool;
+} Options;
+
+/* `argv` starts at the command's name. */
+bool options_read(Options *options, Commands command, int argc, char **argv, Error *error);
+
+void options_print_help(FILE *file, Commands command);
+
+#endif

@@ -1,0 +1,32 @@
+/* What `run` and `explain` share: checking subjects, and delivering the reports. */
+#ifndef CLI_SESSION_H
+#define CLI_SESSION_H
+
+#include "cli/commands.h"
+#include "reports/terminal.h"
+
+typedef struct {
+    const Options *options;
+    Roster roster;
+    Run run;
+    FILE *out;     /* the real standard output */
+    FILE *console; /* that, unless a report takes it */
+    ProgressBar bar;
+    double started;
+} Session;
+
+/* Checks where the reports go, and loads the subjects that the first `count` operands name. */
+bool session_open(Session *session, const Options *options, int count, Error *error);
+
+/* Runs the request on one subject of the roster, into the run. */
+void session_check(Session *session, int index, const Request *request);
+
+/* Writes the reports, with `console` as the view for people, and gives the exit code. */
+ExitCode session_report(Session *session, Writer *console, Error *error);
+
+void session_close(Session *session);
+
+/* The command that shows a case again, from the run's pool. */
+const char *replay_command(Session *session, const Entry *entry, const Case *c);
+
+#endif

@@ -1,0 +1,184 @@
+#include "core/case.h"
+
+#include <inttypes.h>
+
+#include "core/layout.h"
+
+Case case_plain(Op op, Dtype dtype, const Shape *shape) {
+    return (Case){.shape = *shape,
+                  .groups = 1,
+                  .seed = DEFAULT_SEED,
+                  .eps = DEFAULT_EPS,
+                  .momentum = DEFAULT_MOMENTUM,
+                  .op = op,
+                  .dtype = dtype,
+                  .axis = OPS[op].by_rows ? shape->rank - 1 : 0};
+}
+
+static void tidy_options(Case *c) {
+    const OpInfo *op = &OPS[c->op];
+    unsigned drop = op->centered ? OPT_RMS_BETA : OPT_NO_BETA;
+    if (c->op == BATCH_NORM && (c->options & OPT_INFERENCE))
+        c->options |= OPT_RUNNING;
+    if (!op->may_run)
+        drop |= OPT_RUNNING;
+    if (!op->by_rows || !(c->options & OPT_RESIDUAL))
+        drop |= OPT_RESIDUAL | OPT_DSUM;
+    c->options &= ~drop;
+
+    Roles present = case_roles(c, 0);
+    if (!(present & ROLE(DY)))
+        drop |= OPT_NO_DX | OPT_NO_DGAMMA | OPT_NO_DBETA;
+    if (!(present & ROLE(GAMMA)))
+        drop |= OPT_NO_DGAMMA;
+    if (!(present & ROLE(BETA)))
+        drop |= OPT_NO_DBETA;
+    if (!(present & ROLE(DX)))
+        drop |= OPT_DSUM | OPT_IN_PLACE_GRAD;
+    c->options &= ~drop;
+}
+
+static void copy_membership(Roles *set, Role to, Role from) {
+    *set = (*set & ~ROLE(to)) | (*set & ROLE(from) ? ROLE(to) : 0);
+}
+
+static void tidy_layouts(Case *c) {
+    /* residual, sum and dsum have no layout flag of their own, so they follow x. */
+    FOR_EACH_ROLE (role, X_SHAPED_ROLES & ~LAYOUT_ROLES)
+        copy_membership(&c->channels_last, role, X);
+    FOR_EACH_ROLE (role, X_SHAPED_ROLES) {
+        Role shared = role_storage(c, role);
+        c->pad[role] = c->pad[shared];
+        copy_membership(&c->channels_last, role, shared);
+        copy_membership(&c->unaligned, role, shared);
+    }
+    Roles present = case_roles(c, 0);
+    c->channels_last &= c->shape.rank >= 3 ? present & X_SHAPED_ROLES : 0;
+    c->unaligned &= present;
+    c->unguarded &= present;
+    bool has_rows = OPS[c->op].by_rows && c->axis > 0 && !c->channels_last;
+    FOR_EACH_ROLE (role, ALL_ROLES & ~(has_rows ? present & X_SHAPED_ROLES : 0))
+        c->pad[role] = 0;
+}
+
+void case_tidy(Case *c) {
+    if (!OPS[c->op].by_rows)
+        c->axis = 0;
+    if (c->op != GROUP_NORM)
+        c->groups = 1;
+    if (c->tile >= c->shape.dims[0] || case_elements(c) == 0)
+        c->tile = 0;
+    tidy_options(c);
+    tidy_layouts(c);
+    if (!(c->options & OPT_RUNNING) || (c->options & OPT_INFERENCE))
+        c->momentum = DEFAULT_MOMENTUM;
+}
+
+static bool validate_groups(const Case *c, Error *error) {
+    int64_t channels = c->shape.dims[1];
+    if (c->groups >= 1 && channels % c->groups == 0)
+        return true;
+    int64_t below = 1;
+    int64_t above = channels;
+    for (int64_t small = 1; small * small <= channels; small++) {
+        const int64_t pair[] = {small, channels / small};
+        for (int i = 0; i < 2 && channels % small == 0; i++) {
+            below = pair[i] < c->groups ? MAX(below, pair[i]) : below;
+            above = pair[i] > c->groups ? MIN(above, pair[i]) : above;
+        }
+    }
+    error_set(error, "--groups %" PRId64 " does not divide %" PRId64 " channels; try %" PRId64,
+              c->groups, channels, below);
+    if (above != below)
+        APPEND(error->text, " or %" PRId64, above);
+    return false;
+}
+
+static bool validate_shape(const Case *c, Error *error) {
+    const OpInfo *op = &OPS[c->op];
+    const Shape *shape = &c->shape;
+    if (shape->rank < op->least_rank)
+        return FAIL(error, "%s needs at least %d axes, and %s has %d; try a shape such as 2,4,8",
+                    op->name, op->least_rank, shape_text(shape).text, shape->rank);
+    if (c->axis < 0 || c->axis >= shape->rank)
+        return FAIL(error, "--axis %d is not an axis of %s; use 0 to %d", c->axis,
+                    shape_text(shape).text, shape->rank - 1);
+    if (shape_product(shape, op->by_rows ? c->axis : 1, shape->rank) == 0)
+        return FAIL(error, "%s of %s has nothing to normalize; only an outer size may be 0",
+                    op->name, shape_text(shape).text);
+    return c->op != GROUP_NORM || validate_groups(c, error);
+}
+
+bool case_validate(const Case *c, Error *error) {
+    if (!validate_shape(c, error))
+        return false;
+    /* Kernels hold eps in f32, where it must stay a normal number. */
+    if (!(c->eps >= 1e-30 && c->eps <= 1e6))
+        return FAIL(error, "eps %g is out of range; use 1e-30 to 1e6, such as 1e-5", c->eps);
+    if (!(c->momentum >= 0 && c->momentum <= 1))
+        return FAIL(error, "momentum %g is out of range; use 0 to 1", c->momentum);
+    View view = case_view(c);
+    if ((c->options & OPT_RUNNING) && !case_frozen(c) && (view.group_size < 2 || !view.elements))
+        return FAIL(error, "a running variance needs two values in each group; enlarge the shape");
+    if (c->tile < 0 || (c->tile && OPS[c->op].by_rows && c->axis == 0))
+        return FAIL(error, "tile repeats along a first axis that is not normalized; leave it out");
+    return true;
+}
+
+View case_view(const Case *c) {
+    const Shape *shape = &c->shape;
+    View v = {.G = 1, .S = 1};
+    if (OPS[c->op].by_rows) {
+        v.N = shape_product(shape, 0, c->axis);
+        v.D = shape_product(shape, c->axis, shape->rank);
+    } else {
+        v.N = shape->dims[0];
+        v.G = c->op == GROUP_NORM ? c->groups : shape->dims[1];
+        v.D = shape->dims[1] / v.G;
+        v.S = shape_product(shape, 2, shape->rank);
+    }
+    bool across = OPS[c->op].across_batch;
+    v.groups = across ? v.G : v.N * v.G;
+    v.group_size = (across ? v.N : 1) * v.D * v.S;
+    v.parameters = v.G * v.D;
+    v.elements = v.groups * v.group_size;
+    return v;
+}
+
+int64_t case_elements(const Case *c) {
+    return shape_product(&c->shape, 0, c->shape.rank);
+}
+
+Case case_block(const Case *c) {
+    Case block = *c;
+    if (c->tile)
+        block.shape.dims[0] = c->tile;
+    block.tile = 0;
+    return block;
+}
+
+bool case_frozen(const Case *c) {
+    return (c->options & OPT_INFERENCE) && (c->options & OPT_RUNNING);
+}
+
+Roles case_padded(const Case *c) {
+    Roles padded = 0;
+    FOR_EACH_ROLE (role, X_SHAPED_ROLES)
+        padded |= c->pad[role] ? ROLE(role) : 0;
+    return padded;
+}
+
+uint64_t case_call_hash(const Case *c) {
+    const uint64_t fields[] = {c->op,
+                               c->dtype,
+                               (uint64_t)c->axis,
+                               (uint64_t)c->groups,
+                               c->options,
+                               c->channels_last,
+                               c->unaligned,
+                               c->unguarded,
+                               (uint64_t)c->tile,
+                               bits_of(c->momentum)};
+    uint64_t hash = hash_bytes(0, c->shape.dims, sizeof(int64_t) * (size_t)c->shape.rank);
+    return hash_bytes(hash_bytes(hash, fields, sizeof fields), c->pad, sizeof c->pad);
+}

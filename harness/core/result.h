@@ -1,0 +1,83 @@
+/* What became of one case. It holds no pointers, so it can cross from a worker as it is. */
+#ifndef CORE_RESULT_H
+#define CORE_RESULT_H
+
+#include "core/case.h"
+
+typedef enum {
+    CHECK_REFERENCE,
+    CHECK_FINITE_DIFFERENCE,
+    CHECK_CONSISTENCY,
+    CHECK_MEMORY,
+    CHECK_REPEAT,
+    CHECK_STATUS,
+    CHECK_COUNT
+} Check;
+extern const char *const CHECK_NAMES[CHECK_COUNT];
+
+/* In rising order of weight: the outcome of several trials is the greatest. */
+typedef enum { NOT_RUN, HELD, INCONCLUSIVE, BROKE, OUTCOME_COUNT } Outcome;
+extern const char *const OUTCOME_NAMES[OUTCOME_COUNT];
+
+typedef enum { NOT_REACHED, PASSED, FAILED, SKIPPED, VERDICT_COUNT } Verdict;
+extern const char *const VERDICT_NAMES[VERDICT_COUNT];
+
+/* What a check saw, beyond a wrong value. */
+typedef enum {
+    SAW_WRONG_VALUE,
+    SAW_OVERRUN,
+    SAW_GAP_WRITTEN,
+    SAW_INPUT_MODIFIED,
+    SAW_UNWRITTEN,
+    SAW_OUTPUT_READ,
+    SAW_SCRATCH_READ,
+    SAW_BORDER_READ,
+    SAW_GAP_READ,
+    SAW_WRONG_STREAM,
+    SAW_VARYING,
+    SAW_LAUNCH_ERROR,
+    SAW_DEVICE_FAULT,
+    SAW_REFUSAL,
+    SAW_CRASH,
+    SAW_TIMEOUT,
+    SYMPTOM_COUNT
+} Symptom;
+
+typedef struct {
+    Check check;
+    Symptom symptom;
+    Role role;        /* NO_ROLE if no one tensor is to blame */
+    bool has_element; /* the next four describe the worst element */
+    int64_t index;    /* row-major */
+    double got, want, budget;
+    Roles wrong; /* every output that `reference` rejects */
+    char message[512];
+} Failure;
+
+/* One direction of a case. */
+typedef struct {
+    uint8_t outcomes[CHECK_COUNT];
+    Failure failure;   /* the most telling one, if a check broke */
+    char skipped[256]; /* why it was not checked, or empty */
+} Side;
+
+typedef struct {
+    Side sides[DIRECTION_COUNT];
+    double score; /* the largest share of its budget that any element used */
+} Result;
+
+bool any_broke(const uint8_t outcomes[CHECK_COUNT]);
+Verdict result_verdict(const Result *result);
+
+/* Marks a check as broken, and keeps the failure unless a more telling one is there. */
+void side_fail(Side *side, const Failure *failure);
+
+/* Brings a result within range after a subject may have written over it. */
+void result_repair(Result *result);
+
+/* What the cases ran on. Each is empty where it played no part. */
+typedef struct {
+    char card[128], driver[64], cudnn[32];
+} Machine;
+
+#endif

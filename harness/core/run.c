@@ -1,0 +1,109 @@
+#include "core/run.h"
+
+#include <stdlib.h>
+
+static const char *shared_reason(Run *run, const char *text) {
+    for (int i = 0; i < COUNT_OF(run->reasons) && run->reasons[i]; i++)
+        if (strcmp(run->reasons[i], text) == 0)
+            return run->reasons[i];
+    const char *copy = pool_text(&run->pool, text);
+    run->reasons[run->next_reason] = copy;
+    run->next_reason = (run->next_reason + 1) % COUNT_OF(run->reasons);
+    return copy;
+}
+
+bool record_keep(Run *run, Record *record, const Result *result) {
+    *record = (Record){.score = result->score};
+    for (Direction d = 0; d < DIRECTION_COUNT; d++) {
+        const Side *side = &result->sides[d];
+        memcpy(record->outcomes[d], side->outcomes, sizeof side->outcomes);
+        if (any_broke(side->outcomes)) {
+            Failure *failure = pool_take(&run->pool, 1, sizeof *failure);
+            record->failures[d] = failure ? memcpy(failure, &side->failure, sizeof *failure) : NULL;
+        } else if (*side->skipped) {
+            record->skipped[d] = shared_reason(run, side->skipped);
+        }
+    }
+    record->verdict = run->pool.exhausted ? NOT_REACHED : result_verdict(result);
+    return !run->pool.exhausted;
+}
+
+Direction record_direction(const Record *record) {
+    return record->failures[FORWARD] ? FORWARD : BACKWARD;
+}
+
+const char *record_reason(const SubjectRun *subject, const Record *record) {
+    if (record->verdict == NOT_REACHED)
+        return subject->cut_short ? subject->cut_short : "out of memory";
+    const char *reason = record->skipped[record->skipped[FORWARD] ? FORWARD : BACKWARD];
+    return reason ? reason : "it has no output to check";
+}
+
+void tally_add(Tally *tally, const Record *record) {
+    tally->of[record->verdict]++;
+    tally->partly +=
+        record->verdict == PASSED && (record->skipped[FORWARD] || record->skipped[BACKWARD]);
+    tally->worst = MAX(tally->worst, record->score);
+}
+
+int64_t tally_total(const Tally *tally) {
+    return tally->of[NOT_REACHED] + tally->of[PASSED] + tally->of[FAILED] + tally->of[SKIPPED];
+}
+
+Tally subject_tally(const SubjectRun *subject) {
+    Tally tally = {0};
+    for (int64_t i = 0; i < subject->count; i++)
+        tally_add(&tally, &subject->records[i]);
+    return tally;
+}
+
+void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][DTYPE_COUNT]) {
+    memset(table, 0, sizeof(Tally[OP_COUNT][DTYPE_COUNT]));
+    for (int64_t i = 0; i < subject->count; i++)
+        tally_add(&table[subject->cases[i].op][subject->cases[i].dtype], &subject->records[i]);
+}
+
+Tally run_tally(const Run *run) {
+    Tally tally = {0};
+    for (int s = 0; s < run->subject_count; s++)
+        for (int64_t i = 0; i < run->subjects[s].count; i++)
+            tally_add(&tally, &run->subjects[s].records[i]);
+    return tally;
+}
+
+static void find_gap(const Run *run, const Tally *tally, Error *why) {
+    why->text[0] = '\0';
+    if (run->interrupted)
+        error_set(why, "the run was interrupted");
+    for (int s = 0; s < run->subject_count && !*why->text; s++) {
+        const SubjectRun *subject = &run->subjects[s];
+        const char *name = subject->subject.name;
+        Tally own = subject_tally(subject);
+        if (own.of[NOT_REACHED])
+            error_set(why, "%s was cut short: %s", name, record_reason(subject, &(Record){0}));
+        else if (subject->named && subject->skipped)
+            error_set(why, "%s did not run: %s", name, subject->skipped);
+        else if (subject->named && !own.of[PASSED] && !own.of[FAILED])
+            error_set(why, "no case of %s was conclusive", name);
+    }
+    if (!*why->text && !tally->of[PASSED] && !tally->of[FAILED])
+        error_set(why, "no case was conclusive");
+}
+
+ExitCode run_conclusion(const Run *run, Error *why) {
+    Tally tally = run_tally(run);
+    find_gap(run, &tally, why);
+    return tally.of[FAILED] ? EXIT_FAILED : *why->text ? EXIT_INCOMPLETE : EXIT_PASSED;
+}
+
+bool run_broke_off(const Run *run) {
+    Tally tally = run_tally(run);
+    return !tally.of[FAILED] && (run->interrupted || tally.of[NOT_REACHED]);
+}
+
+void run_free(Run *run) {
+    for (int s = 0; s < run->subject_count; s++)
+        free(run->subjects[s].cases);
+    pool_free(&run->pool);
+    *run = (Run){0};
+}

@@ -1,0 +1,87 @@
+/* All that a run found. The reports are written from this alone. */
+#ifndef CORE_RUN_H
+#define CORE_RUN_H
+
+#include "core/result.h"
+#include "core/settings.h"
+#include "core/subject.h"
+
+/* A Result, without the room that passing cases do not need. */
+typedef struct {
+    Verdict verdict;
+    int group; /* of a failed case */
+    uint8_t outcomes[DIRECTION_COUNT][CHECK_COUNT];
+    double score;
+    const char *skipped[DIRECTION_COUNT];
+    const Failure *failures[DIRECTION_COUNT];
+} Record;
+
+/* The failed cases that seem to have one cause. */
+typedef struct {
+    int64_t shown; /* the case that stands for them */
+    Direction direction;
+    int64_t count;
+    Case smallest;
+    const char *cause;
+    const char *replay;
+} FailureGroup;
+
+typedef struct {
+    Subject subject;
+    bool named;            /* the user asked for it, so it is not optional */
+    const char *skipped;   /* why none of it ran, or NULL */
+    const char *cut_short; /* why some cases were not run, or NULL */
+    Case *cases;
+    Record *records;
+    int64_t count;
+    FailureGroup *groups;
+    int group_count;
+    double seconds;
+} SubjectRun;
+
+typedef struct {
+    uint64_t seed;
+    const char *suite;
+    Settings settings;
+    Machine machine;
+    SubjectRun *subjects;
+    int subject_count;
+    bool interrupted;
+    double seconds;
+    Pool pool;
+    const char *reasons[64]; /* recent ones, so that many records share one copy */
+    int next_reason;
+} Run;
+
+/* False if memory runs out. */
+bool record_keep(Run *run, Record *record, const Result *result);
+
+/* The failure that a failed case is reported by. */
+Direction record_direction(const Record *record);
+
+/* Why a skipped or unreached case is so. */
+const char *record_reason(const SubjectRun *subject, const Record *record);
+
+typedef struct {
+    int64_t of[VERDICT_COUNT];
+    int64_t partly; /* passed, with one direction skipped */
+    double worst;   /* score */
+} Tally;
+
+void tally_add(Tally *tally, const Record *record);
+int64_t tally_total(const Tally *tally);
+Tally subject_tally(const SubjectRun *subject);
+void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][DTYPE_COUNT]);
+Tally run_tally(const Run *run);
+
+typedef enum { EXIT_PASSED, EXIT_FAILED, EXIT_USAGE, EXIT_INCOMPLETE } ExitCode;
+
+/* `why` says what is missing from an incomplete run, and is otherwise empty. */
+ExitCode run_conclusion(const Run *run, Error *why);
+
+/* Whether it stopped early with no failure to show for it. */
+bool run_broke_off(const Run *run);
+
+void run_free(Run *run);
+
+#endif

@@ -1,0 +1,171 @@
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "device/device.h"
+#include "device/driver.h"
+
+/* A subject may wait for its own stream, so a hold must end by itself. */
+static const double LONGEST_HOLD = 0.05;
+
+typedef struct {
+    Device device; /* first, so that one pointer serves for both */
+    Driver driver;
+    void *context;
+    CuAllocation allocation;
+    size_t granule;
+    int error; /* the first since the last finish */
+    atomic_bool held;
+} Cuda;
+
+static void note(Cuda *cuda, int code) {
+    cuda->error = cuda->error ? cuda->error : code;
+}
+
+static bool map(Device *device, Region *region, size_t bytes) {
+    Cuda *cuda = (Cuda *)device;
+    const Driver *cu = &cuda->driver;
+    size_t size = (bytes / cuda->granule + 1) * cuda->granule;
+    CuAccess access = {cuda->allocation.location, CU_READ_WRITE};
+    char *all = NULL;
+    uint64_t memory = 0;
+    cu->cuCtxSetCurrent(cuda->context); /* scratch may be asked for from any thread */
+    if (cu->cuMemAddressReserve(&all, size + 2 * GUARD_BYTES, 0, NULL, 0))
+        return false;
+    bool mapped = false;
+    if (!cu->cuMemCreate(&memory, size, &cuda->allocation, 0)) {
+        mapped = !cu->cuMemMap(all + GUARD_BYTES, size, 0, memory, 0);
+        cu->cuMemRelease(memory); /* the mapping keeps it alive */
+    }
+    if (mapped && !cu->cuMemSetAccess(all + GUARD_BYTES, size, &access, 1)) {
+        *region = (Region){all + GUARD_BYTES, size};
+        return true;
+    }
+    if (mapped)
+        cu->cuMemUnmap(all + GUARD_BYTES, size);
+    cu->cuMemAddressFree(all, size + 2 * GUARD_BYTES);
+    return false;
+}
+
+static void unmap(Device *device, Region *region) {
+    const Driver *cu = &((Cuda *)device)->driver;
+    if (region->data) {
+        cu->cuMemUnmap(region->data, region->size);
+        cu->cuMemAddressFree(region->data - GUARD_BYTES, region->size + 2 * GUARD_BYTES);
+    }
+    *region = (Region){0};
+}
+
+static void *staging_take(Device *device, size_t bytes) {
+    void *staging = NULL;
+    return ((Cuda *)device)->driver.cuMemAllocHost_v2(&staging, bytes) ? NULL : staging;
+}
+
+static void staging_free(Device *device, void *staging) {
+    if (staging)
+        ((Cuda *)device)->driver.cuMemFreeHost(staging);
+}
+
+static void upload(Device *device, void *to, const void *staging, size_t bytes) {
+    Cuda *cuda = (Cuda *)device;
+    if (bytes)
+        note(cuda, cuda->driver.cuMemcpyHtoDAsync_v2(to, staging, bytes, device->stream));
+}
+
+static const char *download(Device *device, char *staging, const char *from, size_t bytes) {
+    Cuda *cuda = (Cuda *)device;
+    if (bytes)
+        note(cuda, cuda->driver.cuMemcpyDtoHAsync_v2(staging, from, bytes, device->stream));
+    return staging;
+}
+
+static void copy(Device *device, void *to, const void *from, size_t bytes) {
+    Cuda *cuda = (Cuda *)device;
+    note(cuda, cuda->driver.cuMemcpyDtoDAsync_v2(to, from, bytes, device->stream));
+}
+
+static void fill(Device *device, void *to, uint16_t pattern, size_t bytes) {
+    Cuda *cuda = (Cuda *)device;
+    if (bytes)
+        note(cuda, cuda->driver.cuMemsetD16Async(to, pattern, bytes / 2, device->stream));
+}
+
+static void settle(Device *device) {
+    Cuda *cuda = (Cuda *)device;
+    note(cuda, cuda->driver.cuStreamSynchronize(device->stream));
+}
+
+static const char *finish(Device *device) {
+    Cuda *cuda = (Cuda *)device;
+    note(cuda, cuda->driver.cuCtxSetCurrent(cuda->context));
+    note(cuda, cuda->driver.cuCtxSynchronize());
+    int code = cuda->error;
+    cuda->error = 0;
+    return code ? driver_error_name(&cuda->driver, code) : NULL;
+}
+
+static void stall(void *context) {
+    Cuda *cuda = context;
+    for (double end = seconds_now() + LONGEST_HOLD; cuda->held && seconds_now() < end;)
+        usleep(50);
+}
+
+static void hold(Device *device) {
+    Cuda *cuda = (Cuda *)device;
+    cuda->held = true;
+    note(cuda, cuda->driver.cuLaunchHostFunc(device->stream, stall, cuda));
+}
+
+static void release(Device *device) {
+    Cuda *cuda = (Cuda *)device;
+    /* Work on either default stream is now certain to run too early. A stream of the subject's
+     * own cannot be waited for, and gets a head start. */
+    note(cuda, cuda->driver.cuStreamSynchronize(CU_LEGACY_STREAM));
+    note(cuda, cuda->driver.cuStreamSynchronize(CU_PER_THREAD_STREAM));
+    usleep(500);
+    cuda->held = false;
+}
+
+static size_t available(Device *device) {
+    size_t free_bytes = 0;
+    size_t total = 0;
+    ((Cuda *)device)->driver.cuMemGetInfo_v2(&free_bytes, &total);
+    return free_bytes;
+}
+
+static void close_cuda(Device *device) {
+    free(device); /* the subject's runtime shares the context, which ends with the process */
+}
+
+static int start(Cuda *cuda, Machine *machine) {
+    const Driver *cu = &cuda->driver;
+    int gpu = 0;
+    int code = cu->cuInit(0);
+    code = code ? code : cu->cuDeviceGet(&gpu, 0);
+    code = code ? code : cu->cuDeviceGetName(machine->card, sizeof machine->card, gpu);
+    code = code ? code : cu->cuDevicePrimaryCtxRetain(&cuda->context, gpu);
+    code = code ? code : cu->cuCtxSetCurrent(cuda->context);
+    code = code ? code : cu->cuStreamCreate(&cuda->device.stream, CU_NON_BLOCKING);
+    cuda->allocation = (CuAllocation){.type = CU_PINNED, .location = {CU_ON_DEVICE, gpu}};
+    return code ? code : cu->cuMemGetAllocationGranularity(&cuda->granule, &cuda->allocation, 0);
+}
+
+Device *cuda_open(Machine *machine, Error *error) {
+    Cuda *cuda = calloc(1, sizeof *cuda);
+    error_set(error, "out of memory");
+    if (!cuda || !driver_load(&cuda->driver, error)) {
+        free(cuda);
+        return NULL;
+    }
+    cuda->device =
+        (Device){map,    unmap,  staging_take, staging_free, upload,    download,   copy, fill,
+                 settle, finish, hold,         release,      available, close_cuda, NULL};
+    int code = start(cuda, machine);
+    if (code) {
+        error_set(error, "no usable GPU (%s)", driver_error_name(&cuda->driver, code));
+        free(cuda);
+        return NULL;
+    }
+    SET_TEXT(machine->driver, "%s", driver_version(&cuda->driver).text);
+    return &cuda->device;
+}

@@ -1,0 +1,57 @@
+/* Host and CUDA memory behind one interface. */
+#ifndef DEVICE_DEVICE_H
+#define DEVICE_DEVICE_H
+
+#include "core/result.h"
+
+/* Mapped memory with unmapped addresses on both sides. Zero is an empty region. */
+typedef struct {
+    char *data;
+    size_t size;
+} Region;
+
+/* How many unmapped bytes flank a region. */
+#define GUARD_BYTES ((size_t)64 << 20)
+
+/* Transfers, copies and fills are queued on `stream`, in order. */
+typedef struct Device Device;
+struct Device {
+    bool (*map)(Device *device, Region *region, size_t bytes);
+    void (*unmap)(Device *device, Region *region);
+
+    /* Host memory that transfers may use. */
+    void *(*staging_take)(Device *device, size_t bytes);
+    void (*staging_free)(Device *device, void *staging);
+
+    void (*upload)(Device *device, void *to, const void *staging, size_t bytes);
+    /* Returns where the host can read the bytes: `staging`, or `from` itself. */
+    const char *(*download)(Device *device, char *staging, const char *from, size_t bytes);
+    void (*copy)(Device *device, void *to, const void *from, size_t bytes);
+    void (*fill)(Device *device, void *to, uint16_t pattern, size_t bytes);
+
+    void (*settle)(Device *device); /* waits for the queue */
+
+    /* Waits for all work on the device. Returns the name of an error, or NULL. */
+    const char *(*finish)(Device *device);
+
+    /* `hold` stalls the stream, for a bounded time, until `release` has let other streams run. */
+    void (*hold)(Device *device);
+    void (*release)(Device *device);
+
+    size_t (*available)(Device *device); /* bytes of its own memory; SIZE_MAX if it has none */
+    void (*close)(Device *device);
+    void *stream;
+};
+
+Device *host_open(void);
+
+/* Loads the driver, and makes the primary context of the first visible GPU current. */
+Device *cuda_open(Machine *machine, Error *error);
+
+/* Writes a 16-bit pattern all over some host memory. */
+void fill_pattern(void *to, uint16_t pattern, size_t bytes);
+
+/* Makes the region at least `bytes` long. Its contents are lost if it has to grow. */
+bool region_reserve(Device *device, Region *region, size_t bytes);
+
+#endif

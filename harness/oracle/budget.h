@@ -1,0 +1,37 @@
+/* How far correct arithmetic can move each output, before its final store.
+ * docs/budget.md gives the reasons, and tests/model/budget.py states the same model in NumPy. */
+#ifndef ORACLE_BUDGET_H
+#define ORACLE_BUDGET_H
+
+#include "oracle/group.h"
+
+Precision precision_of(Dtype dtype, uint64_t conventions);
+
+/* The shape of a sum: how many terms it has, and how many of them a tiled case really draws. */
+typedef struct {
+    double terms, distinct;
+} Chain;
+
+/* The error of a sum taken in any order. */
+double sum_error(Sum sum, Chain chain, double u);
+
+/* Each follows the reference's step of the same name. */
+void budget_statistics(Group *g); /* e_x, e_mean, e_var, rel */
+void budget_normalize(Group *g);  /* e_xhat, e_y */
+void budget_affine(Group *g);     /* e_y alone */
+void budget_forward(Group *g);    /* all of those */
+void budget_dx(Group *g);
+
+/* The sums that dgamma's budget needs beyond dgamma's own. */
+typedef struct {
+    ParameterSums with_x, with_mean, carried;
+} DgammaTerms;
+
+void budget_dgamma_add(const Group *g, const DgammaTerms *terms);
+double budget_dgamma(const DgammaTerms *terms, Sum dgamma, int64_t param, Chain chain, double u);
+
+/* The error after `addend` joins a gradient that is a sum of `terms` terms, stored as `format`. */
+double budget_after_adding(double value, double error, double addend, double terms, double u,
+                           const DtypeInfo *format);
+
+#endif

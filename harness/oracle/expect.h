@@ -1,0 +1,50 @@
+/* Walks a problem and says what each output should be: its value and its budget. */
+#ifndef ORACLE_EXPECT_H
+#define ORACLE_EXPECT_H
+
+#include "oracle/budget.h"
+
+/* Some elements of one output. The budget already has the user's tolerances applied. */
+typedef struct {
+    Role role;
+    Slice slice;
+    const double *value, *budget;
+} Expected;
+
+/* Returns false to end the walk. */
+typedef bool Visitor(void *context, const Expected *expected);
+
+/* A departure from the formula, made just after one of its steps. */
+typedef enum { AFTER_LOAD, AFTER_STATISTICS, AFTER_NORMALIZE, AFTER_MEANS, AFTER_DX } Step;
+typedef struct {
+    void (*apply)(void *context, Group *g, Step step);
+    void *context;
+} Variant;
+
+typedef struct {
+    Problem *problem;
+    Group group;
+    double *spare; /* one group's worth */
+    /* The outputs that are not shaped like x, whole, as the last walk left them. */
+    double *value[ROLE_COUNT], *budget[ROLE_COUNT];
+} Oracle;
+
+/* Its memory lasts as long as the problem. */
+bool oracle_open(Oracle *o, Problem *p);
+
+/* Puts y, sum, mean and rstd among the inputs, as a right forward stores them. */
+void oracle_save_forward(Oracle *o);
+
+/* Visits every element of every output once. `variant` may be NULL. False if the visitor ended
+ * the walk or memory ran out, which leaves the problem's pool exhausted. */
+bool oracle_walk(Oracle *o, Direction direction, const Variant *variant, Visitor *visit,
+                 void *context);
+
+/* Leaves one group's forward and dx in o->group. dx and its budget are as a subject should
+ * store them; o->spare is what dsum and += added. */
+void oracle_gradient(Oracle *o, int64_t index);
+
+/* Turns model budgets into those that the settings ask for. */
+void apply_tolerance(const Settings *settings, const double *value, double *budget, int64_t count);
+
+#endif

@@ -1,0 +1,72 @@
+/* One group of a problem in float64: the elements that share a mean and a variance. The oracle
+ * works a group at a time, so its memory follows the size of a group and not of a tensor. */
+#ifndef ORACLE_GROUP_H
+#define ORACLE_GROUP_H
+
+#include "oracle/problem.h"
+
+typedef struct {
+    double total, size, squares; /* of t, |t| and t * t */
+} Sum;
+
+/* The rounding that correct arithmetic may do. */
+typedef struct {
+    const DtypeInfo *format; /* of x */
+    double u;                /* one rounding of an accumulator */
+    double narrow;           /* two roundings to x's dtype, where that is declared */
+    double few;              /* one short expression */
+    double flushed, tiny;    /* what flush-to-zero can drop; and a narrow subnormal too */
+    bool one_pass;
+} Precision;
+
+/* A name that starts with e_ bounds how far correct arithmetic can move that quantity. */
+typedef struct {
+    const Problem *problem;
+    bool centered, frozen;
+    int64_t size;   /* of each array */
+    double n;       /* the size, with the repeats of a tiled case counted */
+    int64_t index;  /* of the group */
+    int64_t sample; /* its place along N; 0 in batch norm */
+    int64_t param;  /* its first entry of gamma */
+    Slice slice;
+
+    double *x;                 /* with the residual added */
+    double *gamma, *beta, *dy; /* one for each element; gamma is the whole scale */
+    double eps;
+
+    double mean, var, rstd, *xhat, *y;
+    double *w, mean_w, mean_w_xhat, *dx;
+
+    Precision precision;
+    double e_mean, e_var, rel; /* rel is rstd's, as a share of it */
+    double *e_x, *e_xhat, *e_y, *e_dx;
+
+    double *terms; /* of whatever sum is being taken */
+} Group;
+
+/* Takes the arrays from `pool`. */
+bool group_open(Group *g, const Problem *p, Pool *pool);
+
+/* Loads x, gamma, beta, dy and frozen statistics from `inputs`. */
+void group_load(Group *g, const Tensors *inputs, int64_t index);
+
+/* Sums the terms first..first+count-1 of a group, each as often as a tiled case repeats it. */
+Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count);
+Sum group_sum(const Group *g, const double *terms);
+
+/* The sum of a[i] * b[i], which overwrites g->terms. */
+Sum group_dot(const Group *g, const double *a, const double *b);
+
+/* One sum for each entry of gamma, over all the elements that it scales. */
+typedef struct {
+    double *total, *size, *squares;
+} ParameterSums;
+
+bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool);
+void parameter_sums_add(const ParameterSums *sums, const Group *g, const double *terms);
+
+static inline Sum parameter_sum(const ParameterSums *sums, int64_t param) {
+    return (Sum){sums->total[param], sums->size[param], sums->squares[param]};
+}
+
+#endif

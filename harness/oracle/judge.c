@@ -1,0 +1,105 @@
+#include "oracle/judge.h"
+
+enum { CHUNK = 512 };
+
+VECTORIZED void score_elements(const double *got, const double *want, const double *budget,
+                               int64_t count, const DtypeInfo *format, bool exact, double *scores) {
+    const DtypeInfo f = *format;
+    double allowance = exact ? 0 : 1;
+    for (int64_t i = 0; i < count; i++) {
+        /* Infinity stands for the first power of two out of range, and for all beyond it. */
+        bool infinite = fabs(got[i]) >= f.top;
+        double stored = infinite ? copysign(f.top, got[i]) : got[i];
+        double target = (infinite & (fabs(want[i]) > f.top)) ? copysign(f.top, want[i]) : want[i];
+        /* The spacing halves just below a power of two, so it is taken on the target's side. */
+        double inward = (target - stored) * stored < 0 ? 1 - 0x1p-53 : 1;
+        double excess = fabs(stored - target) - allowance * half_ulp(stored * inward, &f);
+        double share = excess <= 0 ? 0 : excess / budget[i];
+        share = share >= 0 ? share : INFINITY; /* NaN never passes */
+        scores[i] = budget[i] < INFINITY ? share : 0;
+    }
+}
+
+VECTORIZED static bool any_over(const double *values, int64_t count, double limit) {
+    int64_t over = 0;
+    for (int64_t i = 0; i < count; i++)
+        over += !(values[i] <= limit);
+    return over > 0;
+}
+
+static void test_zeros(Comparison *comparison, const double *want, const double *budget,
+                       int64_t count, const DtypeInfo *format, bool exact) {
+    static const double ZEROS[CHUNK];
+    double scores[CHUNK];
+    score_elements(ZEROS, want, budget, count, format, exact, scores);
+    comparison->rejects_zeros = any_over(scores, count, 1);
+    for (int64_t i = 0; i < count && !comparison->nonzero; i++)
+        comparison->nonzero = round_to(want[i], format) != 0;
+}
+
+/* Compares the elements from `first` of the slice on, which are `got`. */
+static void compare_chunk(Comparison *comparison, const Expected *expected, int64_t first,
+                          const double *got, int64_t count, const DtypeInfo *format, bool exact) {
+    const double *want = expected->value + first;
+    const double *budget = expected->budget + first;
+    double scores[CHUNK];
+    score_elements(got, want, budget, count, format, exact, scores);
+    comparison->count += count;
+    comparison->unbounded |= any_over(budget, count, 0x1p1023);
+    if (!comparison->rejects_zeros)
+        test_zeros(comparison, want, budget, count, format, exact);
+    if (!any_over(scores, count, MIN(comparison->score, 1)))
+        return;
+    for (int64_t i = 0; i < count; i++) {
+        comparison->wrong += scores[i] > 1;
+        comparison->wrong_nans += scores[i] > 1 && isnan(got[i]);
+        if (scores[i] > comparison->score) {
+            comparison->score = scores[i];
+            comparison->got = got[i];
+            comparison->want = want[i];
+            comparison->budget = budget[i];
+            comparison->index = slice_index(expected->slice, first + i);
+        }
+    }
+}
+
+void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact) {
+    Slice all = expected->slice;
+    double loaded[CHUNK];
+    for (int64_t piece = 0, at = 0; piece < all.pieces && all.length;) {
+        Slice part = {all.first + piece * all.step + at, MIN(CHUNK, all.length - at), 1, all.step};
+        if (all.length <= CHUNK)
+            part.pieces = MIN(CHUNK / all.length, all.pieces - piece);
+        values_load(got, part, loaded);
+        compare_chunk(comparison, expected, piece * all.length + at, loaded,
+                      part.length * part.pieces, &DTYPES[got->dtype], exact);
+        at = at + part.length < all.length ? at + part.length : 0;
+        piece += at ? 0 : part.pieces;
+    }
+}
+
+typedef struct {
+    const Tensors *got;
+    Comparisons *comparisons;
+    bool exact;
+} Judging;
+
+static bool visit(void *context, const Expected *expected) {
+    const Judging *judging = context;
+    compare(&judging->comparisons->of[expected->role], &judging->got->of[expected->role], expected,
+            judging->exact);
+    return true;
+}
+
+bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons) {
+    *comparisons = (Comparisons){0};
+    Judging judging = {got, comparisons, o->problem->settings.rule.set};
+    return oracle_walk(o, direction, NULL, visit, &judging);
+}
+
+Outcome comparison_outcome(const Comparison *comparison) {
+    if (comparison->wrong)
+        return BROKE;
+    bool zeros_pass = comparison->nonzero && !comparison->rejects_zeros;
+    return comparison->unbounded || zeros_pass ? INCONCLUSIVE : HELD;
+}

@@ -1,0 +1,61 @@
+#include "oracle/problem.h"
+
+static char *address(const Values *values, int64_t index) {
+    return (char *)values->data + (size_t)index * DTYPES[values->dtype].size;
+}
+
+void values_load(const Values *values, Slice slice, double *to) {
+    for (int64_t piece = 0; piece < slice.pieces; piece++)
+        DTYPES[values->dtype].load(address(values, slice.first + piece * slice.step),
+                                   to + piece * slice.length, slice.length);
+}
+
+void values_store(const Values *values, Slice slice, const double *from) {
+    for (int64_t piece = 0; piece < slice.pieces; piece++)
+        DTYPES[values->dtype].store(from + piece * slice.length,
+                                    address(values, slice.first + piece * slice.step),
+                                    slice.length);
+}
+
+double values_at(const Values *values, int64_t index) {
+    double value = 0;
+    DTYPES[values->dtype].load(address(values, index), &value, 1);
+    return value;
+}
+
+bool problem_tensors(Problem *p, Roles roles, Tensors *tensors) {
+    *tensors = (Tensors){0};
+    FOR_EACH_ROLE (role, roles) {
+        Values *values = &tensors->of[role];
+        values->dtype = role_dtype(&p->c, p->conventions, role);
+        values->count = role_elements(&p->block, role);
+        values->data = pool_take(&p->pool, values->count, DTYPES[values->dtype].size);
+    }
+    return !p->pool.exhausted;
+}
+
+bool problem_open(Problem *p, const Case *c, uint64_t conventions, const Settings *settings) {
+    *p = (Problem){
+        .c = *c, .block = case_block(c), .conventions = conventions, .settings = *settings};
+    p->view = case_view(&p->block);
+    p->roles = case_roles(c, conventions);
+    return problem_tensors(p, case_access(c, conventions, BACKWARD).reads, &p->inputs);
+}
+
+void problem_close(Problem *p) {
+    pool_free(&p->pool);
+}
+
+int64_t problem_repeats(const Problem *p, int64_t sample) {
+    int64_t tile = p->c.tile;
+    if (!tile)
+        return 1;
+    int64_t outer = p->c.shape.dims[0];
+    return outer / tile + (sample / (p->view.N / tile) < outer % tile);
+}
+
+Slice problem_slice(const Problem *p, int64_t group) {
+    const View *v = &p->view;
+    int64_t run = v->D * v->S;
+    return (Slice){group * run, run, OPS[p->c.op].across_batch ? v->N : 1, v->G * run};
+}

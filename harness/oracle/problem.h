@@ -1,0 +1,64 @@
+/* A case with its data: dense, row-major tensors on the host, each in its own dtype. A tiled case
+ * holds one block. */
+#ifndef ORACLE_PROBLEM_H
+#define ORACLE_PROBLEM_H
+
+#include "core/layout.h"
+#include "core/settings.h"
+
+typedef struct {
+    void *data; /* NULL when absent */
+    Dtype dtype;
+    int64_t count;
+} Values;
+
+typedef struct {
+    Values of[ROLE_COUNT];
+} Tensors;
+
+/* `pieces` runs of `length` elements, `step` apart. */
+typedef struct {
+    int64_t first, length, pieces, step;
+} Slice;
+
+static inline Slice slice_run(int64_t first, int64_t length) {
+    return (Slice){first, length, 1, 0};
+}
+
+static inline int64_t slice_index(Slice slice, int64_t i) {
+    return slice.first + i / slice.length * slice.step + i % slice.length;
+}
+
+static inline size_t values_bytes(const Values *values) {
+    return (size_t)values->count * DTYPES[values->dtype].size;
+}
+
+void values_load(const Values *values, Slice slice, double *to);
+void values_store(const Values *values, Slice slice, const double *from);
+double values_at(const Values *values, int64_t index);
+
+typedef struct {
+    Case c, block;
+    uint64_t conventions;
+    Settings settings;
+    View view; /* of the block */
+    Roles roles;
+    /* Also what a += starts from, and what a right forward leaves for the backward. */
+    Tensors inputs;
+    Pool pool;
+} Problem;
+
+/* Allocates the inputs without filling them. False if memory runs out. */
+bool problem_open(Problem *p, const Case *c, uint64_t conventions, const Settings *settings);
+void problem_close(Problem *p);
+
+/* Allocates tensors that last as long as the problem. */
+bool problem_tensors(Problem *p, Roles roles, Tensors *tensors);
+
+/* How many samples of the whole case this sample of the block stands for. */
+int64_t problem_repeats(const Problem *p, int64_t sample);
+
+/* Where a group lies in a tensor shaped like x. */
+Slice problem_slice(const Problem *p, int64_t group);
+
+#endif

@@ -1,0 +1,194 @@
+/* The cases that are chosen rather than drawn. */
+#include "plan/draft.h"
+
+/* Calls `add` with a plain case of each op and dtype that is asked for. */
+static void for_each_op_and_dtype(Draft *draft, const Shape *shape, void (*add)(Draft *, Case)) {
+    const uint32_t *levels = draft->space.levels;
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        for (Op op = 0; op < OP_COUNT; op++)
+            if (levels[F_OP] >> op & levels[F_DTYPE] >> dtype & 1)
+                add(draft, case_plain(op, dtype, shape));
+}
+
+/* The plain call with the default eps, on `fill` unless other fills were asked for. */
+static Levels plain_on(const Draft *draft, Fill fill) {
+    Levels levels = levels_plain();
+    levels.of[F_FILL] = draft->space.levels[F_FILL] >> fill & 1 ? fill : ANY;
+    levels.of[F_EPS] = draft->space.request->eps_count ? ANY : 0;
+    return levels;
+}
+
+static void add_essential(Draft *draft, Case c) {
+    draw_axis_and_groups(&draft->space, &c);
+    draft_add_shaped(draft, plain_on(draft, FILL_VARIED), c, 0);
+    if (OPS[c.op].by_rows && c.shape.rank == 4 && !draft->space.request->has_axis) {
+        c.axis = 1;
+        draft_add_shaped(draft, plain_on(draft, FILL_VARIED), c, 0);
+    }
+}
+
+void add_essentials(Draft *draft) {
+    /* A race that (2,3,4,5) hides shows at (4,2,2,4); the others are (B,S,H). */
+    static const Shape SHAPES[] = {
+        {4, {4, 2, 2, 4}}, {4, {2, 3, 4, 5}}, {3, {2, 3, 768}}, {3, {2, 8, 1024}}};
+    for (int i = 0; i < COUNT_OF(SHAPES); i++)
+        for_each_op_and_dtype(draft, &SHAPES[i], add_essential);
+}
+
+/* A case of about `rows` groups of about `width`, as near as the subject's widths allow. */
+static Case sized(Draft *draft, Op op, Dtype dtype, int64_t rows, int64_t width) {
+    const Subject *subject = draft->space.subject;
+    const Request *request = draft->space.request;
+    if (subject_limits_width(subject, op)) {
+        int64_t multiple = MAX(subject->cols_multiple, 1);
+        width =
+            MAX(MIN(width, subject->max_cols ? subject->max_cols : width) / multiple, 1) * multiple;
+    }
+    int64_t groups = op == GROUP_NORM && request->groups ? request->groups : 4;
+    int64_t split = width % 4 ? 1 : 4;
+    Shape shape = {4, {(rows + groups - 1) / groups, groups, split, width / split}};
+    if (op == GROUP_NORM)
+        shape = (Shape){4, {shape.dims[0], groups * split, 1, width / split}};
+    if (op == BATCH_NORM) /* its groups run along the batch, and that is what a tile repeats */
+        shape = (Shape){4, {width, rows, 1, 1}};
+    if (OPS[op].by_rows) {
+        int axis = !request->has_axis ? 1 : request->axis < 0 ? 1 : request->axis;
+        shape.rank =
+            MIN(axis + (request->has_axis && request->axis < 0 ? -request->axis : 1), NC_MAX_RANK);
+        for (int i = 0; i < shape.rank; i++)
+            shape.dims[i] = (i == 0 ? rows : 1) * (i == shape.rank - 1 ? width : 1);
+    }
+    Case c = case_plain(op, dtype, &shape);
+    c.groups = groups;
+    c.axis = request->has_axis && request->axis < 0 ? shape.rank + request->axis : c.axis;
+    return c;
+}
+
+/* The next of a set after `from`, going round. */
+static int next_in(uint32_t set, int from) {
+    uint32_t later = set & (~1U << from);
+    return __builtin_ctz(later ? later : set);
+}
+
+static void add_large(Draft *draft, Op op, Dtype dtype, int64_t rows, int64_t width, int64_t most) {
+    Case c = sized(draft, op, dtype, rows, width);
+    if (case_elements(&c) <= draft->space.most_drawn ||
+        (case_elements(&c) <= most && tile_case(&c, draft->space.most_drawn / 2)))
+        draft_add_shaped(draft, plain_on(draft, FILL_VARIED), c, 0);
+}
+
+static void add_large_cases(Draft *draft, Op op, Dtype dtype) {
+    const Subject *subject = draft->space.subject;
+    bool gpu = subject->device == NC_CUDA;
+    bool lavish = gpu || draft->space.request->suite == SUITE_FULL;
+    /* Enough blocks to fill a GPU many times over, which some races need. */
+    if (lavish || op == (Op)__builtin_ctz(draft->space.levels[F_OP]))
+        add_large(draft, op, dtype, lavish ? 8192 : 2048, 2048, 1 << 26);
+    if (!subject_limits_width(subject, op))
+        return;
+    if (subject->cols_multiple > 4) /* pairs reach this many rows only at the narrowest widths */
+        add_large(draft, op, dtype, 65537, 1, gpu ? 1 << 29 : 1 << 26);
+    if (subject->max_cols && subject->max_cols <= 1 << 18)
+        add_large(draft, op, dtype, 2, subject->max_cols, 1 << 20);
+}
+
+/* Inference with gamma and beta each present or absent, in both layouts. */
+static void add_inference(Draft *draft, Op op) {
+    uint64_t takes = subject_takes(draft->space.subject, op);
+    int affines = takes & NC_OPTIONAL_AFFINE ? 4 : 1;
+    int layouts = takes & NC_CHANNELS_LAST ? 2 : 1;
+    for (int i = 0; (takes & NC_INFERENCE) && i < affines * layouts; i++) {
+        Levels wanted = plain_on(draft, FILL_VARIED);
+        Levels levels;
+        Case c;
+        wanted.of[F_OP] = op;
+        wanted.of[F_INFERENCE] = 1;
+        wanted.of[F_RANK] = 4;
+        wanted.of[F_ROWS] = 3;
+        wanted.of[F_AFFINE] = (uint8_t)(OPS[op].centered ? i % affines : i % affines & 1);
+        wanted.of[F_RMS_BETA] = op == RMS_NORM && (takes & NC_RMS_BETA) && i % affines < 2;
+        wanted.of[F_LAYOUT] = i / affines ? ALL_LAST : DENSE;
+        if (draft_find(draft, &wanted, 0, &levels, &c))
+            draft_add(draft, c);
+    }
+}
+
+void add_landmarks(Draft *draft) {
+    const uint32_t *levels = draft->space.levels;
+    int dtype = F64;
+    for (Op op = 0; op < OP_COUNT; op++)
+        if (levels[F_OP] >> op & 1) {
+            dtype = next_in(levels[F_DTYPE], dtype);
+            add_large_cases(draft, op, dtype);
+            add_inference(draft, op);
+        }
+}
+
+static void add_huge_case(Draft *draft, Op op, Dtype dtype, int64_t elements) {
+    /* Wide rows keep both the statistics and the sums over rows short. */
+    Case one = sized(draft, op, dtype, 4, 16384);
+    int64_t width = case_view(&one).group_size;
+    Case c = sized(draft, op, dtype, elements / width + 256, width);
+    if (op == BATCH_NORM && width == 16384) /* a sample must stay small enough to draw */
+        c.shape = (Shape){4, {elements / 65536 + 64, 16384, 2, 2}};
+    if (tile_case(&c, 1 << 21))
+        draft_add_shaped(draft, plain_on(draft, FILL_VARIED), c, 0);
+}
+
+void add_huge(Draft *draft) {
+    const Space *space = &draft->space;
+    /* Offsets overflow at a count of elements, so the narrowest dtype gets there soonest. */
+    uint32_t dtypes = space->levels[F_DTYPE];
+    if (!space->request->dtypes)
+        dtypes = 1U << (31 - __builtin_clz(dtypes));
+    for (Op op = 0; op < OP_COUNT; op++)
+        for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+            if (!(space->levels[F_OP] >> op & dtypes >> dtype & 1))
+                continue;
+            add_huge_case(draft, op, dtype, INT64_C(1) << 31);
+            add_huge_case(draft, op, dtype, INT64_C(1) << 32);
+        }
+}
+
+/* Even rounds take the plain call through the fills; odd rounds draw everything. */
+static bool add_given(Draft *draft, Case c, int64_t round, int64_t cell) {
+    uint32_t fills = draft->space.levels[F_FILL];
+    int fill = FILL_COUNT;
+    for (int64_t step = (round / 2 + cell) % __builtin_popcount(fills); step >= 0; step--)
+        fill = next_in(fills, fill);
+    for (int attempt = 0; attempt < 20; attempt++) {
+        Case drawn = c;
+        draw_axis_and_groups(&draft->space, &drawn);
+        if (case_elements(&drawn) > 1 << 28)
+            tile_case(&drawn, 1 << 21);
+        Levels levels = round % 2 ? levels_any() : plain_on(draft, fill);
+        levels.of[F_FILL] = attempt ? ANY : levels.of[F_FILL];
+        if (draft_add_shaped(draft, levels, drawn, 25))
+            return true;
+    }
+    return false;
+}
+
+void add_given_shapes(Draft *draft) {
+    enum { ROUNDS = 4 * FILL_COUNT, ELEMENTS_TO_SPEND = 1 << 25 };
+    const Request *request = draft->space.request;
+    const uint32_t *levels = draft->space.levels;
+    const Plan *plan = draft->plan;
+    int64_t most = request->count ? request->count : MOST_CASES;
+    int64_t spent = 0;
+    for (int64_t round = 0; request->count || (round < ROUNDS && spent < ELEMENTS_TO_SPEND);
+         round++) {
+        int64_t cells = (int64_t)request->shape_count * OP_COUNT * DTYPE_COUNT;
+        int64_t before = plan->count;
+        for (int64_t cell = 0; cell < cells && plan->count < most; cell++) {
+            const Shape *shape = &request->shapes[cell % request->shape_count];
+            Op op = (Op)(cell / request->shape_count % OP_COUNT);
+            Dtype dtype = (Dtype)((cell / request->shape_count / OP_COUNT + F32) % DTYPE_COUNT);
+            if ((levels[F_OP] >> op & levels[F_DTYPE] >> dtype & 1) &&
+                add_given(draft, case_plain(op, dtype, shape), round, plan->count - before))
+                spent += case_cost(&plan->cases[plan->count - 1]);
+        }
+        if (plan->count == before || draft->exhausted)
+            return;
+    }
+}

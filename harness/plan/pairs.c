@@ -1,0 +1,74 @@
+/* Greedy pairwise covering: for each pair still missing, the best of a few cases that have it. */
+#include <stdlib.h>
+
+#include "plan/draft.h"
+
+enum { SLOTS = FEATURE_COUNT * MOST_LEVELS, CANDIDATES = 10 };
+
+typedef struct {
+    bool met[SLOTS][SLOTS];
+} Coverage;
+
+static int slot(Feature feature, int level) {
+    return (int)feature * MOST_LEVELS + level;
+}
+
+/* Counts the pairs of these levels that were missing, and with `mark` notes them. */
+static int meet(Coverage *coverage, const Levels *levels, bool mark) {
+    int fresh = 0;
+    for (Feature a = 0; a < FEATURE_COUNT; a++)
+        for (Feature b = a + 1; b < FEATURE_COUNT; b++) {
+            bool *met = &coverage->met[slot(a, levels->of[a])][slot(b, levels->of[b])];
+            fresh += !*met;
+            *met |= mark;
+        }
+    return fresh;
+}
+
+static void cover_pair(Draft *draft, Coverage *coverage, const Levels *wanted) {
+    Levels best_levels;
+    Case best;
+    double best_worth = 0;
+    for (int candidate = 0; candidate < CANDIDATES; candidate++) {
+        Levels levels;
+        Case c;
+        if (!draft_find(draft, wanted, 40, &levels, &c))
+            break;
+        double worth = meet(coverage, &levels, false) / (1 + (double)case_cost(&c) / 65536);
+        if (worth > best_worth) {
+            best_worth = worth;
+            best_levels = levels;
+            best = c;
+        }
+    }
+    if (best_worth > 0) {
+        meet(coverage, &best_levels, true);
+        draft_add(draft, best);
+    }
+}
+
+static void cover_features(Draft *draft, Coverage *coverage, Feature a, Feature b) {
+    const uint32_t *levels = draft->space.levels;
+    /* Fast paths are often taken only by the plain call, so shapes and data are covered in it. */
+    Levels wanted = b < FIRST_OPTION ? levels_plain() : levels_any();
+    for (int i = 0; i < MOST_LEVELS; i++)
+        for (int j = 0; j < MOST_LEVELS; j++) {
+            if (!(levels[a] >> i & levels[b] >> j & 1) || coverage->met[slot(a, i)][slot(b, j)])
+                continue;
+            wanted.of[a] = (uint8_t)i;
+            wanted.of[b] = (uint8_t)j;
+            cover_pair(draft, coverage, &wanted);
+        }
+}
+
+void add_pairs(Draft *draft) {
+    Coverage *coverage = calloc(1, sizeof *coverage);
+    draft->exhausted |= !coverage;
+    if (!coverage)
+        return;
+    cover_features(draft, coverage, F_WIDTH, F_ROWS); /* the most pairs, and the dearest */
+    for (Feature b = 1; b < FEATURE_COUNT; b++)
+        for (Feature a = 0; a < b; a++)
+            cover_features(draft, coverage, a, b);
+    free(coverage);
+}

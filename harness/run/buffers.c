@@ -1,0 +1,158 @@
+#include "run/buffers.h"
+
+#include "run/strided.h"
+
+enum { BORDER = 512, WIDE_BORDER = 256 << 10, WINDOW = 32 << 20, ALIGNMENT = 16 };
+
+uint16_t poison_pattern(const Dressing *dressing, Role role) {
+    if (role == NO_ROLE ? dressing->calm_scratch : dressing->calm_outputs & ROLE(role))
+        return 0;
+    return dressing->finite ? 0x5a5a : role == NO_ROLE ? 0xfffb : 0xfffa;
+}
+
+uint16_t canary_pattern(const Dressing *dressing, Role role) {
+    if (role == NO_ROLE ? dressing->calm_scratch : dressing->calm_borders & ROLE(role))
+        return 0;
+    return dressing->finite ? 0x5b10 + role : role == NO_ROLE ? 0xfff9 : 0x7ff0 + role;
+}
+
+static size_t round_up(size_t bytes, size_t multiple) {
+    return (bytes + multiple - 1) / multiple * multiple;
+}
+
+static size_t image_size(const Buffer *buffer) {
+    return round_up(buffer->before + buffer->period + buffer->after, 64);
+}
+
+static bool place(Buffers *b, Role role) {
+    const Problem *p = b->problem;
+    Buffer *buffer = &b->of[role];
+    Region *region = &b->regions[role];
+    size_t size = DTYPES[role_dtype(&p->c, p->conventions, role)].size;
+    *buffer = (Buffer){.tensor = role_tensor(&p->c, p->conventions, role),
+                       .block = role_tensor(&p->block, p->conventions, role)};
+    buffer->bytes = buffer->period = (size_t)tensor_span(&buffer->tensor) * size;
+    if (buffer->block.shape[0] != buffer->tensor.shape[0])
+        buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;
+
+    /* An unaligned tensor starts an odd number of elements from a 16-byte boundary. */
+    bool unaligned = p->c.unaligned & ROLE(role);
+    bool unguarded = p->c.unguarded & ROLE(role);
+    size_t border = unguarded ? WIDE_BORDER : BORDER;
+    if (!region_reserve(b->device, region, buffer->bytes + 2 * border + 2 * (size_t)ALIGNMENT))
+        return false;
+    size_t start = (unguarded ? border : 0) + (unaligned ? size : 0);
+    if (!unguarded && !(p->c.options & OPT_GUARD_START)) {
+        start = region->size - buffer->bytes;
+        start -= unaligned ? (start / size % 2 ? 0 : size) : start % ALIGNMENT;
+    }
+    buffer->before = MIN(start, border);
+    buffer->after = MIN(region->size - start - buffer->bytes, border);
+    buffer->tensor.data = region->data + start;
+    return true;
+}
+
+static bool reserve_staging(Buffers *b, size_t bytes) {
+    if (bytes <= b->staging_size)
+        return true;
+    b->device->staging_free(b->device, b->staging);
+    bytes = bytes < WINDOW ? MAX(2 * bytes, 1 << 20) : bytes;
+    b->staging = b->device->staging_take(b->device, bytes);
+    b->staging_size = b->staging ? bytes : 0;
+    return b->staging != NULL;
+}
+
+bool buffers_place(Buffers *b, Problem *p, Direction direction) {
+    b->problem = p;
+    b->access = case_access(&p->c, p->conventions, direction);
+    b->stored = b->access.reads;
+    FOR_EACH_ROLE (role, b->access.writes)
+        b->stored |= ROLE(role_storage(&p->c, role));
+    size_t images = 0;
+    b->window_size = 0;
+    FOR_EACH_ROLE (role, b->stored) {
+        if (!place(b, role))
+            return false;
+        const Buffer *buffer = &b->of[role];
+        images += 2 * image_size(buffer);
+        if (buffer->period < buffer->bytes)
+            b->window_size = MAX(b->window_size, MAX(buffer->period, MIN(buffer->bytes, WINDOW)));
+    }
+    if (!reserve_staging(b, images + b->window_size))
+        return false;
+    char *next = b->staging;
+    FOR_EACH_ROLE (role, b->stored) {
+        Buffer *buffer = &b->of[role];
+        buffer->image = next;
+        buffer->landing = next + image_size(buffer);
+        next += 2 * image_size(buffer);
+    }
+    b->window = next;
+    return true;
+}
+
+void buffers_free(Buffers *b) {
+    FOR_EACH_ROLE (role, ALL_ROLES)
+        b->device->unmap(b->device, &b->regions[role]);
+    b->device->staging_free(b->device, b->staging);
+    *b = (Buffers){.device = b->device};
+}
+
+void buffers_dress(const Buffers *b, const Tensors *inputs, const Dressing *dressing) {
+    const Problem *p = b->problem;
+    FOR_EACH_ROLE (role, b->stored) {
+        const Buffer *buffer = &b->of[role];
+        size_t size = DTYPES[role_dtype(&p->c, p->conventions, role)].size;
+        char *body = buffer->image + buffer->before;
+        uint16_t canary = canary_pattern(dressing, role);
+        fill_pattern(buffer->image, canary, buffer->before);
+        fill_pattern(body + buffer->period, canary, buffer->after);
+        if (p->c.pad[role])
+            fill_pattern(body, canary, buffer->period);
+        if (b->access.reads & ROLE(role)) {
+            strided_scatter(&buffer->block, size, inputs->of[role].data, body);
+            continue;
+        }
+        size_t row = p->c.pad[role] ? (size_t)p->view.D * size : buffer->period;
+        for (size_t at = 0; at < buffer->period; at += row + p->c.pad[role] * size)
+            fill_pattern(body + at, poison_pattern(dressing, role), row);
+    }
+}
+
+void buffers_poison(const Buffers *b) {
+    FOR_EACH_ROLE (role, b->stored)
+        b->device->fill(b->device, b->of[role].tensor.data, poison_pattern(&(Dressing){0}, role),
+                        b->of[role].bytes);
+}
+
+void buffers_upload(const Buffers *b) {
+    Device *device = b->device;
+    FOR_EACH_ROLE (role, b->stored) {
+        const Buffer *buffer = &b->of[role];
+        char *data = buffer->tensor.data;
+        size_t head = buffer->before + buffer->period;
+        bool tiled = buffer->period < buffer->bytes;
+        device->upload(device, data - buffer->before, buffer->image,
+                       head + (tiled ? 0 : buffer->after));
+        if (!tiled)
+            continue;
+        for (size_t done = buffer->period; done < buffer->bytes; done *= 2)
+            device->copy(device, data + done, data, MIN(done, buffer->bytes - done));
+        device->upload(device, data + buffer->bytes, buffer->image + head, buffer->after);
+    }
+}
+
+void buffers_download(Buffers *b) {
+    Device *device = b->device;
+    FOR_EACH_ROLE (role, b->stored) {
+        Buffer *buffer = &b->of[role];
+        const char *data = buffer->tensor.data;
+        size_t head = buffer->before + buffer->period;
+        bool tiled = buffer->period < buffer->bytes;
+        buffer->seen = device->download(device, buffer->landing, data - buffer->before,
+                                        head + (tiled ? 0 : buffer->after));
+        buffer->seen_after = tiled ? device->download(device, buffer->landing + head,
+                                                      data + buffer->bytes, buffer->after)
+                                   : buffer->seen + head;
+    }
+}

@@ -1,0 +1,56 @@
+/* A call's tensors in device memory: against a guard, between canaries, outputs poisoned. */
+#ifndef RUN_BUFFERS_H
+#define RUN_BUFFERS_H
+
+#include "device/device.h"
+#include "run/outputs.h"
+
+/* What memory holds where a kernel has no business to look: NaNs, unless this says otherwise. */
+typedef struct {
+    bool finite; /* large numbers instead, which survive max() and show a write of the same NaN */
+    /* These hold zeros, to find out where a NaN came from. */
+    Roles calm_outputs, calm_borders;
+    bool calm_scratch;
+} Dressing;
+
+/* One 16-bit pattern, repeated, is a NaN in all four dtypes. Each tensor has its own canary, so
+ * that copying one tensor's border into another's shows. NO_ROLE stands for scratch. */
+uint16_t poison_pattern(const Dressing *dressing, Role role);
+uint16_t canary_pattern(const Dressing *dressing, Role role);
+
+typedef struct {
+    nc_tensor tensor, block; /* the layouts of the whole, and of one period */
+    size_t bytes, period;    /* the same unless the tensor is tiled */
+    size_t before, after;    /* bytes of canary */
+    char *image;             /* what was sent: canary, first period, canary */
+    char *landing;           /* room for the same to come back */
+    const char *seen, *seen_after;
+} Buffer;
+
+typedef struct {
+    Device *device;
+    Region regions[ROLE_COUNT];
+    char *staging, *window; /* the window is where later periods come back */
+    size_t staging_size, window_size;
+
+    Problem *problem;
+    Access access;
+    Roles stored; /* an in-place output has no buffer of its own */
+    Buffer of[ROLE_COUNT];
+} Buffers;
+
+/* Lays out one direction's tensors. False if memory runs out. */
+bool buffers_place(Buffers *b, Problem *p, Direction direction);
+void buffers_free(Buffers *b);
+
+void buffers_dress(const Buffers *b, const Tensors *inputs, const Dressing *dressing);
+
+/* These three queue work on the device. */
+void buffers_poison(const Buffers *b);
+void buffers_upload(const Buffers *b);
+void buffers_download(Buffers *b);
+
+/* Reads the outputs from what came back. False, with `damage` set, if anything else changed. */
+bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage);
+
+#endif

@@ -1,0 +1,28 @@
+/* Builds a user's source file into a library of subjects, in a folder that is removed after. */
+#ifndef RUN_COMPILE_H
+#define RUN_COMPILE_H
+
+#include <limits.h>
+#include <signal.h>
+
+#include "core/base.h"
+
+typedef struct {
+    char folder[PATH_MAX]; /* empty until it is needed */
+    int built;
+    char *const *extra; /* more sources and flags, for every compiler */
+    int extra_count;
+    const volatile sig_atomic_t *interrupted;
+} Workshop;
+
+bool is_source_file(const char *path);
+
+/* A guess that needs no CUDA to be loaded. */
+bool has_gpu_driver(void);
+
+/* The compiler's own messages go to stderr, untouched. */
+bool workshop_compile(Workshop *workshop, const char *source, char library[PATH_MAX], Error *error);
+
+void workshop_close(Workshop *workshop);
+
+#endif

@@ -1,0 +1,327 @@
+#include "run/crew.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "run/postmortem.h"
+#include "run/resources.h"
+#include "run/worker.h"
+
+/* Processes share a GPU by taking turns, and each needs a context, so more only slow it down. */
+enum { MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
+
+/* A worker that has been dismissed gets this long to run the subject's exit handlers. */
+static const double GRACE = 2;
+
+typedef struct {
+    Process process;
+    bool working;
+    int64_t current, next, end; /* it has claimed the cases up to `end` */
+    Footprint footprint;
+} Hand;
+
+struct Crew {
+    Target target;
+    Limits limits;
+    Machine machine;
+    double memory;
+    Worker *inline_worker;
+    Hand hands[];
+};
+
+typedef struct {
+    Crew *crew;
+    const Case *cases;
+    int64_t count, claimed;
+    const Settings *settings;
+    Sink *sink;
+    void *context;
+    int crashes;
+    int64_t done;
+    bool stopped;
+    Ending ending;
+    Error *why;
+} Shift;
+
+Crew *crew_open(const Target *target, const Limits *limits) {
+    const Subject *subject = &target->subject;
+    bool gpu_bound = subject->device == NC_CUDA && !(subject->conventions & NC_COMPILES_PER_SHAPE);
+    int jobs = limits->jobs ? limits->jobs
+                            : MIN(usable_cores(), gpu_bound ? MOST_GPU_JOBS : MOST_DEFAULT_JOBS);
+    Crew *crew = calloc(1, sizeof *crew + sizeof(Hand) * (size_t)jobs);
+    if (!crew)
+        return NULL;
+    crew->target = *target;
+    crew->limits = *limits;
+    crew->limits.jobs = jobs;
+    crew->memory = usable_memory();
+    return crew;
+}
+
+void crew_close(Crew *crew) {
+    if (!crew)
+        return;
+    double deadline = *crew->limits.interrupted ? 0 : seconds_now() + GRACE;
+    for (int i = 0; i < crew->limits.jobs; i++)
+        process_dismiss(&crew->hands[i].process);
+    for (int i = 0; i < crew->limits.jobs; i++) {
+        Process *process = &crew->hands[i].process;
+        process_end(process, deadline);
+        if (process->board)
+            process_free(process);
+    }
+    if (crew->inline_worker) {
+        rig_close(&crew->inline_worker->rig);
+        free(crew->inline_worker->board);
+    }
+    free(crew->inline_worker);
+    free(crew);
+}
+
+const Machine *crew_machine(const Crew *crew) {
+    return &crew->machine;
+}
+
+/* The first reason stands. Work in progress is dropped. */
+static void stop(Shift *shift, Ending ending, const char *why) {
+    if (shift->stopped)
+        return;
+    shift->stopped = true;
+    shift->ending = ending;
+    error_set(shift->why, "%s", why);
+}
+
+static void post_request(const Shift *shift, Board *board, int64_t index) {
+    board->request = shift->cases[index];
+    board->settings = *shift->settings;
+    board->result = (Result){0};
+    board->direction = FORWARD;
+}
+
+static void take_result(Shift *shift, Board *board, int64_t index, bool crashed) {
+    Crew *crew = shift->crew;
+    if (*board->machine.card || *board->machine.cudnn) {
+        SET_TEXT(crew->machine.card, "%.127s", board->machine.card);
+        SET_TEXT(crew->machine.driver, "%.63s", board->machine.driver);
+        SET_TEXT(crew->machine.cudnn, "%.31s", board->machine.cudnn);
+    }
+    if (board->unavailable && !crashed) {
+        board->error.text[sizeof board->error.text - 1] = '\0';
+        stop(shift, shift->done ? CUT_SHORT : UNAVAILABLE, board->error.text);
+        return;
+    }
+    Result result = board->result;
+    result_repair(&result);
+    shift->sink(shift->context, index, &result);
+    shift->done++;
+    Error why;
+    if ((crashed || board->broken) && ++shift->crashes == crew->limits.max_crashes) {
+        error_set(&why, "stopped after %d crashes (--max-crashes)", shift->crashes);
+        stop(shift, CUT_SHORT, why.text);
+    }
+    if (crew->limits.fail_fast && result_verdict(&result) == FAILED)
+        stop(shift, CUT_SHORT, "stopped at the first failure (--fail-fast)");
+}
+
+static double call_limit(const Limits *limits, const Case *c) {
+    return limits->timeout > 0 ? limits->timeout : DEFAULT_TIMEOUT + (double)case_elements(c) / 2e6;
+}
+
+/* Only a worker that the subject has wrecked takes this long over normcheck's own part. */
+static double own_limit(const Shift *shift, const Case *c) {
+    double differences = shift->settings->fd_full ? (double)case_view(c).group_size : 1;
+    return 60 + call_limit(&shift->crew->limits, c) + differences * (double)case_elements(c) / 2e5;
+}
+
+static void lose(Shift *shift, Hand *hand, double waited) {
+    Process *process = &hand->process;
+    Board *board = process->board;
+    int status = process_end(process, waited > 0 ? 0 : seconds_now() + GRACE);
+    bool in_subject = board->stage == STAGE_CALLING || board->stage == STAGE_SETUP;
+    if (waited == 0 && !in_subject && board->stage != STAGE_DIAGNOSING && WIFSIGNALED(status) &&
+        WTERMSIG(status) == SIGKILL) {
+        stop(shift, CUT_SHORT, "a worker was killed, perhaps for lack of memory; try fewer --jobs");
+        return;
+    }
+    if (board->stage != STAGE_DIAGNOSING) {
+        Failure failure = postmortem(process, status, waited);
+        result_repair(&board->result);
+        side_fail(&board->result.sides[board->direction == BACKWARD], &failure);
+    }
+    take_result(shift, board, hand->current, true);
+}
+
+static void tend(Shift *shift, Hand *hand) {
+    Process *process = &hand->process;
+    const Case *c = &shift->cases[hand->current];
+    double limits[] = {call_limit(&shift->crew->limits, c), own_limit(shift, c)};
+    Progress progress = process_check(process, limits[0], limits[1]);
+    if (progress == STILL_WORKING)
+        return;
+    Stage stage = process->board->stage;
+    hand->working = false;
+    if (progress == ANSWERED)
+        take_result(shift, process->board, hand->current, false);
+    else
+        lose(shift, hand,
+             progress == DIED ? 0 : limits[stage != STAGE_CALLING && stage != STAGE_SETUP]);
+    if (progress != ANSWERED || process->board->retire || process->board->unavailable)
+        process_free(process);
+}
+
+/* Where a new shape is slow, one worker takes all the cases that can share its compiled code. */
+static void claim(Shift *shift, Hand *hand) {
+    bool batches = shift->crew->target.subject.conventions & NC_COMPILES_PER_SHAPE;
+    hand->next = shift->claimed++;
+    while (batches && shift->claimed < shift->count &&
+           case_call_hash(&shift->cases[hand->next]) ==
+               case_call_hash(&shift->cases[shift->claimed]))
+        shift->claimed++;
+    hand->end = shift->claimed;
+}
+
+/* Large cases wait until there is memory for them, or until they are alone. */
+static bool fits_now(const Crew *crew, Footprint need) {
+    bool alone = true;
+    for (int i = 0; i < crew->limits.jobs; i++)
+        if (crew->hands[i].working) {
+            alone = false;
+            need.host += crew->hands[i].footprint.host;
+            need.device += crew->hands[i].footprint.device;
+        }
+    return alone || (need.host < crew->memory / 2 && need.device < 2e9);
+}
+
+static void assign(Shift *shift, Hand *hand) {
+    Crew *crew = shift->crew;
+    if (hand->next == hand->end && shift->claimed < shift->count)
+        claim(shift, hand);
+    if (hand->next == hand->end)
+        return;
+    hand->footprint = case_footprint(&shift->cases[hand->next], &crew->target.subject);
+    if (!fits_now(crew, hand->footprint))
+        return;
+    Error error;
+    if (!hand->process.pid &&
+        !process_start(&hand->process, crew->target.library, crew->target.index, &error)) {
+        stop(shift, CUT_SHORT, error.text);
+        return;
+    }
+    hand->current = hand->next++;
+    hand->working = true;
+    post_request(shift, hand->process.board, hand->current);
+    if (hand->process.board->stage != STAGE_LOADING)
+        hand->process.board->stage = STAGE_CHECKING;
+    process_ask(&hand->process);
+}
+
+static void run_on_workers(Shift *shift) {
+    Crew *crew = shift->crew;
+    Hand *hands = crew->hands;
+    for (int i = 0; i < crew->limits.jobs; i++)
+        hands[i].next = hands[i].end = 0;
+    while (!shift->stopped && shift->done < shift->count && !*crew->limits.interrupted) {
+        Process *working[MOST_PROCESSES];
+        int count = 0;
+        for (int i = 0; i < crew->limits.jobs && !shift->stopped; i++) {
+            if (!hands[i].working)
+                assign(shift, &hands[i]);
+            if (hands[i].working)
+                working[count++] = &hands[i].process;
+        }
+        process_wait(working, count);
+        for (int i = 0; i < crew->limits.jobs && !shift->stopped; i++)
+            if (hands[i].working)
+                tend(shift, &hands[i]);
+    }
+    for (int i = 0; i < crew->limits.jobs; i++)
+        if (hands[i].working) {
+            process_free(&hands[i].process);
+            hands[i].working = false;
+        }
+}
+
+static Worker *worker_in_process(const char *library, int index) {
+    Worker *worker = calloc(1, sizeof *worker);
+    Board *board = calloc(1, sizeof *board);
+    if (!worker || !board) {
+        free(worker);
+        free(board);
+        return NULL;
+    }
+    worker->board = board;
+    worker->path = library;
+    worker->index = index;
+    return worker;
+}
+
+static void run_in_process(Shift *shift) {
+    Crew *crew = shift->crew;
+    if (!crew->inline_worker)
+        crew->inline_worker = worker_in_process(crew->target.library, crew->target.index);
+    if (!crew->inline_worker) {
+        stop(shift, CUT_SHORT, "out of memory");
+        return;
+    }
+    Board *board = crew->inline_worker->board;
+    for (int64_t i = 0; i < shift->count && !shift->stopped && !*crew->limits.interrupted; i++) {
+        if (board->broken) {
+            stop(shift, CUT_SHORT, "the subject cannot go on in this process (--in-process)");
+            return;
+        }
+        board->retire = false;
+        post_request(shift, board, i);
+        worker_serve(crew->inline_worker);
+        take_result(shift, board, i, false);
+    }
+}
+
+Ending crew_run(Crew *crew, const Case *cases, int64_t count, const Settings *settings, Sink *sink,
+                void *context, Error *why) {
+    Shift shift = {crew,      cases, count, .settings = settings, .sink = sink, .context = context,
+                   .why = why};
+    if (crew->limits.in_process)
+        run_in_process(&shift);
+    else
+        run_on_workers(&shift);
+    if (shift.done == count)
+        return RAN_ALL;
+    stop(&shift, CUT_SHORT, "interrupted");
+    return shift.ending;
+}
+
+static bool copy_subjects(const Board *board, Pool *pool, Subject **subjects, int *count,
+                          Error *error) {
+    if (board->unavailable)
+        return FAIL(error, "%s", board->error.text);
+    *count = board->subject_count;
+    *subjects = pool_take(pool, *count, sizeof **subjects);
+    if (!*subjects)
+        return FAIL(error, "out of memory");
+    memcpy(*subjects, board->subjects, sizeof **subjects * (size_t)*count);
+    return true;
+}
+
+bool describe_library(const char *library, const Limits *limits, Pool *pool, Subject **subjects,
+                      int *count, Error *error) {
+    Process process;
+    Process *waiting = &process;
+    if (!process_start(&process, library, -1, error))
+        return false;
+    double limit = MAX(limits->timeout, DEFAULT_TIMEOUT);
+    Progress progress = STILL_WORKING;
+    process_ask(&process);
+    while (progress == STILL_WORKING && !*limits->interrupted) {
+        process_wait(&waiting, 1);
+        progress = process_check(&process, limit, limit);
+    }
+    process_dismiss(&process);
+    int status = process_end(&process, progress == DIED ? seconds_now() + GRACE : 0);
+    bool described =
+        progress == ANSWERED && copy_subjects(process.board, pool, subjects, count, error);
+    if (progress != ANSWERED)
+        error_set(error, "%s",
+                  postmortem(&process, status, progress == TIMED_OUT ? limit : 0).message);
+    process_free(&process);
+    return described;
+}

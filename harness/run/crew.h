@@ -1,0 +1,53 @@
+/* The supervisor: runs one subject's cases on worker processes, and replaces those that it loses.
+ * It loads neither the subject nor CUDA itself, unless it is asked to work in process. */
+#ifndef RUN_CREW_H
+#define RUN_CREW_H
+
+#include <signal.h>
+
+#include "core/result.h"
+#include "core/settings.h"
+#include "core/subject.h"
+
+/* A subject, and where it is to be found. */
+typedef struct {
+    const char *library;
+    int index;
+    Subject subject;
+} Target;
+
+typedef struct {
+    int jobs;       /* 0 chooses by device */
+    double timeout; /* seconds for one call; 0 chooses by size */
+    int max_crashes;
+    bool fail_fast, in_process;
+    const volatile sig_atomic_t *interrupted;
+} Limits;
+
+enum { DEFAULT_MAX_CRASHES = 10, DEFAULT_TIMEOUT = 20 };
+
+typedef enum {
+    RAN_ALL,
+    CUT_SHORT,  /* by a signal, by crashes, by --fail-fast or by the system */
+    UNAVAILABLE /* the subject cannot run here */
+} Ending;
+
+/* Is told of each case that ran, in any order. */
+typedef void Sink(void *context, int64_t index, const Result *result);
+
+typedef struct Crew Crew;
+
+Crew *crew_open(const Target *target, const Limits *limits);
+void crew_close(Crew *crew);
+
+/* `why` explains any ending but RAN_ALL. */
+Ending crew_run(Crew *crew, const Case *cases, int64_t count, const Settings *settings, Sink *sink,
+                void *context, Error *why);
+
+const Machine *crew_machine(const Crew *crew);
+
+/* Lists a library's subjects, into memory from `pool`. */
+bool describe_library(const char *library, const Limits *limits, Pool *pool, Subject **subjects,
+                      int *count, Error *error);
+
+#endif

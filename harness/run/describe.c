@@ -1,0 +1,76 @@
+#include "run/describe.h"
+
+Word describe_outside(int64_t offset, size_t bytes, size_t element_size) {
+    int64_t beyond = offset < 0 ? -offset - 1 : offset - (int64_t)bytes;
+    int64_t count = beyond / (int64_t)element_size + 1;
+    Word word;
+    SET_TEXT(word.text, "%s %s%s %s", word_count(count).text,
+             element_size == 1 ? "byte" : "element", count == 1 ? "" : "s",
+             offset < 0 ? "before its start" : "past its end");
+    return word;
+}
+
+/* "got 1.33413, want 1.335", with enough digits to tell the two apart. */
+static Word describe_pair(double got, double want) {
+    double apart = fabs(got - want) / fabs(want);
+    int digits = apart > 0 && apart < 1e-4 ? (int)MIN(2.5 - log10(apart), 17) : 6;
+    Word word;
+    SET_TEXT(word.text, "got %.*g, want %.*g", digits, isnan(got) ? NAN : got, digits, want);
+    return word;
+}
+
+static Word describe_score(double score) {
+    Word word = {""};
+    if (score < 100)
+        SET_TEXT(word.text, " %.3gx", score);
+    else if (score < 1e15)
+        SET_TEXT(word.text, " %sx", word_count((int64_t)score).text);
+    return word;
+}
+
+static Failure failure_at(Check check, Role role, const Comparison *worst) {
+    return (Failure){.check = check,
+                     .role = role,
+                     .has_element = true,
+                     .index = worst->index,
+                     .got = worst->got,
+                     .want = worst->want,
+                     .budget = worst->budget};
+}
+
+bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure) {
+    static const Role STAGES[] = {SUM, MEAN, RSTD, Y, RUNNING_MEAN, RUNNING_VAR, DX, DGAMMA, DBETA};
+    Roles wrong = 0;
+    Role first = NO_ROLE;
+    for (int stage = COUNT_OF(STAGES) - 1; stage >= 0; stage--)
+        if (comparisons->of[STAGES[stage]].wrong) {
+            first = STAGES[stage];
+            wrong |= ROLE(first);
+        }
+    if (!wrong)
+        return false;
+    const Comparison *worst = &comparisons->of[first];
+    *failure = failure_at(CHECK_REFERENCE, first, worst);
+    failure->wrong = wrong;
+    SET_TEXT(failure->message, "%s: %s of %s elements%s outside their budget; worst%s at %s: %s",
+             ROLE_NAMES[first], word_count(worst->wrong).text, word_count(worst->count).text,
+             c->tile && worst->count < role_elements(c, first) ? " of the tile" : "",
+             describe_score(worst->score).text, position_text(c, first, worst->index).text,
+             describe_pair(worst->got, worst->want).text);
+    return true;
+}
+
+Failure describe_differences(const Case *c, Check check, const Differences *differences) {
+    Role role = differences->of[DX].wrong ? DX : differences->of[DGAMMA].wrong ? DGAMMA : DBETA;
+    const Comparison *worst = &differences->of[role];
+    Failure failure = failure_at(check, role, worst);
+    SET_TEXT(failure.message, "%s: %s of %s differences of %s forward disagree; worst%s ",
+             ROLE_NAMES[role], word_count(worst->wrong).text, word_count(worst->count).text,
+             check == CHECK_CONSISTENCY ? "its own" : "the float64",
+             describe_score(worst->score).text);
+    if (role == DX && differences->along)
+        APPEND(failure.message, "along %s in the group ", differences->along);
+    APPEND(failure.message, "at %s: %s", position_text(c, role, worst->index).text,
+           describe_pair(worst->got, worst->want).text);
+    return failure;
+}

@@ -1,0 +1,15 @@
+/* Puts what a check found into words. */
+#ifndef RUN_DESCRIBE_H
+#define RUN_DESCRIBE_H
+
+#include "oracle/probe.h"
+
+/* Such as "3 elements past its end", for a byte `offset` from the start of a buffer. */
+Word describe_outside(int64_t offset, size_t bytes, size_t element_size);
+
+/* The first output to go wrong, in the order that a kernel computes them. False if none did. */
+bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure);
+
+Failure describe_differences(const Case *c, Check check, const Differences *differences);
+
+#endif

@@ -1,0 +1,29 @@
+/* Loads a library of subjects into this process. */
+#ifndef RUN_LIBRARY_H
+#define RUN_LIBRARY_H
+
+#include "core/result.h"
+#include "core/subject.h"
+
+enum { MOST_SUBJECTS = 256 };
+
+/* Stands for the `cpu` subject, which is linked into the program. */
+#define EMBEDDED_LIBRARY ""
+
+typedef struct {
+    nc_registry registry; /* first, so that one pointer serves for both */
+    void *handle;
+    const char *(*launch_error)(void);
+    int count;
+    /* The last entry takes whatever comes past the limit. */
+    nc_subject entries[MOST_SUBJECTS + 1];
+    Subject subjects[MOST_SUBJECTS + 1];
+    bool name_too_long;
+} Library;
+
+bool library_load(Library *library, const char *path, Error *error);
+
+/* Notes the version of cuDNN, if the library links it. */
+void library_note_versions(const Library *library, Machine *machine);
+
+#endif

@@ -1,0 +1,27 @@
+/* What a call wrote. The periods of a tiled case should be alike but need not be identical, so
+ * each element's least and greatest value is kept: if both pass, all between them do. */
+#ifndef RUN_OUTPUTS_H
+#define RUN_OUTPUTS_H
+
+#include "oracle/judge.h"
+
+typedef struct {
+    Tensors values; /* the least, where periods differ */
+    Tensors greatest;
+    int64_t *period_of[2][ROLE_COUNT]; /* where the least and the greatest were seen */
+    Roles roles, spread;
+} Outputs;
+
+bool outputs_open(Outputs *outputs, Problem *p, Roles roles);
+
+/* Takes in another period's values. Returns false once more of them cannot matter. */
+bool outputs_widen(Outputs *outputs, Problem *p, Role role, const Values *other, int64_t period);
+
+bool outputs_identical(const Outputs *a, const Outputs *b, Role role);
+int64_t outputs_count_nans(const Outputs *outputs);
+
+/* Judges both ends, with indices into the whole tensor. */
+bool outputs_judge(const Outputs *outputs, Oracle *o, Direction direction,
+                   Comparisons *comparisons);
+
+#endif

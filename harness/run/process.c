@@ -1,0 +1,179 @@
+#include "run/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "run/worker.h"
+
+bool own_path(char *path, size_t size, Error *error) {
+    ssize_t length = readlink("/proc/self/exe", path, size - 1);
+    if (length < 0)
+        return FAIL(error, "cannot find this program through /proc/self/exe: %s", strerror(errno));
+    path[length] = '\0';
+    return true;
+}
+
+static void close_once(int *fd) {
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* Returns 0 or an error number. */
+static int spawn(pid_t *pid, char *const *arguments, int socket, int output, int board) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t defaults;
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGPIPE);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
+    posix_spawn_file_actions_adddup2(&actions, board, WORKER_BOARD);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    /* In a group of its own, Ctrl-C misses it, and one kill reaches all that it starts. */
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    int code = posix_spawn(pid, arguments[0], &actions, &attributes, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
+/* Moves a descriptor that would be overwritten while the child's are put in place. */
+static int out_of_the_way(int fd) {
+    if (fd != WORKER_SOCKET && fd != WORKER_BOARD)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, WORKER_BOARD + 1);
+    close(fd);
+    return moved;
+}
+
+bool process_start(Process *p, const char *library, int index, Error *error) {
+    *p = (Process){.socket = -1, .output = -1};
+    char program[PATH_MAX];
+    if (!own_path(program, sizeof program, error))
+        return false;
+    Word number;
+    SET_TEXT(number.text, "%d", index);
+    char *arguments[] = {program, WORKER_FLAG, (char *)library, number.text, NULL};
+    int sockets[2] = {-1, -1};
+    int pipes[2] = {-1, -1};
+    int board = out_of_the_way(memfd_create("normcheck-board", MFD_CLOEXEC));
+    void *shared = MAP_FAILED;
+    if (board >= 0 && !ftruncate(board, sizeof(Board)) && !pipe2(pipes, O_CLOEXEC) &&
+        !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+        shared = mmap(NULL, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, board, 0);
+    int code =
+        shared == MAP_FAILED ? errno : spawn(&p->pid, arguments, sockets[1], pipes[1], board);
+    p->board = shared == MAP_FAILED ? NULL : shared;
+    p->socket = sockets[0];
+    p->output = pipes[0];
+    close_once(&sockets[1]);
+    close_once(&pipes[1]);
+    close_once(&board);
+    if (code || !p->board) {
+        p->pid = 0;
+        process_free(p);
+        return FAIL(error, "cannot start a worker: %s; try fewer --jobs", strerror(code));
+    }
+    fcntl(p->output, F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+void process_ask(Process *p) {
+    p->printed[0] = '\0';
+    p->board->since = seconds_now();
+    send(p->socket, "", 1, MSG_NOSIGNAL); /* if it is gone, process_check finds out */
+}
+
+/* Reads a bounded amount, so that a flood cannot keep the supervisor from its clock. */
+static void drain(Process *p) {
+    char text[1 << 16];
+    for (int round = 0; round < 16 && p->output >= 0; round++) {
+        size_t kept = strlen(p->printed);
+        memcpy(text, p->printed, kept);
+        ssize_t got = read(p->output, text + kept, sizeof text - kept);
+        if (got == 0)
+            close_once(&p->output);
+        if (got <= 0)
+            return;
+        size_t length = MIN(kept + (size_t)got, sizeof p->printed - 1);
+        const char *tail = text + kept + got - length;
+        for (size_t i = 0; i < length; i++)
+            p->printed[i] = (char)(tail[i] ? tail[i] : ' ');
+        p->printed[length] = '\0';
+    }
+}
+
+/* Leaves it unreaped, so that its process group cannot become someone else's. */
+static bool has_ended(const Process *p) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)p->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+Progress process_check(Process *p, double call_limit, double own_limit) {
+    char byte = 0;
+    ssize_t got = recv(p->socket, &byte, 1, MSG_DONTWAIT);
+    bool hung_up = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    drain(p);
+    if (got == 1)
+        return ANSWERED;
+    if (hung_up || has_ended(p)) /* a child of the subject's may be holding the socket */
+        return DIED;
+    Stage stage = p->board->stage;
+    double limit = stage == STAGE_CALLING || stage == STAGE_SETUP ? call_limit : own_limit;
+    return seconds_now() - p->board->since > limit && p->board->stage == stage ? TIMED_OUT
+                                                                               : STILL_WORKING;
+}
+
+void process_wait(Process *const *processes, int count) {
+    struct pollfd fds[2 * MOST_PROCESSES];
+    nfds_t used = 0;
+    for (int i = 0; i < count; i++) {
+        fds[used++] = (struct pollfd){processes[i]->socket, POLLIN, 0};
+        fds[used++] = (struct pollfd){processes[i]->output, POLLIN, 0};
+    }
+    poll(fds, used, 50);
+}
+
+void process_dismiss(Process *p) {
+    if (p->pid)
+        shutdown(p->socket, SHUT_WR);
+}
+
+int process_end(Process *p, double deadline) {
+    int status = 0;
+    if (!p->pid)
+        return status;
+    while (!has_ended(p) && seconds_now() < deadline) {
+        drain(p);
+        usleep(200);
+    }
+    kill(-p->pid, SIGKILL);
+    kill(p->pid, SIGKILL); /* it may have left its group */
+    while (waitpid(p->pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    drain(p);
+    p->pid = 0;
+    return status;
+}
+
+void process_free(Process *p) {
+    process_end(p, 0);
+    close_once(&p->socket);
+    close_once(&p->output);
+    if (p->board)
+        munmap(p->board, sizeof(Board));
+    p->board = NULL;
+}

@@ -1,0 +1,43 @@
+/* One worker process, seen from the supervisor. */
+#ifndef RUN_PROCESS_H
+#define RUN_PROCESS_H
+
+#include <sys/types.h>
+
+#include "run/board.h"
+
+typedef struct {
+    pid_t pid; /* 0 when there is none */
+    int socket, output;
+    Board *board;
+    char printed[200]; /* the end of what it printed since it was last asked */
+} Process;
+
+/* The path of the running program. */
+bool own_path(char *path, size_t size, Error *error);
+
+bool process_start(Process *process, const char *library, int index, Error *error);
+
+/* Asks it to serve the request on its board. */
+void process_ask(Process *process);
+
+typedef enum { STILL_WORKING, ANSWERED, DIED, TIMED_OUT } Progress;
+
+/* Takes in what it has printed and says how it stands, without blocking. `call_limit` is in
+ * seconds for the subject, and `own_limit` for normcheck's part of the work. */
+Progress process_check(Process *process, double call_limit, double own_limit);
+
+/* Sleeps until one of them has news, a signal comes, or a short while has passed. */
+void process_wait(Process *const *processes, int count);
+
+/* Tells an idle worker to leave. It need not be called before process_end. */
+void process_dismiss(Process *process);
+
+/* Gives it until `deadline` to leave, then ends it and all that it started. Returns its wait
+ * status. The board stays readable until process_free. */
+int process_end(Process *process, double deadline);
+void process_free(Process *process);
+
+enum { MOST_PROCESSES = 256 };
+
+#endif

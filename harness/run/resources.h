@@ -1,0 +1,21 @@
+/* What this machine has, and what a case takes of it. */
+#ifndef RUN_RESOURCES_H
+#define RUN_RESOURCES_H
+
+#include "core/subject.h"
+
+/* Both heed the limits of a container. */
+int usable_cores(void);
+double usable_memory(void);
+
+/* Estimates, in bytes. For a host subject `host` includes `device`. */
+typedef struct {
+    double host, device;
+} Footprint;
+
+Footprint case_footprint(const Case *c, const Subject *subject);
+
+/* From here on a case is checked against free memory first, and gives its memory back after. */
+#define LARGE_FOOTPRINT 256e6
+
+#endif

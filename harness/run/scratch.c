@@ -1,0 +1,105 @@
+#include "run/scratch.h"
+
+#include <stdlib.h>
+
+#include "run/describe.h"
+
+enum { ALIGNMENT = 256, BORDER = 256, SHARED_REGION = 4 << 20 };
+
+void scratch_begin(Scratch *scratch, const Dressing *dressing, bool guard_start) {
+    scratch->regions_in_use = scratch->piece_count = 0;
+    scratch->dressing = *dressing;
+    scratch->guard_start = guard_start;
+}
+
+static Region *next_region(Scratch *s, size_t bytes) {
+    if (s->regions_in_use == s->region_count) {
+        Region *grown = array_grow(s->regions, s->region_count, &s->region_capacity, sizeof *grown);
+        if (!grown)
+            return NULL;
+        s->regions = grown;
+        s->regions[s->region_count++] = (Region){0};
+    }
+    if (!region_reserve(s->device, &s->regions[s->regions_in_use], bytes))
+        return NULL;
+    return &s->regions[s->regions_in_use++];
+}
+
+static bool find_room(Scratch *s, size_t bytes, Piece *piece) {
+    size_t padded = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    size_t room = padded + 2 * (size_t)BORDER;
+    *piece = (Piece){.bytes = bytes, .before = BORDER, .after = padded - bytes + BORDER};
+    if (s->piece_count < GUARDED_PIECES) {
+        const Region *own = next_region(s, room);
+        if (!own)
+            return false;
+        piece->data = s->guard_start ? own->data : own->data + own->size - padded;
+        *(s->guard_start ? &piece->before : &piece->after) -= BORDER;
+        s->shared_used = own->size;
+        return true;
+    }
+    if (s->shared_used + room > s->regions[s->regions_in_use - 1].size) {
+        if (!next_region(s, MAX(room, SHARED_REGION)))
+            return false;
+        s->shared_used = 0;
+    }
+    piece->data = s->regions[s->regions_in_use - 1].data + s->shared_used + BORDER;
+    s->shared_used += room;
+    return true;
+}
+
+void *scratch_take(Scratch *s, size_t bytes) {
+    Piece *grown = array_grow(s->pieces, s->piece_count, &s->piece_capacity, sizeof *grown);
+    if (!grown)
+        return NULL;
+    s->pieces = grown;
+    Piece *piece = &s->pieces[s->piece_count];
+    if (bytes > (size_t)MAX_ELEMENTS || !find_room(s, bytes + bytes % 2, piece))
+        return NULL;
+    s->piece_count++;
+    uint16_t canary = canary_pattern(&s->dressing, NO_ROLE);
+    s->device->fill(s->device, piece->data - piece->before, canary, piece->before);
+    s->device->fill(s->device, piece->data, poison_pattern(&s->dressing, NO_ROLE), piece->bytes);
+    s->device->fill(s->device, piece->data + piece->bytes, canary, piece->after);
+    return piece->data;
+}
+
+/* Finds the first changed byte in a border that starts `start` bytes from the piece's data. */
+static bool border_changed(const Scratch *s, const Piece *piece, int64_t start, size_t bytes,
+                           int64_t *offset) {
+    uint16_t landing[(ALIGNMENT + BORDER) / 2];
+    uint16_t canaries[(ALIGNMENT + BORDER) / 2];
+    fill_pattern(canaries, canary_pattern(&s->dressing, NO_ROLE), sizeof canaries);
+    const char *seen = s->device->download(s->device, (char *)landing, piece->data + start, bytes);
+    s->device->settle(s->device);
+    for (size_t at = 0; at < bytes; at++)
+        if (seen[at] != ((const char *)canaries)[at]) {
+            *offset = start + (int64_t)at;
+            return true;
+        }
+    return false;
+}
+
+bool scratch_inspect(const Scratch *s, Failure *damage) {
+    for (int64_t i = 0; i < s->piece_count; i++) {
+        const Piece *piece = &s->pieces[i];
+        int64_t offset = 0;
+        if (!border_changed(s, piece, (int64_t)piece->bytes, piece->after, &offset) &&
+            !border_changed(s, piece, -(int64_t)piece->before, piece->before, &offset))
+            continue;
+        *damage = (Failure){.check = CHECK_MEMORY, .symptom = SAW_OVERRUN, .role = NO_ROLE};
+        SET_TEXT(damage->message, "scratch block %s (%s bytes) was written %s",
+                 word_count(i + 1).text, word_count((int64_t)piece->bytes).text,
+                 describe_outside(offset, piece->bytes, 1).text);
+        return false;
+    }
+    return true;
+}
+
+void scratch_free(Scratch *s) {
+    for (int64_t i = 0; i < s->region_count; i++)
+        s->device->unmap(s->device, &s->regions[i]);
+    free(s->regions);
+    free(s->pieces);
+    *s = (Scratch){.device = s->device};
+}

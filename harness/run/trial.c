@@ -1,0 +1,223 @@
+#include "run/trial.h"
+
+#include "oracle/differences.h"
+#include "oracle/fill.h"
+#include "run/describe.h"
+#include "run/resources.h"
+
+static void note(Side *side, Check check, Outcome outcome) {
+    side->outcomes[check] = MAX(side->outcomes[check], outcome);
+}
+
+bool trial_call(Trial *t, Dressing dressing, bool busy, Outputs *outputs) {
+    if (t->rig->board->retire)
+        return false;
+    CallPlan plan = {t->direction, &t->problem->inputs, dressing, busy};
+    Failure failure;
+    CallEnd end = rig_call(t->rig, t->problem, &plan, outputs, &failure);
+    if (end == CALL_UNSUPPORTED) {
+        if (outputs == &t->first)
+            SET_TEXT(t->side->skipped, "%s", failure.message);
+        return false;
+    }
+    if (end != CALL_CLEAN)
+        side_fail(t->side, &failure);
+    if (end == CALL_FAILED)
+        return false;
+    note(t->side, CHECK_STATUS, HELD);
+    note(t->side, CHECK_MEMORY, HELD);
+    return true;
+}
+
+static void check_reference(Trial *t) {
+    Failure failure;
+    Result *result = &t->rig->board->result;
+    note(t->side, CHECK_REFERENCE, HELD);
+    if (describe_comparisons(&t->problem->c, &t->comparisons, &failure))
+        side_fail(t->side, &failure);
+    FOR_EACH_ROLE (role, t->first.roles) {
+        const Comparison *comparison = &t->comparisons.of[role];
+        result->score = MAX(result->score, comparison->score);
+        /* A mean may well be near zero; it is y that must be told from zeros. */
+        if ((ROLE(role) & (SAVED_ROLES | RUNNING_ROLES)) ||
+            comparison_outcome(comparison) != INCONCLUSIVE || any_broke(t->side->outcomes))
+            continue;
+        note(t->side, CHECK_REFERENCE, INCONCLUSIVE);
+        SET_TEXT(t->side->skipped, "inconclusive: %s",
+                 comparison->unbounded ? "rounding could swallow the whole variance"
+                                       : "all zeros would be within the budget too");
+    }
+}
+
+/* The first output of the latest call that is not the first call's, bit for bit. */
+static Role first_changed(const Trial *t) {
+    FOR_EACH_ROLE (role, t->first.roles)
+        if (!outputs_identical(&t->first, &t->again, role))
+            return role;
+    return NO_ROLE;
+}
+
+/* Whether the latest call, which follows a good one, is outside its budget. */
+static bool went_wrong(Trial *t, const char *when, Failure *failure) {
+    Comparisons comparisons;
+    if (first_changed(t) == NO_ROLE ||
+        !outputs_judge(&t->again, t->oracle, t->direction, &comparisons) ||
+        !describe_comparisons(&t->problem->c, &comparisons, failure))
+        return false;
+    Failure plain = *failure;
+    SET_TEXT(failure->message, "%s, %s", when, plain.message);
+    return true;
+}
+
+static int calls_for(const Trial *t) {
+    if (t->problem->settings.repeat)
+        return t->problem->settings.repeat;
+    /* Races are a GPU's commonest fault, and its calls are cheap. */
+    bool gpu = t->rig->subject->device == NC_CUDA;
+    return case_elements(&t->problem->c) > (gpu ? 1 << 28 : 1 << 24) ? 1 : gpu ? 4 : 2;
+}
+
+static void check_repeat(Trial *t) {
+    for (int call = 1; call < calls_for(t) && !any_broke(t->side->outcomes); call++) {
+        if (!trial_call(t, (Dressing){.finite = call % 2}, false, &t->again))
+            return;
+        note(t->side, CHECK_REPEAT, HELD);
+        Failure failure = {.role = first_changed(t)};
+        if (failure.role == NO_ROLE)
+            continue;
+        if (!went_wrong(t, "on a repeat", &failure)) {
+            if (!(t->problem->conventions & NC_DETERMINISTIC))
+                continue;
+            SET_TEXT(failure.message,
+                     "%s differs between calls, though NC_DETERMINISTIC is declared",
+                     ROLE_NAMES[failure.role]);
+        }
+        failure.check = CHECK_REPEAT;
+        failure.symptom = SAW_VARYING;
+        side_fail(t->side, &failure);
+    }
+}
+
+static void check_stream(Trial *t) {
+    Failure failure;
+    if (!(t->problem->c.options & OPT_STREAM) || any_broke(t->side->outcomes) ||
+        !trial_call(t, (Dressing){0}, true, &t->again) ||
+        !went_wrong(t, "only while call->stream is busy", &failure))
+        return;
+    failure.check = CHECK_MEMORY;
+    failure.symptom = SAW_WRONG_STREAM;
+    side_fail(t->side, &failure);
+}
+
+static void note_differences(Trial *t, Check check, const Differences *differences) {
+    Outcome outcome = differences_outcome(differences);
+    if (outcome != BROKE) {
+        note(t->side, check, outcome);
+        return;
+    }
+    Failure failure = describe_differences(&t->problem->c, check, differences);
+    side_fail(t->side, &failure);
+}
+
+static bool own_forward(void *context, const Tensors *inputs, const Values *y) {
+    Trial *forward = context;
+    CallPlan plan = {.direction = FORWARD, .inputs = inputs};
+    Failure failure;
+    CallEnd end = rig_call(forward->rig, forward->problem, &plan, &forward->again, &failure);
+    if (end == CALL_FAILED || end == CALL_DAMAGED)
+        side_fail(forward->side, &failure);
+    if (end == CALL_CLEAN)
+        memcpy(y->data, forward->again.values.of[Y].data, values_bytes(y));
+    return end == CALL_CLEAN;
+}
+
+/* It takes 16 more calls, so large cases get it only when there is a failure to explain. */
+static bool wants_consistency(const Trial *t, const Trial *forward) {
+    const Problem *p = t->problem;
+    bool failed = any_broke(t->side->outcomes) || any_broke(forward->side->outcomes);
+    return DTYPES[p->c.dtype].size >= 4 && !p->c.tile && !t->rig->board->retire &&
+           forward->side->outcomes[CHECK_STATUS] == HELD &&
+           forward->side->outcomes[CHECK_MEMORY] == HELD &&
+           (p->settings.fd_full || p->view.elements <= (failed ? 1 << 16 : 1 << 13));
+}
+
+static void check_gradients(Trial *t, Trial *forward) {
+    Differences differences;
+    if (!t->problem->view.elements)
+        return;
+    if (finite_differences(t->oracle, &t->first.values, &differences))
+        note_differences(t, CHECK_FINITE_DIFFERENCE, &differences);
+    else
+        t->problem->pool.exhausted = true;
+    if (!wants_consistency(t, forward))
+        return;
+    t->rig->board->direction = FORWARD;
+    if (consistency(t->oracle, &t->first.values, (OwnForward){own_forward, forward}, &differences))
+        note_differences(t, CHECK_CONSISTENCY, &differences);
+    t->rig->board->direction = BACKWARD;
+}
+
+static void check_direction(Trial *t, Trial *forward) {
+    Problem *p = t->problem;
+    Roles writes = case_access(&p->c, p->conventions, t->direction).writes;
+    if (!writes || !t->rig->subject->has[t->direction] || t->rig->board->retire)
+        return;
+    t->rig->board->direction = t->direction;
+    if (!outputs_open(&t->first, p, writes) || !outputs_open(&t->again, p, writes))
+        return;
+    if (t->direction == BACKWARD)
+        oracle_save_forward(t->oracle);
+    if (!trial_call(t, (Dressing){0}, false, &t->first) ||
+        !outputs_judge(&t->first, t->oracle, t->direction, &t->comparisons))
+        return;
+    check_reference(t);
+    trial_trace_poison(t);
+    if (t->direction == BACKWARD)
+        check_gradients(t, forward);
+    check_repeat(t);
+    check_stream(t);
+}
+
+static bool has_room(Rig *rig, Footprint need, Side *side) {
+    if (MAX(need.host, need.device) < LARGE_FOOTPRINT)
+        return true;
+    rig_trim(rig);
+    double host = usable_memory();
+    double device = (double)rig->device->available(rig->device);
+    bool short_on_host = need.host > 0.95 * host;
+    if (!short_on_host && need.device <= 0.98 * device)
+        return true;
+    SET_TEXT(side->skipped, "it needs %s of %s memory, and %s are free",
+             word_bytes(short_on_host ? need.host : need.device).text,
+             short_on_host ? "host" : "GPU", word_bytes(short_on_host ? host : device).text);
+    return false;
+}
+
+void check_case(Rig *rig, const Case *c, const Settings *settings) {
+    Side *sides = rig->board->result.sides;
+    Footprint need = case_footprint(c, rig->subject);
+    if (!has_room(rig, need, &sides[FORWARD])) {
+        sides[BACKWARD] = sides[FORWARD];
+        return;
+    }
+    Problem problem;
+    Oracle oracle;
+    Trial trials[DIRECTION_COUNT];
+    if (problem_open(&problem, c, rig->subject->conventions, settings) &&
+        oracle_open(&oracle, &problem)) {
+        problem_fill(&problem);
+        for (Direction d = 0; d < DIRECTION_COUNT; d++) {
+            trials[d] = (Trial){.rig = rig,
+                                .problem = &problem,
+                                .oracle = &oracle,
+                                .direction = d,
+                                .side = &sides[d]};
+            check_direction(&trials[d], &trials[FORWARD]);
+        }
+    }
+    for (Direction d = 0; d < DIRECTION_COUNT && problem.pool.exhausted; d++)
+        SET_TEXT(sides[d].skipped, "normcheck ran out of memory");
+    problem_close(&problem);
+    if (MAX(need.host, need.device) >= LARGE_FOOTPRINT)
+        rig_trim(rig);
+}

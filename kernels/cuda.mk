@@ -1,0 +1,44 @@
+# The built-in subjects that need the CUDA toolkit, or cuDNN too.
+
+ifeq ($(origin NVCC),undefined)
+NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+endif
+
+ifneq ($(NVCC),)
+CUDA_ROOT := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
+# With no GPU to ask, nvcc's default embeds PTX that any later GPU can run.
+CUDA_ARCH ?= $(if $(wildcard /dev/nvidiactl),-arch=native)
+NVCCFLAGS ?= -O2 -lineinfo
+comma := ,
+CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Werror=all-warnings -Xcompiler=-Werror)
+
+all: $(SUBJECTS)/cuda.so $(SUBJECTS)/faulty-cuda.so $(SUBJECTS)/styles-cuda.so
+
+$(BUILD)/obj/%.cu.o: %.cu | $(BUILD)/build.deps
+	$(call say,NVCC)
+	@mkdir -p $(@D)
+	$(Q)$(NVCC) -std=c++17 -Xcompiler=-fPIC,-fvisibility=hidden $(KERNEL_FLAGS) $(CUDA_WARNINGS) $(CUDA_ARCH) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+
+$(SUBJECTS)/cuda.so: $(call objects,$(wildcard kernels/cuda/*.cu))
+$(SUBJECTS)/faulty-cuda.so: $(call objects,$(wildcard kernels/faulty/cuda/*.cu))
+$(SUBJECTS)/styles-cuda.so: $(call objects,kernels/styles/styles.cu)
+$(SUBJECTS)/cuda.so $(SUBJECTS)/faulty-cuda.so $(SUBJECTS)/styles-cuda.so:
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(NVCC) -shared $(CUDA_ARCH) $^ -o $@
+
+CUDA_FOLDERS := $(CUDNN_HOME) $(CUDA_ROOT) $(wildcard $(CUDA_ROOT)/targets/*)
+CUDNN_INCLUDES := $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(CUDA_FOLDERS:%=%/include))))
+CUDNN_FOLDERS := $(wildcard $(CUDA_FOLDERS:%=%/lib64) $(CUDA_FOLDERS:%=%/lib))
+CUDNN_LIBRARIES := $(CUDNN_FOLDERS:%=-L%) $(CUDNN_FOLDERS:%=-Wl$(comma)-rpath$(comma)%) -lcudnn -lcudart
+HAS_CUDNN := $(shell echo '_Static_assert(CUDNN_MAJOR >= 9, ""); int main(void) { return 0; }' | \
+	$(CC) -x c -include cudnn.h $(CUDNN_INCLUDES) - $(CUDNN_LIBRARIES) -o /dev/null 2>/dev/null && echo yes)
+
+ifneq ($(HAS_CUDNN),)
+CUDNN_OBJECTS := $(call objects,$(wildcard kernels/cudnn/*.c))
+all: $(SUBJECTS)/cudnn.so
+$(SUBJECTS)/cudnn.so: $(CUDNN_OBJECTS)
+$(SUBJECTS)/cudnn.so: SUBJECT_LIBRARIES := $(CUDNN_LIBRARIES)
+$(CUDNN_OBJECTS): KERNEL_FLAGS += $(CUDNN_INCLUDES)
+endif
+endif

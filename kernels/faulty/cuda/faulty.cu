@@ -1,0 +1,7 @@
+#include "faulty/cuda/faulty.cuh"
+
+NC_SUBJECTS(r) {
+    add_arithmetic_faults(r);
+    add_address_faults(r);
+    add_execution_faults(r);
+}

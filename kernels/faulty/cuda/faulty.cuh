@@ -1,0 +1,12 @@
+// The faulty GPU subjects. Each is the kernel in steps/gpu.cuh with one step replaced, and the
+// comment above it names the typo.
+#ifndef KERNELS_FAULTY_CUH
+#define KERNELS_FAULTY_CUH
+
+#include "steps/gpu.cuh"
+
+void add_arithmetic_faults(nc_registry *r);
+void add_address_faults(nc_registry *r);
+void add_execution_faults(nc_registry *r);
+
+#endif

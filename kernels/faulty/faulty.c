@@ -1,0 +1,12 @@
+#include "faulty/faulty.h"
+
+NC_SUBJECTS(r) {
+    add_formula_faults(r);
+    add_index_faults(r);
+    add_size_faults(r);
+    add_tail_faults(r);
+    add_numeric_faults(r);
+    add_contract_faults(r);
+    add_launch_faults(r);
+    add_race_faults(r);
+}

@@ -1,0 +1,65 @@
+#include "faulty/faulty.h"
+
+/* n - 1 for n. */
+static float unbiased_variance(const Group *g) {
+    return PLAIN.variance(g) * (float)g->size / fmaxf((float)g->size - 1, 1);
+}
+
+/* eps is added after the root. */
+static float eps_outside_root(const Group *g) {
+    return 1 / (sqrtf(g->var) + (float)g->n->eps);
+}
+
+/* The call's eps is ignored. */
+static float fixed_eps(const Group *g) {
+    return 1 / sqrtf(g->var + 1e-5F);
+}
+
+/* The statistics are treated as constants. */
+static void no_dx_terms(const Group *g) {
+    dx_from(g, 0, 0);
+}
+
+/* The mean is treated as a constant. */
+static void no_mean_term(const Group *g) {
+    dx_from(g, 0, mean_w_xhat(g));
+}
+
+/* RMSNorm has no mean, but its dx keeps LayerNorm's term for one. */
+static void rms_mean_term(const Group *g) {
+    dx_from(g, mean_w(g), mean_w_xhat(g));
+}
+
+/* dx is cleared and never computed. */
+static void zero_dx(const Group *g) {
+    FOR_EACH_ELEMENT (j, g)
+        g->out[j] = 0;
+}
+
+/* n for n - 1, where the unbiased variance is due. */
+static float biased_running_variance(const Group *g) {
+    return g->var;
+}
+
+void add_formula_faults(nc_registry *r) {
+    static const Variation FAULTS[] = {
+        {"faulty/unbiased-variance", .steps.variance = unbiased_variance},
+        /* The same at its hardest to see: an error of 0.065% in a y that is good to 0.4%. */
+        {"faulty/unbiased-variance-bf16",
+         {.variance = unbiased_variance},
+         {.dtypes = NC_BF16,
+          .conventions = NC_NO_SAVED_STATS,
+          .cols_multiple = 768,
+          .forward = steps_forward}},
+        {"faulty/eps-outside-root", .steps.rstd = eps_outside_root},
+        {"faulty/fixed-eps", .steps.rstd = fixed_eps},
+        {"faulty/no-dx-terms", .steps.input_gradient = no_dx_terms},
+        {"faulty/no-mean-term", .steps.input_gradient = no_mean_term},
+        {"faulty/rms-mean-term", {.input_gradient = rms_mean_term}, {.ops = NC_RMS_NORM}},
+        {"faulty/zero-dx", .steps.input_gradient = zero_dx},
+        {"faulty/biased-running-variance",
+         {.running_variance = biased_running_variance},
+         {.ops = NC_BATCH_NORM, .accepts = NC_RUNNING_STATS}},
+    };
+    add_variations(r, FAULTS, sizeof FAULTS);
+}

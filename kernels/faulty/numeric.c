@@ -1,0 +1,57 @@
+#include "faulty/faulty.h"
+
+/* The mean square minus the squared mean. */
+static float one_pass_variance(const Group *g) {
+    float squares = 0;
+    FOR_EACH_ELEMENT (j, g)
+        squares += g->x[j] * g->x[j];
+    return fmaxf(squares / (float)g->size - g->mean * g->mean, 0);
+}
+
+/* The squares are summed in f16. */
+static float f16_squares(const Group *g) {
+    float sum = 0;
+    FOR_EACH_ELEMENT (j, g)
+        sum = (float)rounded_to(NC_F16, sum + (g->x[j] - g->mean) * (g->x[j] - g->mean));
+    return sum / (float)g->size;
+}
+
+/* An empty partial sum is merged in, and the term that should vanish overflows before it meets its
+ * weight of zero. */
+static float infinite_merge(const Group *g) {
+    volatile float weight = 0;
+    float delta = g->mean * g->mean;
+    return PLAIN.variance(g) + delta * delta * weight;
+}
+
+/* dgamma is summed in bf16. */
+static void bf16_dgamma(const Group *g) {
+    PLAIN.accumulate(g);
+    FOR_EACH_ELEMENT (j, g)
+        g->dgamma[j] = (float)rounded_to(NC_BF16, g->dgamma[j]);
+}
+
+/* xhat is rounded before gamma is applied, which is right only if it is declared. */
+static void narrow_xhat(const Group *g) {
+    FOR_EACH_ELEMENT (j, g)
+        g->out[j] = (float)rounded_to(g->n->x.dtype, xhat(g, j)) * g->gamma[j] + g->beta[j];
+}
+
+/* bf16 is made by dropping the low bits. */
+static void truncating_store(const Group *g, const Array *to) {
+    FOR_EACH_ELEMENT (j, g)
+        g->out[j] = bits_float(float_bits(g->out[j]) & 0xffff0000);
+    PLAIN.store(g, to);
+}
+
+void add_numeric_faults(nc_registry *r) {
+    static const Variation FAULTS[] = {
+        {"faulty/one-pass-variance", .steps.variance = one_pass_variance},
+        {"faulty/f16-squares", {.variance = f16_squares}, {.ops = NC_RMS_NORM, .dtypes = NC_F16}},
+        {"faulty/infinite-merge", {.variance = infinite_merge}, {.dtypes = NC_F32}},
+        {"faulty/bf16-dgamma", {.accumulate = bf16_dgamma}, {.dtypes = NC_BF16}},
+        {"faulty/narrow-xhat", .steps.normalize = narrow_xhat},
+        {"faulty/truncating-store", {.store = truncating_store}, {.dtypes = NC_BF16}},
+    };
+    add_variations(r, FAULTS, sizeof FAULTS);
+}

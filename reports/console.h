@@ -1,0 +1,13 @@
+/* The parts of the console summary that other views use too. */
+#ifndef REPORTS_CONSOLE_H
+#define REPORTS_CONSOLE_H
+
+#include "reports/report.h"
+#include "reports/terminal.h"
+
+void console_heading(FILE *file, const Run *run);
+void console_labelled(FILE *file, const char *label, const char *text);
+void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *group,
+                   const Palette *color);
+
+#endif

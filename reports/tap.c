@@ -1,0 +1,85 @@
+/* TAP version 13, with one-line quoted YAML values: prove reads no other kind. */
+#include <inttypes.h>
+
+#include "reports/clean.h"
+#include "reports/report.h"
+
+static void put_point(FILE *file, bool ok, int64_t *number, const SubjectRun *subject) {
+    fprintf(file, "%sok %" PRId64 " - ", ok ? "" : "not ", ++*number);
+    put_clean(file, subject->subject.name, "\\#");
+}
+
+static void put_line(FILE *file, const char *start, const char *text) {
+    fputs(start, file);
+    put_clean(file, text, "");
+    fputc('\n', file);
+}
+
+static void put_value(FILE *file, const char *key, const char *value) {
+    fprintf(file, "  %s: \"", key);
+    put_clean(file, value, "\\\"");
+    fputs("\"\n", file);
+}
+
+static void put_case(FILE *file, int64_t *number, const SubjectRun *subject, int64_t index) {
+    const Record *record = &subject->records[index];
+    put_point(file, record->verdict != FAILED, number, subject);
+    fprintf(file, " %s", case_id(&subject->cases[index]).text);
+    if (record->verdict == SKIPPED || record->verdict == NOT_REACHED) {
+        put_line(file, record->verdict == SKIPPED ? " # SKIP " : " # SKIP not run: ",
+                 record_reason(subject, record));
+        return;
+    }
+    fputc('\n', file);
+    if (record->verdict == PASSED) {
+        for (Direction d = 0; d < DIRECTION_COUNT; d++)
+            if (record->skipped[d])
+                put_line(file,
+                         d == FORWARD ? "# forward not checked: " : "# backward not checked: ",
+                         record->skipped[d]);
+        return;
+    }
+    Detail details[MOST_DETAILS];
+    int count = failure_details(subject, index, details);
+    fputs("  ---\n", file);
+    for (int i = 0; i < count; i++)
+        put_value(file, details[i].name, details[i].value);
+    fputs("  ...\n", file);
+}
+
+static void put_subject(FILE *file, int64_t *number, const SubjectRun *subject) {
+    if (subject->skipped) {
+        put_point(file, true, number, subject);
+        put_line(file, " # SKIP ", subject->skipped);
+        return;
+    }
+    for (int64_t i = 0; i < subject->count; i++)
+        put_case(file, number, subject, i);
+    Error unchecked = subject_unchecked(&subject->subject);
+    if (*unchecked.text)
+        put_line(file, "# not declared, so not checked: ", unchecked.text);
+}
+
+bool write_tap(FILE *file, const Run *run) {
+    bool broke_off = run_broke_off(run);
+    int64_t points = broke_off;
+    for (int s = 0; s < run->subject_count; s++)
+        points += run->subjects[s].skipped ? 1 : run->subjects[s].count;
+    fprintf(file, "TAP version 13\n1..%" PRId64 "\n", points);
+    Fact facts[FACT_COUNT];
+    run_facts(run, facts);
+    for (int i = 0; i < FACT_COUNT; i++) {
+        fprintf(file, "# %s: ", facts[i].name);
+        put_line(file, "", facts[i].value.text);
+    }
+    int64_t number = 0;
+    for (int s = 0; s < run->subject_count; s++)
+        put_subject(file, &number, &run->subjects[s]);
+    Error why;
+    run_conclusion(run, &why);
+    if (broke_off) /* or a reader that never sees the exit code would take it for a pass */
+        fprintf(file, "not ok %" PRId64 " - the run is complete\n", ++number);
+    if (*why.text)
+        put_line(file, "# incomplete: ", why.text);
+    return true;
+}
