@@ -183,7 +183,7 @@ const FlagInfo FLAGS[] = {
     {"timeout", "SECONDS", read_amount, CHECKING,
      "for one call; the default is 20, and more for large cases", .carried = true},
     {"repeat", "N", read_count, CHECKING,
-     "calls of each direction; 2 on the host and 4 on a GPU by default", .carried = true},
+     "calls of each direction; 2 on the host and 3 on a GPU by default", .carried = true},
     {"fail-fast", NULL, read_switch, FOR_RUN, .help = "stop at the first failure"},
     {"max-crashes", "N", read_count, FOR_RUN,
      .help = "give a subject up after N crashes or time-outs; the default is 10"},

@@ -50,6 +50,9 @@ void buffers_poison(const Buffers *b);
 void buffers_upload(const Buffers *b);
 void buffers_download(Buffers *b);
 
+/* The offset of the first byte that differs, or `bytes`. */
+size_t first_change(const char *a, const char *b, size_t bytes);
+
 /* Reads the outputs from what came back. False, with `damage` set, if anything else changed. */
 bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage);
 

@@ -7,8 +7,9 @@
 #include "run/resources.h"
 #include "run/worker.h"
 
-/* Processes share a GPU by taking turns, and each needs a context, so more only slow it down. */
-enum { MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
+/* Processes share a GPU by taking turns, and a change of turn costs more than a small case does.
+ * So small cases get one worker, and more join in as the reference's share of the work grows. */
+enum { ELEMENTS_PER_GPU_JOB = 8192, MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
 
 /* A worker that has been dismissed gets this long to run the subject's exit handlers. */
 static const double GRACE = 2;
@@ -25,6 +26,7 @@ struct Crew {
     Limits limits;
     Machine machine;
     double memory;
+    bool takes_turns; /* on a GPU, and nobody has said how many workers to use */
     Worker *inline_worker;
     Hand hands[];
 };
@@ -55,6 +57,7 @@ Crew *crew_open(const Target *target, const Limits *limits) {
     crew->limits = *limits;
     crew->limits.jobs = jobs;
     crew->memory = usable_memory();
+    crew->takes_turns = gpu_bound && !limits->jobs;
     return crew;
 }
 
@@ -181,26 +184,29 @@ static void claim(Shift *shift, Hand *hand) {
 }
 
 /* Large cases wait until there is memory for them, or until they are alone. */
-static bool fits_now(const Crew *crew, Footprint need) {
-    bool alone = true;
+static bool fits_now(const Crew *crew, const Case *c, Footprint need) {
+    int working = 0;
     for (int i = 0; i < crew->limits.jobs; i++)
         if (crew->hands[i].working) {
-            alone = false;
+            working++;
             need.host += crew->hands[i].footprint.host;
             need.device += crew->hands[i].footprint.device;
         }
-    return alone || (need.host < crew->memory / 2 && need.device < 2e9);
+    if (crew->takes_turns && working > case_elements(c) / ELEMENTS_PER_GPU_JOB)
+        return false;
+    return !working || (need.host < crew->memory / 2 && need.device < 2e9);
 }
 
 static void assign(Shift *shift, Hand *hand) {
     Crew *crew = shift->crew;
-    if (hand->next == hand->end && shift->claimed < shift->count)
-        claim(shift, hand);
+    int64_t index = hand->next < hand->end ? hand->next : shift->claimed;
+    if (index == shift->count)
+        return;
+    hand->footprint = case_footprint(&shift->cases[index], &crew->target.subject);
+    if (!fits_now(crew, &shift->cases[index], hand->footprint))
+        return;
     if (hand->next == hand->end)
-        return;
-    hand->footprint = case_footprint(&shift->cases[hand->next], &crew->target.subject);
-    if (!fits_now(crew, hand->footprint))
-        return;
+        claim(shift, hand);
     Error error;
     if (!hand->process.pid &&
         !process_start(&hand->process, crew->target.library, crew->target.index, &error)) {

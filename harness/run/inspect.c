@@ -10,8 +10,7 @@ typedef struct {
     bool clean;
 } Inspection;
 
-/* The offset of the first byte that differs, or `bytes`. */
-static size_t first_change(const char *a, const char *b, size_t bytes) {
+size_t first_change(const char *a, const char *b, size_t bytes) {
     if (memcmp(a, b, bytes) == 0)
         return bytes;
     size_t at = 0;

@@ -101,7 +101,7 @@ void process_ask(Process *p) {
 static void drain(Process *p) {
     char text[1 << 16];
     for (int round = 0; round < 16 && p->output >= 0; round++) {
-        size_t kept = strlen(p->printed);
+        size_t kept = strnlen(p->printed, sizeof p->printed);
         memcpy(text, p->printed, kept);
         ssize_t got = read(p->output, text + kept, sizeof text - kept);
         if (got == 0)

@@ -202,10 +202,11 @@ CallEnd rig_call(Rig *rig, Problem *p, const CallPlan *plan, Outputs *outputs, F
     board_enter(rig->board, stage);
     if (end != CALL_CLEAN)
         return end;
-    if (!plan->busy) {
+    if (!plan->busy)
         buffers_download(b);
-        device->settle(device);
-    }
-    bool clean = buffers_inspect(b, outputs, failure) && scratch_inspect(&rig->scratch, failure);
+    p->pool.exhausted |= !scratch_download(&rig->scratch);
+    device->settle(device);
+    bool clean = buffers_inspect(b, outputs, failure) &&
+                 (p->pool.exhausted || scratch_inspect(&rig->scratch, failure));
     return clean ? CALL_CLEAN : CALL_DAMAGED;
 }

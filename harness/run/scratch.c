@@ -4,7 +4,7 @@
 
 #include "run/describe.h"
 
-enum { ALIGNMENT = 256, BORDER = 256, SHARED_REGION = 4 << 20 };
+enum { ALIGNMENT = 256, BORDER = 256, LONGEST_BORDER = ALIGNMENT + BORDER, SHARED_REGION = 4 << 20 };
 
 void scratch_begin(Scratch *scratch, const Dressing *dressing, bool guard_start) {
     scratch->regions_in_use = scratch->piece_count = 0;
@@ -64,33 +64,36 @@ void *scratch_take(Scratch *s, size_t bytes) {
     return piece->data;
 }
 
-/* Finds the first changed byte in a border that starts `start` bytes from the piece's data. */
-static bool border_changed(const Scratch *s, const Piece *piece, int64_t start, size_t bytes,
-                           int64_t *offset) {
-    uint16_t landing[(ALIGNMENT + BORDER) / 2];
-    uint16_t canaries[(ALIGNMENT + BORDER) / 2];
-    fill_pattern(canaries, canary_pattern(&s->dressing, NO_ROLE), sizeof canaries);
-    const char *seen = s->device->download(s->device, (char *)landing, piece->data + start, bytes);
-    s->device->settle(s->device);
-    for (size_t at = 0; at < bytes; at++)
-        if (seen[at] != ((const char *)canaries)[at]) {
-            *offset = start + (int64_t)at;
-            return true;
-        }
-    return false;
+bool scratch_download(Scratch *s) {
+    size_t needed = (size_t)s->piece_count * 2 * LONGEST_BORDER;
+    if (needed > s->landing_size) {
+        s->device->staging_free(s->device, s->landing);
+        s->landing = s->device->staging_take(s->device, 4 * needed);
+        s->landing_size = s->landing ? 4 * needed : 0;
+    }
+    char *landing = s->landing;
+    for (int64_t i = 0; landing && i < s->piece_count; i++, landing += 2 * (size_t)LONGEST_BORDER) {
+        Piece *p = &s->pieces[i];
+        p->seen_before = s->device->download(s->device, landing, p->data - p->before, p->before);
+        p->seen_after = s->device->download(s->device, landing + LONGEST_BORDER, p->data + p->bytes, p->after);
+    }
+    return needed <= s->landing_size;
 }
 
 bool scratch_inspect(const Scratch *s, Failure *damage) {
+    uint16_t canaries[LONGEST_BORDER / 2];
+    fill_pattern(canaries, canary_pattern(&s->dressing, NO_ROLE), sizeof canaries);
     for (int64_t i = 0; i < s->piece_count; i++) {
-        const Piece *piece = &s->pieces[i];
-        int64_t offset = 0;
-        if (!border_changed(s, piece, (int64_t)piece->bytes, piece->after, &offset) &&
-            !border_changed(s, piece, -(int64_t)piece->before, piece->before, &offset))
+        const Piece *p = &s->pieces[i];
+        size_t past = first_change(p->seen_after, (const char *)canaries, p->after);
+        size_t ahead = first_change(p->seen_before, (const char *)canaries, p->before);
+        if (past == p->after && ahead == p->before)
             continue;
+        int64_t offset = past < p->after ? (int64_t)(p->bytes + past) : (int64_t)ahead - (int64_t)p->before;
         *damage = (Failure){.check = CHECK_MEMORY, .symptom = SAW_OVERRUN, .role = NO_ROLE};
         SET_TEXT(damage->message, "scratch block %s (%s bytes) was written %s",
-                 word_count(i + 1).text, word_count((int64_t)piece->bytes).text,
-                 describe_outside(offset, piece->bytes, 1).text);
+                 word_count(i + 1).text, word_count((int64_t)p->bytes).text,
+                 describe_outside(offset, p->bytes, 1).text);
         return false;
     }
     return true;
@@ -99,6 +102,7 @@ bool scratch_inspect(const Scratch *s, Failure *damage) {
 void scratch_free(Scratch *s) {
     for (int64_t i = 0; i < s->region_count; i++)
         s->device->unmap(s->device, &s->regions[i]);
+    s->device->staging_free(s->device, s->landing);
     free(s->regions);
     free(s->pieces);
     *s = (Scratch){.device = s->device};

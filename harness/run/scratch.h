@@ -10,6 +10,7 @@ enum { GUARDED_PIECES = 32 };
 typedef struct {
     char *data;
     size_t bytes, before, after;
+    const char *seen_before, *seen_after;
 } Piece;
 
 typedef struct {
@@ -19,6 +20,8 @@ typedef struct {
     size_t shared_used; /* of the last region in use, once pieces share */
     Piece *pieces;
     int64_t piece_count, piece_capacity;
+    char *landing;
+    size_t landing_size;
     Dressing dressing;
     bool guard_start;
 } Scratch;
@@ -28,6 +31,9 @@ void scratch_begin(Scratch *scratch, const Dressing *dressing, bool guard_start)
 
 /* Queues the poisoning on the device. NULL if memory runs out. */
 void *scratch_take(Scratch *scratch, size_t bytes);
+
+/* Queues the canaries' way back. False if memory runs out. */
+bool scratch_download(Scratch *scratch);
 
 /* False, with `damage` set, if a canary changed. */
 bool scratch_inspect(const Scratch *scratch, Failure *damage);

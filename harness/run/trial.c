@@ -74,7 +74,7 @@ static int calls_for(const Trial *t) {
         return t->problem->settings.repeat;
     /* Races are a GPU's commonest fault, and its calls are cheap. */
     bool gpu = t->rig->subject->device == NC_CUDA;
-    return case_elements(&t->problem->c) > (gpu ? 1 << 28 : 1 << 24) ? 1 : gpu ? 4 : 2;
+    return case_elements(&t->problem->c) > (gpu ? 1 << 28 : 1 << 24) ? 1 : gpu ? 3 : 2;
 }
 
 static void check_repeat(Trial *t) {

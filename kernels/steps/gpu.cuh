@@ -98,19 +98,19 @@ template <class K>
 struct Kernel {
     static constexpr int THREADS = 128;
 
-    __device__ static float sum(float value) {
-        __syncthreads(); // the last sum may still be being read
-        return K::sum_through_slots(value);
+    __device__ static volatile float *slots() {
+        __shared__ float of_warp[32];
+        return of_warp;
     }
-    __device__ static float sum_through_slots(float value) {
-        __shared__ volatile float slots[32];
+    __device__ static float sum(float value) {
         value = warp_sum(value);
+        __syncthreads(); // the last sum may still be being read
         if (threadIdx.x % 32 == 0)
-            slots[threadIdx.x / 32] = value;
+            slots()[threadIdx.x / 32] = value;
         __syncthreads();
         value = 0;
         for (unsigned warp = 0; warp < blockDim.x / 32; warp++)
-            value += slots[warp];
+            value += slots()[warp];
         return value;
     }
 

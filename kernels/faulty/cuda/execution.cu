@@ -11,11 +11,14 @@ struct RacyDgamma : WithTotals<RacyDgamma> {
     }
 };
 
-// No barrier keeps a sum out of the slots until the last one has been read.
+// The first warp clears the slots for the next sum, with no barrier to let the others finish reading.
 struct ReusedSlot : Kernel<ReusedSlot> {
-    static constexpr int THREADS = 1024;
+    static constexpr int THREADS = 512;
     __device__ static float sum(float value) {
-        return sum_through_slots(value);
+        value = Kernel::sum(value);
+        if (threadIdx.x < 32)
+            slots()[threadIdx.x] = 0;
+        return value;
     }
 };
 
