@@ -69,6 +69,7 @@ $(BUILD)/obj/kernels/%.c.o: kernels/%.c
 
 # Files that are embedded with .incbin.
 $(call objects,harness/run/compile.c): harness/include/normcheck.h
+$(call objects,reports/html.c): reports/page.css
 $(call objects,harness/cli/init.c): examples/my_kernel.c examples/my_kernel.cu
 
 $(SUBJECTS)/faulty.so: $(call objects,$(wildcard kernels/faulty/*.c) kernels/steps/host.c)

@@ -10,30 +10,14 @@ void console_labelled(FILE *file, const char *label, const char *text) {
 }
 
 void console_heading(FILE *file, const Run *run) {
-    Fact facts[FACT_COUNT];
-    run_facts(run, facts);
-    fputs("normcheck", file);
-    for (int i = 0; i < FACT_COUNT; i++) {
-        fprintf(file, i == 0 ? " " : ", %s ", facts[i].name);
-        put_clean(file, facts[i].value.text, "");
-    }
-    const Settings *settings = &run->settings;
-    if (settings->rule.set)
-        fprintf(file, ", atol %g and rtol %g in place of the budget", settings->rule.atol,
-                settings->rule.rtol);
-    if (settings->slack != 1)
-        fprintf(file, ", slack %g", settings->slack);
+    put_clean(file, run_heading(run).text, "");
     fputc('\n', file);
 }
 
 static void put_row(FILE *file, const Tally *tally, const Palette *color) {
-    bool judged = tally->worst > 0 || tally->of[PASSED];
-    Word worst = {"-"};
-    if (judged)
-        SET_TEXT(worst.text, tally->worst < 100 ? "%.2f" : "%.2g", tally->worst);
     fprintf(file, " %9s %s%9s%s %9s %8s\n", word_count(tally->of[PASSED]).text,
             tally->of[FAILED] ? color->bad : "", word_count(tally->of[FAILED]).text, color->plain,
-            word_count(tally->of[SKIPPED] + tally->of[NOT_REACHED]).text, worst.text);
+            word_count(tally->of[SKIPPED] + tally->of[NOT_REACHED]).text, worst_text(tally).text);
 }
 
 static void put_table(FILE *file, const Run *run, const Palette *color) {
@@ -71,72 +55,35 @@ void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *gr
     fputs("\n  ", file);
     put_clean(file, subject->records[group->shown].failures[group->direction]->message, "");
     fputc('\n', file);
-    console_labelled(file, "replay", group->replay);
+    Detail details[MOST_DETAILS];
+    for (int i = 0, count = group_details(group, details); i < count; i++)
+        console_labelled(file, details[i].name, details[i].value);
 }
 
-static void start_note(FILE *file, const SubjectRun *subject, bool *first, const Palette *color) {
-    if (*first)
-        fprintf(file, "\n%sNot checked%s\n", color->unsure, color->plain);
-    *first = false;
-    fputs("  ", file);
-    put_clean(file, subject->subject.name, "");
-    fputs(": ", file);
-}
-
-static void end_note(FILE *file, const char *text) {
-    put_clean(file, text, "");
-    fputc('\n', file);
-}
-
-static void put_unchecked(FILE *file, const SubjectRun *subject, bool *first,
-                          const Palette *color) {
-    if (subject->skipped) {
-        start_note(file, subject, first, color);
-        fputs("skipped: ", file);
-        end_note(file, subject->skipped);
-        return;
-    }
-    Tally tally = subject_tally(subject);
-    if (tally.of[NOT_REACHED]) {
-        start_note(file, subject, first, color);
-        fprintf(file, "%s cases not run: ", word_count(tally.of[NOT_REACHED]).text);
-        end_note(file, record_reason(subject, &(Record){0}));
-    }
-    Skip skips[MOST_SKIPS];
-    for (int i = 0, count = subject_skips(subject, skips); i < count; i++) {
-        start_note(file, subject, first, color);
-        fprintf(file, "%s case%s, in one direction or both: ", word_count(skips[i].count).text,
-                skips[i].count > 1 ? "s" : "");
-        end_note(file, skips[i].reason ? skips[i].reason : "other reasons, which --tap lists");
-    }
-    Error unchecked = subject_unchecked(&subject->subject);
-    if (*unchecked.text) {
-        start_note(file, subject, first, color);
-        fputs("not declared: ", file);
-        end_note(file, unchecked.text);
+static void put_gaps(FILE *file, const Run *run, const Palette *color) {
+    bool first = true;
+    for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++) {
+        Error gaps[MOST_GAPS];
+        for (int i = 0, count = subject_gaps(s, gaps); i < count; i++, first = false) {
+            if (first)
+                fprintf(file, "\n%sNot checked%s\n", color->unsure, color->plain);
+            fputs("  ", file);
+            put_clean(file, s->subject.name, "");
+            fputs(": ", file);
+            put_clean(file, gaps[i].text, "");
+            fputc('\n', file);
+        }
     }
 }
 
-static void put_verdict(FILE *file, const Run *run, const Palette *color) {
+void console_verdict(FILE *file, const Run *run, const Palette *color) {
     Error why;
     ExitCode code = run_conclusion(run, &why);
-    Tally tally = run_tally(run);
-    fprintf(file, "\n%s%s%s: %s passed",
-            code == EXIT_PASSED   ? color->good
-            : code == EXIT_FAILED ? color->bad
-                                  : color->unsure,
-            code == EXIT_PASSED   ? "PASS"
-            : code == EXIT_FAILED ? "FAIL"
-                                  : "INCOMPLETE",
-            color->plain, word_count(tally.of[PASSED]).text);
-    if (tally.partly)
-        fprintf(file, " (%s in one direction only)", word_count(tally.partly).text);
-    fprintf(file, ", %s failed, %s skipped", word_count(tally.of[FAILED]).text,
-            word_count(tally.of[SKIPPED]).text);
-    if (tally.of[NOT_REACHED])
-        fprintf(file, ", %s not run", word_count(tally.of[NOT_REACHED]).text);
-    fprintf(file, " in %.1f s%s", run->seconds, code == EXIT_INCOMPLETE ? "; " : "");
-    end_note(file, code == EXIT_INCOMPLETE ? why.text : "");
+    const char *colors[] = {
+        [EXIT_PASSED] = color->good, [EXIT_FAILED] = color->bad, [EXIT_INCOMPLETE] = color->unsure};
+    fprintf(file, "\n%s%s%s: ", colors[code], CONCLUSIONS[code], color->plain);
+    put_clean(file, run_summary(run).text, "");
+    fputc('\n', file);
 }
 
 bool write_console(FILE *file, const Run *run) {
@@ -146,9 +93,7 @@ bool write_console(FILE *file, const Run *run) {
     for (int s = 0; s < run->subject_count; s++)
         for (int g = 0; g < run->subjects[s].group_count; g++)
             console_group(file, &run->subjects[s], &run->subjects[s].groups[g], &color);
-    bool first = true;
-    for (int s = 0; s < run->subject_count; s++)
-        put_unchecked(file, &run->subjects[s], &first, &color);
-    put_verdict(file, run, &color);
+    put_gaps(file, run, &color);
+    console_verdict(file, run, &color);
     return true;
 }

@@ -6,7 +6,8 @@
 #include "core/layout.h"
 #include "core/version.h"
 
-const Format FORMATS[FORMAT_COUNT] = {{"tap", write_tap}, {"junit", write_junit}};
+const Format FORMATS[FORMAT_COUNT] = {
+    {"tap", write_tap}, {"junit", write_junit}, {"json", write_json}, {"html", write_html}};
 
 void run_facts(const Run *run, Fact facts[FACT_COUNT]) {
     Word seed;
@@ -33,8 +34,8 @@ static Detail *add_detail(Detail *details, int *count, const char *name, const c
 
 int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOST_DETAILS]) {
     const Record *record = &subject->records[index];
-    const FailureGroup *group = &subject->groups[record->group];
     Direction direction = record_direction(record);
+    const FailureGroup *group = &subject->groups[record->groups[direction]];
     const Failure *failure = record->failures[direction];
     bool element = failure->has_element && failure->role != NO_ROLE;
     int count = 0;
@@ -55,11 +56,105 @@ int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOS
         APPEND(checks->room, "%s%s=%s", check ? " " : "", CHECK_NAMES[check],
                OUTCOME_NAMES[outcome]);
     }
-    add_detail(details, &count, "cause", group->cause);
+    add_detail(details, &count, "cause", CAUSES[group->cause].name);
+    add_detail(details, &count, "evidence", group->evidence);
+    add_detail(details, &count, "boundary", group->boundary);
     add_detail(details, &count, "smallest", case_id(&group->smallest).text);
     add_detail(details, &count, "replay", "")->value = group->replay;
     return count;
 }
+
+int group_details(const FailureGroup *group, Detail details[MOST_DETAILS]) {
+    int count = 0;
+    Detail *cause = add_detail(details, &count, "cause", CAUSES[group->cause].name);
+    APPEND(cause->room, ": %s", group->evidence);
+    if (group->cause && group->weighed > 1)
+        APPEND(cause->room, " (explains %s of %s failures tested)",
+               word_count(group->explained).text, word_count(group->weighed).text);
+    add_detail(details, &count, "look", CAUSES[group->cause].advice);
+    if (*group->boundary)
+        add_detail(details, &count, "when", group->boundary);
+    if (group->closeup)
+        add_detail(details, &count, "where", group->closeup->pattern);
+    add_detail(details, &count, "smallest", case_id(&group->smallest).text);
+    add_detail(details, &count, "replay", "")->value = group->replay;
+    return count;
+}
+
+const char *gradient_reading(const Record *record) {
+    const uint8_t *of = record->outcomes[BACKWARD];
+    bool forward_wrong = record->outcomes[FORWARD][CHECK_REFERENCE] == BROKE;
+    if (of[CHECK_REFERENCE] == NOT_RUN)
+        return "There are no gradients to judge.";
+    if (of[CHECK_REFERENCE] != BROKE) {
+        if (of[CHECK_FINITE_DIFFERENCE] == BROKE)
+            return "Only the differences object, so look first at --fd-step, --fd-atol and "
+                   "--fd-rtol.";
+        if (of[CHECK_CONSISTENCY] == BROKE)
+            return "The backward is right. It is the forward that computes another function.";
+        return of[CHECK_REFERENCE] == HELD
+                   ? "The gradients are right."
+                   : "This case cannot tell right gradients from wrong ones.";
+    }
+    if (of[CHECK_CONSISTENCY] == BROKE)
+        return forward_wrong ? "Both directions are wrong, and the backward is not the derivative "
+                               "of this forward either."
+                             : "The backward is wrong: it is the derivative neither of the true "
+                               "forward nor of its own.";
+    if (of[CHECK_CONSISTENCY] == HELD && forward_wrong)
+        return "The backward agrees with its own forward, so both compute another function. Mend "
+               "the forward first.";
+    return of[CHECK_FINITE_DIFFERENCE] == BROKE
+               ? "The backward is wrong: differences of the true forward confirm it."
+               : "The backward is outside its budget, by less than differences can resolve or "
+                 "where they did not look.";
+}
+
+Error run_heading(const Run *run) {
+    Fact facts[FACT_COUNT];
+    Error line = {"normcheck"};
+    run_facts(run, facts);
+    for (int i = 0; i < FACT_COUNT; i++)
+        APPEND(line.text, "%s%s %s", i ? ", " : "", i ? facts[i].name : "", facts[i].value.text);
+    const Settings *settings = &run->settings;
+    if (settings->rule.set)
+        APPEND(line.text, ", atol %g and rtol %g in place of the budget", settings->rule.atol,
+               settings->rule.rtol);
+    if (settings->slack != 1)
+        APPEND(line.text, ", slack %g", settings->slack);
+    return line;
+}
+
+Word worst_text(const Tally *tally) {
+    Word worst = {"-"};
+    if (tally->worst > 0 || tally->of[PASSED])
+        SET_TEXT(worst.text, tally->worst < 100 ? "%.2f" : "%.2g", tally->worst);
+    return worst;
+}
+
+Error run_summary(const Run *run) {
+    Tally tally = run_tally(run);
+    Error line;
+    SET_TEXT(line.text, "%s passed", word_count(tally.of[PASSED]).text);
+    if (tally.partly)
+        APPEND(line.text, " (%s in one direction only)", word_count(tally.partly).text);
+    APPEND(line.text, ", %s failed, %s skipped", word_count(tally.of[FAILED]).text,
+           word_count(tally.of[SKIPPED]).text);
+    if (tally.of[NOT_REACHED])
+        APPEND(line.text, ", %s not run", word_count(tally.of[NOT_REACHED]).text);
+    APPEND(line.text, " in %.1f s", run->seconds);
+    Error why;
+    if (run_conclusion(run, &why) == EXIT_INCOMPLETE)
+        APPEND(line.text, "; %s", why.text);
+    return line;
+}
+
+/* A reason that cases or their directions were skipped for. */
+typedef struct {
+    const char *reason; /* NULL stands for all the rarer ones */
+    int64_t count;
+} Skip;
+enum { MOST_SKIPS = MOST_GAPS - 2 };
 
 static int by_count(const void *left, const void *right) {
     const Skip *a = left;
@@ -67,7 +162,7 @@ static int by_count(const void *left, const void *right) {
     return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->reason, b->reason);
 }
 
-int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]) {
+static int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]) {
     enum { TRACKED = 64 };
     Skip all[TRACKED];
     int count = 0;
@@ -90,5 +185,26 @@ int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]) {
     memcpy(skips, all, sizeof *all * (size_t)count);
     if (others)
         skips[count++] = (Skip){NULL, others};
+    return count;
+}
+
+int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]) {
+    int count = 0;
+    if (subject->skipped) {
+        error_set(&gaps[count++], "skipped: %s", subject->skipped);
+        return count;
+    }
+    Tally tally = subject_tally(subject);
+    if (tally.of[NOT_REACHED])
+        error_set(&gaps[count++], "%s cases not run: %s", word_count(tally.of[NOT_REACHED]).text,
+                  record_reason(subject, &(Record){0}));
+    Skip skips[MOST_SKIPS];
+    for (int i = 0, reasons = subject_skips(subject, skips); i < reasons; i++)
+        error_set(&gaps[count++], "%s case%s, in one direction or both: %s",
+                  word_count(skips[i].count).text, skips[i].count > 1 ? "s" : "",
+                  skips[i].reason ? skips[i].reason : "other reasons, which --tap lists");
+    Error unchecked = subject_unchecked(&subject->subject);
+    if (*unchecked.text)
+        error_set(&gaps[count++], "not declared: %s", unchecked.text);
     return count;
 }

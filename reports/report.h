@@ -10,14 +10,14 @@
 /* False if it could not be made; errors of the file itself are left for the caller to find. */
 typedef bool Writer(FILE *file, const Run *run);
 
-Writer write_console, write_tap, write_junit;
+Writer write_console, write_explanation, write_tap, write_junit, write_json, write_html;
 
 typedef struct {
     const char *flag;
     Writer *write;
 } Format;
 
-enum { FORMAT_COUNT = 2 };
+enum { FORMAT_COUNT = 4 };
 extern const Format FORMATS[FORMAT_COUNT];
 
 /* Finds out, before the run, whether a report could be written there. */
@@ -42,16 +42,26 @@ typedef struct {
     char room[sizeof(CaseId)];
 } Detail;
 
-enum { MOST_DETAILS = 12 };
+enum { MOST_DETAILS = 16 };
 int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOST_DETAILS]);
 
-/* The distinct reasons that cases or their directions were skipped for, the commonest first. */
-typedef struct {
-    const char *reason; /* NULL stands for all the rarer ones */
-    int64_t count;
-} Skip;
+/* A group's lines, in the order that people read them. Returns how many there are. */
+int group_details(const FailureGroup *group, Detail details[MOST_DETAILS]);
 
-enum { MOST_SKIPS = 8 };
-int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]);
+/* What the three checks of the gradients say together. */
+const char *gradient_reading(const Record *record);
+
+/* The facts in one line, and any tolerance that is not the usual one. */
+Error run_heading(const Run *run);
+
+/* The largest share of a budget that was used, or "-" if nothing was judged. */
+Word worst_text(const Tally *tally);
+
+/* Such as "12 passed, 0 failed, 1 skipped in 0.3 s". */
+Error run_summary(const Run *run);
+
+/* What went unchecked in a subject, a line for each reason. Returns how many there are. */
+enum { MOST_GAPS = 10 };
+int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]);
 
 #endif

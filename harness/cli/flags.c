@@ -124,6 +124,7 @@ static bool read_fd(Options *o, const char *flag, const char *value, Error *erro
 static bool read_switch(Options *o, const char *flag, const char *value, Error *error) {
     (void)value, (void)error;
     o->help |= is(flag, "help");
+    o->no_shrink |= is(flag, "no-shrink");
     o->limits.fail_fast |= is(flag, "fail-fast");
     o->limits.in_process |= is(flag, "in-process");
     return true;
@@ -133,6 +134,11 @@ static bool read_subject(Options *o, const char *flag, const char *value, Error 
     (void)flag, (void)error;
     o->picked[o->picked_count++] = value;
     return true;
+}
+
+static bool read_dump(Options *o, const char *flag, const char *value, Error *error) {
+    o->dump = value;
+    return *value || FAIL(error, "--%s needs the name of a folder", flag);
 }
 
 static bool read_report(Options *o, const char *flag, const char *value, Error *error) {
@@ -187,12 +193,18 @@ const FlagInfo FLAGS[] = {
     {"fail-fast", NULL, read_switch, FOR_RUN, .help = "stop at the first failure"},
     {"max-crashes", "N", read_count, FOR_RUN,
      .help = "give a subject up after N crashes or time-outs; the default is 10"},
+    {"no-shrink", NULL, read_switch, CHECKING,
+     .help = "run no extra cases to shrink or explain a failure"},
     {"in-process", NULL, read_switch, CHECKING,
      .help = "use no workers, for gdb and compute-sanitizer"},
 
     {"tap", "FILE", read_report, CHECKING,
      "TAP version 13", .section = "Reports (- is standard output)"},
     {"junit", "FILE", read_report, CHECKING, .help = "JUnit XML"},
+    {"json", "FILE", read_report, CHECKING, .help = "everything that the others show"},
+    {"html", "FILE", read_report, CHECKING, .help = "one page, with grids and heat maps"},
+    {"dump", "DIR", read_dump, FOR_EXPLAIN,
+     .help = "the case's inputs, outputs, references and budgets, as .npy files"},
 
     {"help", NULL, read_switch, ~0U, "show this", .section = "Help"},
     {0},

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "core/embedded.h"
 #include "reports/clean.h"
-#include "run/embedded.h"
 
 EMBED_FILE(C_EXAMPLE, "examples/my_kernel.c");
 EMBED_FILE(CUDA_EXAMPLE, "examples/my_kernel.cu");

@@ -25,6 +25,11 @@ static const CommandInfo COMMANDS[] = {
      "  normcheck run cuda --op layer_norm --dtype bf16 --shape 4,2,2,4 --axis 1\n"
      "  normcheck run cpu --case layer_norm/f32/2x3x768/fill=offset/seed=7\n"
      "  normcheck run faulty/unbiased-variance\n"},
+    {"explain", FOR_EXPLAIN, command_explain, "replay one case, shrink it and name its cause",
+     "SUBJECT CASE-ID [FLAG...] [-- MORE SOURCES AND COMPILER FLAGS]\n\n"
+     "Every report gives a failure's CASE-ID, and this command as its `replay`.",
+     "  normcheck explain my_kernel.cu layer_norm/f32/2x3x768/fill=offset/seed=7\n"
+     "  normcheck explain faulty/dropped-tail layer_norm/bf16/4x13 --dump tensors\n"},
     {"list", FOR_LIST, command_list, "show the built-in subjects, or what a library declares",
      "[SUBJECT...]", "  normcheck list\n  normcheck list my_kernel.cu\n"},
     {"init", FOR_INIT, command_init, "write a working example to put your kernel in",

@@ -10,7 +10,8 @@ typedef enum { FOR_RUN = 1, FOR_LIST = 2, FOR_INIT = 4, FOR_EXPLAIN = 8 } Comman
 
 typedef struct {
     const char *program; /* as it was called */
-    bool help;
+    bool help, no_shrink;
+    const char *dump;                /* a folder */
     const char **operands, **picked; /* picked with --subject */
     int operand_count, picked_count;
     char *const *extra; /* after -- */

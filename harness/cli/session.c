@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/replay.h"
 #include "explain/explain.h"
-#include "reports/clean.h"
 
 static bool is_stdout(const char *path) {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
@@ -127,6 +127,7 @@ static void run_cases(Session *s, const Entry *entry, SubjectRun *subject, bool 
     Crew *crew = crew_open(&entry->target, &s->options->limits);
     if (!crew)
         return;
+    crew_inquire(crew, s->inquiry);
     Error why;
     Ending ending =
         crew_run(crew, sent.cases, sent.count, &run->settings, collect, &collector, &why);
@@ -138,9 +139,12 @@ static void run_cases(Session *s, const Entry *entry, SubjectRun *subject, bool 
         subject->cut_short = pool_text(&run->pool, why.text);
     }
     note_machine(&run->machine, crew_machine(crew));
-    if (group_failures(subject, &run->pool))
+    crew_inquire(crew, NULL);
+    const Options *o = s->options;
+    bool may_try = !o->limits.in_process && !o->no_shrink && !*o->limits.interrupted;
+    if (explain_failures(subject, may_try ? crew : NULL, &run->settings, &run->pool))
         for (int g = 0; g < subject->group_count; g++)
-            subject->groups[g].replay = replay_command(s, entry, &subject->groups[g].smallest);
+            subject->groups[g].replay = replay_command(o, entry, &subject->groups[g], &run->pool);
     crew_close(crew);
 }
 
@@ -202,34 +206,4 @@ void session_close(Session *s) {
     run_free(&s->run);
     if (s->out != stdout)
         fclose(s->out);
-}
-
-static void put_words(FILE *file, const char *const *words, int count) {
-    for (int i = 0; i < count; i++) {
-        fputc(' ', file);
-        put_shell_word(file, words[i]);
-    }
-}
-
-const char *replay_command(Session *s, const Entry *entry, const Case *c) {
-    const Options *o = s->options;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *file = open_memstream(&text, &size);
-    if (!file)
-        return "";
-    put_shell_word(file, o->program);
-    put_words(file, (const char *[]){"run", entry->argument, "--case", case_id(c).text}, 4);
-    if (entry->shares_library) {
-        fputs(" --subject=", file);
-        put_shell_word(file, entry->target.subject.name);
-    }
-    put_words(file, o->carried, o->carried_count);
-    if (o->extra_count && is_source_file(entry->argument)) {
-        fputs(" --", file);
-        put_words(file, (const char *const *)o->extra, o->extra_count);
-    }
-    const char *kept = fclose(file) ? NULL : pool_text(&s->run.pool, text);
-    free(text);
-    return kept ? kept : "";
 }

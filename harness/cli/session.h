@@ -13,6 +13,7 @@ typedef struct {
     FILE *console; /* that, unless a report takes it */
     ProgressBar bar;
     double started;
+    Inquiry *inquiry; /* for the next check to answer, or NULL */
 } Session;
 
 /* Checks where the reports go, and loads the subjects that the first `count` operands name. */
@@ -25,8 +26,5 @@ void session_check(Session *session, int index, const Request *request);
 ExitCode session_report(Session *session, Writer *console, Error *error);
 
 void session_close(Session *session);
-
-/* The command that shows a case again, from the run's pool. */
-const char *replay_command(Session *session, const Entry *entry, const Case *c);
 
 #endif

@@ -5,6 +5,14 @@ const char *const CHECK_NAMES[CHECK_COUNT] = {
 const char *const OUTCOME_NAMES[OUTCOME_COUNT] = {"not-run", "pass", "inconclusive", "fail"};
 const char *const VERDICT_NAMES[VERDICT_COUNT] = {"not-run", "pass", "fail", "skip"};
 
+Role first_stage(Roles outputs) {
+    static const Role STAGES[] = {SUM, MEAN, RSTD, Y, RUNNING_MEAN, RUNNING_VAR, DX, DGAMMA, DBETA};
+    for (int stage = 0; stage < COUNT_OF(STAGES); stage++)
+        if (outputs & ROLE(STAGES[stage]))
+            return STAGES[stage];
+    return NO_ROLE;
+}
+
 bool any_broke(const uint8_t outcomes[CHECK_COUNT]) {
     return memchr(outcomes, BROKE, CHECK_COUNT) != NULL;
 }

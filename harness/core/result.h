@@ -26,6 +26,7 @@ extern const char *const VERDICT_NAMES[VERDICT_COUNT];
 typedef enum {
     SAW_WRONG_VALUE,
     SAW_OVERRUN,
+    SAW_STRAY_ACCESS, /* a GPU's, which comes with no address */
     SAW_GAP_WRITTEN,
     SAW_INPUT_MODIFIED,
     SAW_UNWRITTEN,
@@ -35,13 +36,38 @@ typedef enum {
     SAW_GAP_READ,
     SAW_WRONG_STREAM,
     SAW_VARYING,
+    SAW_OTHER_BITS,
     SAW_LAUNCH_ERROR,
+    SAW_MISALIGNED,
     SAW_DEVICE_FAULT,
     SAW_REFUSAL,
     SAW_CRASH,
     SAW_TIMEOUT,
     SYMPTOM_COUNT
 } Symptom;
+
+enum { MOST_HYPOTHESES = 512 };
+
+typedef struct {
+    uint64_t words[MOST_HYPOTHESES / 64];
+} HypothesisSet;
+
+static inline void set_add(HypothesisSet *set, int hypothesis) {
+    set->words[hypothesis / 64] |= UINT64_C(1) << hypothesis % 64;
+}
+
+static inline bool set_has(const HypothesisSet *set, int hypothesis) {
+    return set->words[hypothesis / 64] >> hypothesis % 64 & 1;
+}
+
+/* What diagnosis found out about wrong values. */
+typedef struct {
+    bool taken;
+    bool varies; /* from call to call, by more than rounding */
+    HypothesisSet fits;
+    HypothesisSet fits_sharply; /* and with a budget that could have refuted them */
+    double fitted;              /* the free parameter of the one hypothesis that has one */
+} Evidence;
 
 typedef struct {
     Check check;
@@ -52,6 +78,7 @@ typedef struct {
     double got, want, budget;
     Roles wrong; /* every output that `reference` rejects */
     char message[512];
+    Evidence evidence;
 } Failure;
 
 /* One direction of a case. */
@@ -65,6 +92,9 @@ typedef struct {
     Side sides[DIRECTION_COUNT];
     double score; /* the largest share of its budget that any element used */
 } Result;
+
+/* The first of some outputs, in the order that a kernel computes them; or NO_ROLE. */
+Role first_stage(Roles outputs);
 
 bool any_broke(const uint8_t outcomes[CHECK_COUNT]);
 Verdict result_verdict(const Result *result);

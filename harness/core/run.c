@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1] = {"PASS", "FAIL", "", "INCOMPLETE"};
+
 static const char *shared_reason(Run *run, const char *text) {
     for (int i = 0; i < COUNT_OF(run->reasons) && run->reasons[i]; i++)
         if (strcmp(run->reasons[i], text) == 0)

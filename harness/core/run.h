@@ -2,6 +2,8 @@
 #ifndef CORE_RUN_H
 #define CORE_RUN_H
 
+#include "core/cause.h"
+#include "core/closeup.h"
 #include "core/result.h"
 #include "core/settings.h"
 #include "core/subject.h"
@@ -9,7 +11,7 @@
 /* A Result, without the room that passing cases do not need. */
 typedef struct {
     Verdict verdict;
-    int group; /* of a failed case */
+    int groups[DIRECTION_COUNT]; /* of each failure */
     uint8_t outcomes[DIRECTION_COUNT][CHECK_COUNT];
     double score;
     const char *skipped[DIRECTION_COUNT];
@@ -22,9 +24,17 @@ typedef struct {
     Direction direction;
     int64_t count;
     Case smallest;
-    const char *cause;
+    Cause cause;
+    Role stage; /* the first output to go wrong, or NO_ROLE */
+    char evidence[320];
+    int64_t explained, weighed; /* failures that fit the cause, of those it was tested on */
+    char boundary[320];         /* or empty */
+    const Closeup *closeup;     /* of the shown case, or NULL */
+    int repeat;                 /* the calls that a replay needs, if more than usual */
     const char *replay;
 } FailureGroup;
+
+enum { MOST_DEBUGGERS = 3 };
 
 typedef struct {
     Subject subject;
@@ -36,6 +46,9 @@ typedef struct {
     int64_t count;
     FailureGroup *groups;
     int group_count;
+    /* `explain` alone: its one case close up, and the commands to debug it with. */
+    const Closeup *closeups;
+    const char *debug[MOST_DEBUGGERS];
     double seconds;
 } SubjectRun;
 
@@ -75,6 +88,7 @@ void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][DTYPE_COUNT]
 Tally run_tally(const Run *run);
 
 typedef enum { EXIT_PASSED, EXIT_FAILED, EXIT_USAGE, EXIT_INCOMPLETE } ExitCode;
+extern const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1];
 
 /* `why` says what is missing from an incomplete run, and is otherwise empty. */
 ExitCode run_conclusion(const Run *run, Error *why);

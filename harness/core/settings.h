@@ -16,9 +16,10 @@ typedef struct {
     double fd_step; /* 0 lets the error model choose */
     bool fd_full;
     int repeat;    /* calls of each direction; 0 chooses by device and size */
-    bool diagnose; /* look for the cause of a failure */
+    bool thorough; /* diagnose large cases too */
+    bool closeup;  /* answer the inquiry on the board */
 } Settings;
 
-#define DEFAULT_SETTINGS ((Settings){.slack = 1, .diagnose = true})
+#define DEFAULT_SETTINGS ((Settings){.slack = 1})
 
 #endif

@@ -250,3 +250,19 @@ bool oracle_walk(Oracle *o, Direction direction, const Variant *variant, Visitor
     pool_free(&walk.pool);
     return whole;
 }
+
+bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, int64_t index,
+                       Visitor *visit, void *context) {
+    Walk walk = {o, variant, visit, context, {0}};
+    Group *g = &o->group;
+    if (direction == BACKWARD) {
+        backward_group(o, index, variant);
+        return show(&walk, DX, g->slice, g->dx, g->e_dx);
+    }
+    forward_group(o, index, variant);
+    bool whole = show_forward_group(&walk);
+    FOR_EACH_ROLE (role, SAVED_ROLES & o->problem->roles)
+        whole = whole && show(&walk, role, slice_run(index, 1), &o->value[role][index],
+                              &o->budget[role][index]);
+    return whole;
+}

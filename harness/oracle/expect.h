@@ -40,6 +40,10 @@ void oracle_save_forward(Oracle *o);
 bool oracle_walk(Oracle *o, Direction direction, const Variant *variant, Visitor *visit,
                  void *context);
 
+/* The same for one group, and so without the outputs that are sums over many. */
+bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, int64_t index,
+                       Visitor *visit, void *context);
+
 /* Leaves one group's forward and dx in o->group. dx and its budget are as a subject should
  * store them; o->spare is what dsum and += added. */
 void oracle_gradient(Oracle *o, int64_t index);

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "core/closeup.h"
 #include "core/settings.h"
 #include "run/library.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     /* From the supervisor. */
     Case request;
     Settings settings;
+    Inquiry inquiry;
 
     /* From the worker. */
     _Atomic Stage stage;

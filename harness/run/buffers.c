@@ -1,8 +1,8 @@
 #include "run/buffers.h"
 
-#include "run/strided.h"
+#include "core/strided.h"
 
-enum { BORDER = 512, WIDE_BORDER = 256 << 10, WINDOW = 32 << 20, ALIGNMENT = 16 };
+enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16 };
 
 uint16_t poison_pattern(const Dressing *dressing, Role role) {
     if (role == NO_ROLE ? dressing->calm_scratch : dressing->calm_outputs & ROLE(role))

@@ -18,6 +18,9 @@ typedef struct {
 uint16_t poison_pattern(const Dressing *dressing, Role role);
 uint16_t canary_pattern(const Dressing *dressing, Role role);
 
+/* The bytes between an unguarded buffer and unmapped memory. */
+enum { WIDE_BORDER = 256 << 10 };
+
 typedef struct {
     nc_tensor tensor, block; /* the layouts of the whole, and of one period */
     size_t bytes, period;    /* the same unless the tensor is tiled */

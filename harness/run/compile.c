@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "run/embedded.h"
+#include "core/embedded.h"
 
 EMBED_FILE(PUBLIC_HEADER, "harness/include/normcheck.h");
 

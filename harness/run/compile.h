@@ -15,6 +15,8 @@ typedef struct {
     const volatile sig_atomic_t *interrupted;
 } Workshop;
 
+const char *public_header(void); /* the text of normcheck.h */
+
 bool is_source_file(const char *path);
 
 /* A guess that needs no CUDA to be loaded. */

@@ -27,6 +27,7 @@ struct Crew {
     Machine machine;
     double memory;
     bool takes_turns; /* on a GPU, and nobody has said how many workers to use */
+    Inquiry *inquiry;
     Worker *inline_worker;
     Hand hands[];
 };
@@ -99,6 +100,9 @@ static void post_request(const Shift *shift, Board *board, int64_t index) {
     board->settings = *shift->settings;
     board->result = (Result){0};
     board->direction = FORWARD;
+    board->settings.closeup = shift->crew->inquiry != NULL;
+    if (shift->crew->inquiry)
+        board->inquiry = *shift->crew->inquiry;
 }
 
 static void take_result(Shift *shift, Board *board, int64_t index, bool crashed) {
@@ -112,6 +116,12 @@ static void take_result(Shift *shift, Board *board, int64_t index, bool crashed)
         board->error.text[sizeof board->error.text - 1] = '\0';
         stop(shift, shift->done ? CUT_SHORT : UNAVAILABLE, board->error.text);
         return;
+    }
+    if (crew->inquiry) {
+        *crew->inquiry = board->inquiry;
+        crew->inquiry->error.text[sizeof(Error) - 1] = '\0';
+        for (Direction d = 0; d < DIRECTION_COUNT; d++)
+            closeup_repair(&crew->inquiry->closeups[d]);
     }
     Result result = board->result;
     result_repair(&result);
@@ -229,6 +239,9 @@ static void run_on_workers(Shift *shift) {
     while (!shift->stopped && shift->done < shift->count && !*crew->limits.interrupted) {
         Process *working[MOST_PROCESSES];
         int count = 0;
+        for (int i = 0; i < crew->limits.jobs && !shift->stopped; i++)
+            if (!hands[i].working && hands[i].process.pid) /* before any new one is started */
+                assign(shift, &hands[i]);
         for (int i = 0; i < crew->limits.jobs && !shift->stopped; i++) {
             if (!hands[i].working)
                 assign(shift, &hands[i]);
@@ -294,6 +307,24 @@ Ending crew_run(Crew *crew, const Case *cases, int64_t count, const Settings *se
         return RAN_ALL;
     stop(&shift, CUT_SHORT, "interrupted");
     return shift.ending;
+}
+
+void crew_inquire(Crew *crew, Inquiry *inquiry) {
+    crew->inquiry = inquiry;
+}
+
+static void keep_result(void *context, int64_t index, const Result *result) {
+    (void)index;
+    *(Result *)context = *result;
+}
+
+bool crew_try(Crew *crew, const Case *c, const Settings *settings, Result *result,
+              Inquiry *inquiry) {
+    Error why;
+    crew->inquiry = inquiry;
+    Ending ending = crew_run(crew, c, 1, settings, keep_result, result, &why);
+    crew->inquiry = NULL;
+    return ending == RAN_ALL;
 }
 
 static bool copy_subjects(const Board *board, Pool *pool, Subject **subjects, int *count,

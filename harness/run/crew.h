@@ -5,6 +5,7 @@
 
 #include <signal.h>
 
+#include "core/closeup.h"
 #include "core/result.h"
 #include "core/settings.h"
 #include "core/subject.h"
@@ -43,6 +44,12 @@ void crew_close(Crew *crew);
 /* `why` explains any ending but RAN_ALL. */
 Ending crew_run(Crew *crew, const Case *cases, int64_t count, const Settings *settings, Sink *sink,
                 void *context, Error *why);
+
+/* The cases that follow answer this inquiry, until it is set to NULL. */
+void crew_inquire(Crew *crew, Inquiry *inquiry);
+/* Runs one case, and answers the inquiry if there is one. False if it could not be run. */
+bool crew_try(Crew *crew, const Case *c, const Settings *settings, Result *result,
+              Inquiry *inquiry);
 
 const Machine *crew_machine(const Crew *crew);
 

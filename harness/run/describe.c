@@ -39,14 +39,10 @@ static Failure failure_at(Check check, Role role, const Comparison *worst) {
 }
 
 bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure) {
-    static const Role STAGES[] = {SUM, MEAN, RSTD, Y, RUNNING_MEAN, RUNNING_VAR, DX, DGAMMA, DBETA};
     Roles wrong = 0;
-    Role first = NO_ROLE;
-    for (int stage = COUNT_OF(STAGES) - 1; stage >= 0; stage--)
-        if (comparisons->of[STAGES[stage]].wrong) {
-            first = STAGES[stage];
-            wrong |= ROLE(first);
-        }
+    FOR_EACH_ROLE (role, ALL_ROLES)
+        wrong |= comparisons->of[role].wrong ? ROLE(role) : 0;
+    Role first = first_stage(wrong);
     if (!wrong)
         return false;
     const Comparison *worst = &comparisons->of[first];

@@ -1,7 +1,7 @@
 /* Reads what a call left in its buffers. */
+#include "core/strided.h"
 #include "run/buffers.h"
 #include "run/describe.h"
-#include "run/strided.h"
 
 typedef struct {
     Buffers *buffers;

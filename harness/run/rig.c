@@ -86,7 +86,9 @@ static CallEnd conclude(Rig *rig, const char *name, nc_status status, Failure *f
     if (fault) {
         bool stray = strstr(fault, "ILLEGAL_ADDRESS") != NULL;
         failure->check = stray ? CHECK_MEMORY : CHECK_STATUS;
-        failure->symptom = stray ? SAW_OVERRUN : SAW_DEVICE_FAULT;
+        failure->symptom = stray                         ? SAW_STRAY_ACCESS
+                           : strstr(fault, "MISALIGNED") ? SAW_MISALIGNED
+                                                         : SAW_DEVICE_FAULT;
         SET_TEXT(failure->message, "%s %s: %s", name,
                  stray ? "touched memory outside its tensors" : "faulted the GPU", fault);
         rig->board->retire = rig->board->broken = true;
@@ -168,7 +170,7 @@ static void prepare(Rig *rig, const Problem *p, const CallPlan *plan) {
     FOR_EACH_ROLE (role, b->stored)
         note_extent(rig->board, b->of[role].tensor.data, b->of[role].bytes,
                     DTYPES[role_dtype(&p->c, p->conventions, role)].size, role);
-    scratch_begin(&rig->scratch, &plan->dressing, p->c.options & OPT_GUARD_START);
+    scratch_begin(&rig->scratch, &plan->dressing, &p->c);
     buffers_dress(b, plan->inputs, &plan->dressing);
     if (plan->busy) {
         buffers_poison(b);

@@ -4,12 +4,18 @@
 
 #include "run/describe.h"
 
-enum { ALIGNMENT = 256, BORDER = 256, LONGEST_BORDER = ALIGNMENT + BORDER, SHARED_REGION = 4 << 20 };
+enum {
+    ALIGNMENT = 256,
+    BORDER = 256,
+    LONGEST_BORDER = ALIGNMENT + BORDER,
+    SHARED_REGION = 4 << 20
+};
 
-void scratch_begin(Scratch *scratch, const Dressing *dressing, bool guard_start) {
+void scratch_begin(Scratch *scratch, const Dressing *dressing, const Case *c) {
     scratch->regions_in_use = scratch->piece_count = 0;
     scratch->dressing = *dressing;
-    scratch->guard_start = guard_start;
+    scratch->guard_start = c->options & OPT_GUARD_START;
+    scratch->unguarded = c->unguarded == case_roles(c, 0);
 }
 
 static Region *next_region(Scratch *s, size_t bytes) {
@@ -30,11 +36,13 @@ static bool find_room(Scratch *s, size_t bytes, Piece *piece) {
     size_t room = padded + 2 * (size_t)BORDER;
     *piece = (Piece){.bytes = bytes, .before = BORDER, .after = padded - bytes + BORDER};
     if (s->piece_count < GUARDED_PIECES) {
-        const Region *own = next_region(s, room);
+        const Region *own = next_region(s, room + (s->unguarded ? 2 * (size_t)WIDE_BORDER : 0));
         if (!own)
             return false;
-        piece->data = s->guard_start ? own->data : own->data + own->size - padded;
-        *(s->guard_start ? &piece->before : &piece->after) -= BORDER;
+        piece->data = s->unguarded     ? own->data + WIDE_BORDER
+                      : s->guard_start ? own->data
+                                       : own->data + own->size - padded;
+        *(s->guard_start ? &piece->before : &piece->after) -= s->unguarded ? 0 : BORDER;
         s->shared_used = own->size;
         return true;
     }
@@ -75,7 +83,8 @@ bool scratch_download(Scratch *s) {
     for (int64_t i = 0; landing && i < s->piece_count; i++, landing += 2 * (size_t)LONGEST_BORDER) {
         Piece *p = &s->pieces[i];
         p->seen_before = s->device->download(s->device, landing, p->data - p->before, p->before);
-        p->seen_after = s->device->download(s->device, landing + LONGEST_BORDER, p->data + p->bytes, p->after);
+        p->seen_after =
+            s->device->download(s->device, landing + LONGEST_BORDER, p->data + p->bytes, p->after);
     }
     return needed <= s->landing_size;
 }
@@ -89,7 +98,8 @@ bool scratch_inspect(const Scratch *s, Failure *damage) {
         size_t ahead = first_change(p->seen_before, (const char *)canaries, p->before);
         if (past == p->after && ahead == p->before)
             continue;
-        int64_t offset = past < p->after ? (int64_t)(p->bytes + past) : (int64_t)ahead - (int64_t)p->before;
+        int64_t offset =
+            past < p->after ? (int64_t)(p->bytes + past) : (int64_t)ahead - (int64_t)p->before;
         *damage = (Failure){.check = CHECK_MEMORY, .symptom = SAW_OVERRUN, .role = NO_ROLE};
         SET_TEXT(damage->message, "scratch block %s (%s bytes) was written %s",
                  word_count(i + 1).text, word_count((int64_t)p->bytes).text,

@@ -23,11 +23,11 @@ typedef struct {
     char *landing;
     size_t landing_size;
     Dressing dressing;
-    bool guard_start;
+    bool guard_start, unguarded;
 } Scratch;
 
 /* Forgets the last call's pieces. */
-void scratch_begin(Scratch *scratch, const Dressing *dressing, bool guard_start);
+void scratch_begin(Scratch *scratch, const Dressing *dressing, const Case *c);
 
 /* Queues the poisoning on the device. NULL if memory runs out. */
 void *scratch_take(Scratch *scratch, size_t bytes);

@@ -1,5 +1,6 @@
 #include "run/trial.h"
 
+#include "diagnose/closeup.h"
 #include "oracle/differences.h"
 #include "oracle/fill.h"
 #include "run/describe.h"
@@ -49,8 +50,7 @@ static void check_reference(Trial *t) {
     }
 }
 
-/* The first output of the latest call that is not the first call's, bit for bit. */
-static Role first_changed(const Trial *t) {
+Role trial_first_changed(const Trial *t) {
     FOR_EACH_ROLE (role, t->first.roles)
         if (!outputs_identical(&t->first, &t->again, role))
             return role;
@@ -60,10 +60,14 @@ static Role first_changed(const Trial *t) {
 /* Whether the latest call, which follows a good one, is outside its budget. */
 static bool went_wrong(Trial *t, const char *when, Failure *failure) {
     Comparisons comparisons;
-    if (first_changed(t) == NO_ROLE ||
+    if (trial_first_changed(t) == NO_ROLE ||
         !outputs_judge(&t->again, t->oracle, t->direction, &comparisons) ||
         !describe_comparisons(&t->problem->c, &comparisons, failure))
         return false;
+    Outputs good = t->first;
+    t->first = t->again;
+    t->again = good;
+    t->comparisons = comparisons;
     Failure plain = *failure;
     SET_TEXT(failure->message, "%s, %s", when, plain.message);
     return true;
@@ -79,13 +83,15 @@ static int calls_for(const Trial *t) {
 
 static void check_repeat(Trial *t) {
     for (int call = 1; call < calls_for(t) && !any_broke(t->side->outcomes); call++) {
-        if (!trial_call(t, (Dressing){.finite = call % 2}, false, &t->again))
+        t->dressing.finite = call % 2;
+        if (!trial_call(t, t->dressing, false, &t->again))
             return;
         note(t->side, CHECK_REPEAT, HELD);
-        Failure failure = {.role = first_changed(t)};
+        Failure failure = {.role = trial_first_changed(t)};
         if (failure.role == NO_ROLE)
             continue;
-        if (!went_wrong(t, "on a repeat", &failure)) {
+        bool wrong = went_wrong(t, "on a repeat", &failure);
+        if (!wrong) {
             if (!(t->problem->conventions & NC_DETERMINISTIC))
                 continue;
             SET_TEXT(failure.message,
@@ -93,7 +99,7 @@ static void check_repeat(Trial *t) {
                      ROLE_NAMES[failure.role]);
         }
         failure.check = CHECK_REPEAT;
-        failure.symptom = SAW_VARYING;
+        failure.symptom = wrong ? SAW_VARYING : SAW_OTHER_BITS;
         side_fail(t->side, &failure);
     }
 }
@@ -205,7 +211,10 @@ void check_case(Rig *rig, const Case *c, const Settings *settings) {
     Trial trials[DIRECTION_COUNT];
     if (problem_open(&problem, c, rig->subject->conventions, settings) &&
         oracle_open(&oracle, &problem)) {
+        Inquiry *inquiry = &rig->board->inquiry;
         problem_fill(&problem);
+        if (settings->closeup && *inquiry->folder)
+            dump_inputs(&problem, inquiry->folder, &inquiry->error);
         for (Direction d = 0; d < DIRECTION_COUNT; d++) {
             trials[d] = (Trial){.rig = rig,
                                 .problem = &problem,
@@ -217,6 +226,8 @@ void check_case(Rig *rig, const Case *c, const Settings *settings) {
     }
     for (Direction d = 0; d < DIRECTION_COUNT && problem.pool.exhausted; d++)
         SET_TEXT(sides[d].skipped, "normcheck ran out of memory");
+    if (!problem.pool.exhausted)
+        gather_evidence(trials);
     problem_close(&problem);
     if (MAX(need.host, need.device) >= LARGE_FOOTPRINT)
         rig_trim(rig);

@@ -11,7 +11,8 @@ struct RacyDgamma : WithTotals<RacyDgamma> {
     }
 };
 
-// The first warp clears the slots for the next sum, with no barrier to let the others finish reading.
+// The first warp clears the slots for the next sum, with no barrier to let the others finish
+// reading.
 struct ReusedSlot : Kernel<ReusedSlot> {
     static constexpr int THREADS = 512;
     __device__ static float sum(float value) {

@@ -1,6 +1,6 @@
 /* Moves elements between dense row-major order and a tensor's own layout. */
-#ifndef RUN_STRIDED_H
-#define RUN_STRIDED_H
+#ifndef CORE_STRIDED_H
+#define CORE_STRIDED_H
 
 #include "core/base.h"
 #include "include/normcheck.h"

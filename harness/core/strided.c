@@ -1,4 +1,4 @@
-#include "run/strided.h"
+#include "core/strided.h"
 
 #include <string.h>
 

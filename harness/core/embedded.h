@@ -1,13 +1,11 @@
 /* Files that the program carries inside itself, so that it works wherever it is copied. */
-#ifndef RUN_EMBEDDED_H
-#define RUN_EMBEDDED_H
+#ifndef CORE_EMBEDDED_H
+#define CORE_EMBEDDED_H
 
 /* Defines `name` as the text of a file, whose path is from the root of the repository. The
  * Makefile must list the file as a prerequisite of the object. */
 #define EMBED_FILE(name, path)                                                                     \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
     extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-*) */
-
-const char *public_header(void); /* normcheck.h */
 
 #endif

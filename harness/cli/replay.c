@@ -1,0 +1,51 @@
+#include "cli/replay.h"
+
+#include <stdlib.h>
+
+#include "reports/clean.h"
+
+static void put_words(FILE *file, const char *const *words, int count) {
+    for (int i = 0; i < count; i++) {
+        fputc(' ', file);
+        put_shell_word(file, words[i]);
+    }
+}
+
+/* `before` and `flags` are normcheck's own words, and need no quoting. */
+static const char *command(const Options *o, const Entry *entry, const Case *c, const char *before,
+                           const char *flags, Pool *pool) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        return "";
+    fprintf(file, "%s%s", before, *before ? " " : "");
+    put_shell_word(file, o->program);
+    put_words(file, (const char *[]){"explain", entry->argument, case_id(c).text}, 3);
+    if (entry->shares_library) {
+        fputs(" --subject=", file);
+        put_shell_word(file, entry->target.subject.name);
+    }
+    put_words(file, o->carried, o->carried_count);
+    fputs(flags, file);
+    if (o->extra_count && is_source_file(entry->argument)) {
+        fputs(" --", file);
+        put_words(file, (const char *const *)o->extra, o->extra_count);
+    }
+    const char *kept = fclose(file) ? NULL : pool_text(pool, text);
+    free(text);
+    return kept ? kept : "";
+}
+
+const char *replay_command(const Options *o, const Entry *entry, const FailureGroup *group,
+                           Pool *pool) {
+    Word flags = {""};
+    if (group->repeat > o->settings.repeat)
+        SET_TEXT(flags.text, " --repeat=%d", group->repeat);
+    return command(o, entry, &group->smallest, "", flags.text, pool);
+}
+
+const char *debug_command(const Options *o, const Entry *entry, const Case *c, const char *tool,
+                          Pool *pool) {
+    return command(o, entry, c, tool, " --in-process", pool);
+}

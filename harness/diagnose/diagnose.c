@@ -1,0 +1,213 @@
+#include "diagnose/family.h"
+#include "oracle/reference.h"
+
+/* Where two explain the same failures, the earlier one is named. */
+static const Family *const FAMILIES[] = {&OVERWRITES,        &LAYOUT_IGNORED,
+                                         &UNBIASED_VARIANCE, &BIASED_RUNNING_VARIANCE,
+                                         &EPS_OUTSIDE_ROOT,  &WRONG_EPS,
+                                         &WRONG_CENTERING,   &WRONG_STATISTIC,
+                                         &MISSING_DX_TERM,   &EXTRA_DX_TERM,
+                                         &WRONG_DX_TERM,     &WRONG_DGAMMA_TERM,
+                                         &WRONG_AFFINE,      &BATCH_NOT_SUMMED,
+                                         &GAMMA_INDEX,       &STATS_INDEX,
+                                         &DROPPED_ELEMENTS,  &DROPPED_FROM_DX,
+                                         &DROPPED_ROWS,      &PADDING_COUNTED,
+                                         &PADDING_IN_DX,     &WRONG_REMAINDER,
+                                         &RUNS_PAST_GROUP,   &TRUNCATING_STORE,
+                                         &FITTED_EPS,        &INTERMEDIATE_OVERFLOW,
+                                         &ONE_PASS_VARIANCE, &NARROW_INTERMEDIATES,
+                                         &NARROW_ACCUMULATOR};
+
+int hypothesis_count(void) {
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(FAMILIES); i++)
+        count += FAMILIES[i]->forms;
+    return count;
+}
+
+static const Family *family_of(int hypothesis, int *form) {
+    int i = 0;
+    for (*form = hypothesis; *form >= FAMILIES[i]->forms; i++)
+        *form -= FAMILIES[i]->forms;
+    return FAMILIES[i];
+}
+
+Cause hypothesis_cause(int hypothesis) {
+    int form = 0;
+    return family_of(hypothesis, &form)->cause;
+}
+
+bool hypothesis_is_loose(int hypothesis) {
+    int form = 0;
+    return family_of(hypothesis, &form)->loose;
+}
+
+bool hypothesis_is_fitted(int hypothesis) {
+    int form = 0;
+    return family_of(hypothesis, &form) == &FITTED_EPS;
+}
+
+Word hypothesis_text(int hypothesis, double fitted) {
+    int form = 0;
+    const Family *family = family_of(hypothesis, &form);
+    if (family->describe)
+        return family->describe(form, fitted);
+    Word word;
+    SET_TEXT(word.text, "%s", family->texts[form]);
+    return word;
+}
+
+bool computes_statistics(const Fit *fit) {
+    return fit->direction == FORWARD || !(fit->problem->roles & ROLE(RSTD));
+}
+
+void set_statistics(Group *g, double mean, double var) {
+    g->mean = mean;
+    g->var = var;
+    g->rstd = 1 / sqrt(var + g->eps);
+}
+
+double squares_about(const Group *g, double about, int64_t first, int64_t count) {
+    for (int64_t i = first; i < first + count; i++)
+        g->terms[i] = (g->x[i] - about) * (g->x[i] - about);
+    return group_sum_part(g, g->terms, first, count).total;
+}
+
+typedef struct {
+    const Family *family;
+    const Fit *fit;
+    double *value, *budget; /* room for adjusted ones */
+    Comparisons comparisons;
+} Attempt;
+
+static void apply(void *context, Group *g, Step step) {
+    const Attempt *attempt = context;
+    if (attempt->family->apply)
+        attempt->family->apply(attempt->fit, g, step);
+}
+
+static bool visit(void *context, const Expected *expected) {
+    Attempt *a = context;
+    if (!(a->fit->wrong & ROLE(expected->role)))
+        return true;
+    const Values *got = &a->fit->got.of[expected->role];
+    Expected adjusted = *expected;
+    if (a->family->adjust) {
+        for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
+            a->value[i] = expected->value[i];
+            a->budget[i] = expected->budget[i];
+            a->family->adjust(a->fit, expected->role,
+                              values_at(got, slice_index(expected->slice, i)), &a->value[i],
+                              &a->budget[i]);
+        }
+        adjusted.value = a->value;
+        adjusted.budget = a->budget;
+    }
+    Comparison *comparison = &a->comparisons.of[expected->role];
+    compare(comparison, got, &adjusted, a->fit->problem->settings.rule.set);
+    return !comparison->wrong;
+}
+
+/* A group with a wrong element, on which most hypotheses can be refuted at once; or -1. */
+static int64_t telling_group(const Fit *fit) {
+    const View *v = &fit->problem->view;
+    FOR_EACH_ROLE (role, fit->wrong & (X_SHAPED_ROLES | SAVED_ROLES)) {
+        int64_t index = fit->comparisons->of[role].index;
+        return (ROLE(role) & SAVED_ROLES ? index : index / (v->D * v->S)) % v->groups;
+    }
+    return -1;
+}
+
+typedef enum { REFUTED, FITS, FITS_SHARPLY } Finding;
+
+static Finding attempt(Attempt *a) {
+    const Fit *fit = a->fit;
+    Variant variant = {apply, a};
+    int64_t group = telling_group(fit);
+    a->comparisons = (Comparisons){0};
+    if (group >= 0 && !oracle_walk_group(fit->oracle, fit->direction, &variant, group, visit, a))
+        return REFUTED;
+    if (!oracle_walk(fit->oracle, fit->direction, &variant, visit, a))
+        return REFUTED;
+    FOR_EACH_ROLE (role, fit->wrong)
+        if (comparison_outcome(&a->comparisons.of[role]) != HELD)
+            return FITS;
+    return FITS_SHARPLY;
+}
+
+static void try_family(const Fit *start, Attempt *a, int first) {
+    enum { MOST_FORMS = 128 };
+    Tensors inputs = start->problem->inputs;
+    Group group = start->oracle->group;
+    int64_t keys[MOST_FORMS] = {0};
+    Finding findings[MOST_FORMS] = {0};
+    for (int form = 0; form < MIN(a->family->forms, MOST_FORMS); form++) {
+        Fit fit = *start;
+        fit.form = form;
+        a->fit = &fit;
+        if (!a->family->prepare || a->family->prepare(&fit)) {
+            int same = 0;
+            while (same < form && (!fit.key || keys[same] != fit.key))
+                same++;
+            keys[form] = fit.key;
+            findings[form] = same < form ? findings[same] : attempt(a);
+        }
+        a->fit = NULL;
+        start->problem->inputs = inputs;
+        start->oracle->group = group;
+        if (findings[form] != REFUTED)
+            set_add(&start->evidence->fits, first + form);
+        if (findings[form] == FITS_SHARPLY)
+            set_add(&start->evidence->fits_sharply, first + form);
+    }
+}
+
+void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparisons *comparisons,
+              Evidence *evidence) {
+    Problem *p = o->problem;
+    Pool pool = {0};
+    int64_t longest = MAX(p->view.group_size, MAX(p->view.groups, p->view.parameters));
+    double *means = pool_take(&pool, p->view.groups, sizeof(double));
+    double *variances = pool_take(&pool, p->view.groups, sizeof(double));
+    Attempt a = {.value = pool_take(&pool, longest, sizeof(double)),
+                 .budget = pool_take(&pool, longest, sizeof(double))};
+    Fit fit = {o, p, direction, 0, *got, comparisons, means, variances, evidence, .pool = &pool};
+    FOR_EACH_ROLE (role, ALL_ROLES)
+        fit.wrong |= comparisons->of[role].wrong ? ROLE(role) : 0;
+    evidence->taken = !pool.exhausted && fit.wrong && p->view.elements;
+    for (int64_t index = 0; evidence->taken && index < p->view.groups; index++) {
+        group_load(&o->group, &p->inputs, index);
+        reference_statistics(&o->group);
+        means[index] = o->group.mean;
+        variances[index] = o->group.var;
+    }
+    for (int i = 0, first = 0; evidence->taken && i < COUNT_OF(FAMILIES); i++) {
+        a.family = FAMILIES[i];
+        if (!(fit.wrong & ~a.family->affects))
+            try_family(&fit, &a, first);
+        first += a.family->forms;
+    }
+    pool_free(&pool);
+}
+
+static bool visit_pair(void *context, const Expected *expected) {
+    const Tensors *const *pair = context;
+    const Values *one = &pair[0]->of[expected->role];
+    for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
+        int64_t index = slice_index(expected->slice, i);
+        double a = values_at(one, index);
+        double b = values_at(&pair[1]->of[expected->role], index);
+        /* A wrong sum may be far larger than the right one, and then rounds more coarsely too. */
+        double size = MAX(fabs(a), fabs(b));
+        double apart = 4 * expected->budget[i] + 4 * half_ulp(size, &DTYPES[one->dtype]) +
+                       0x1p-10 * MIN(fabs(a - expected->value[i]), fabs(b - expected->value[i]));
+        if (apart < INFINITY && (fabs(a - b) > apart || isnan(a) != isnan(b)))
+            return false;
+    }
+    return true;
+}
+
+bool outputs_diverge(Oracle *o, Direction direction, const Tensors *one, const Tensors *other) {
+    const Tensors *pair[] = {one, other};
+    return !oracle_walk(o, direction, NULL, visit_pair, pair) && !o->problem->pool.exhausted;
+}

@@ -1,0 +1,203 @@
+/* Faults that fetch the right kind of value from the wrong place. */
+#include "core/strided.h"
+#include "diagnose/family.h"
+
+enum {
+    BY_SAMPLE,
+    BY_FIRST,
+    BY_GROUP,
+    WITHIN_GROUP,
+    BY_ELEMENT,
+    BY_LAST_AXIS,
+    BY_NEXT,
+    BY_PREVIOUS,
+    BY_VECTOR,
+    BY_VECTOR_START,
+    BY_THREAD,
+    THREAD_COUNTS = 6,
+    LOOKUPS = BY_THREAD + THREAD_COUNTS
+};
+enum { OF_GAMMA, OF_BETA, OF_BOTH, TARGETS };
+
+static int64_t looked_up(const Group *g, int lookup, int64_t i) {
+    const Problem *p = g->problem;
+    const View *v = &p->view;
+    int64_t own = i / v->S % v->D;
+    int64_t right = g->param + own;
+    const int64_t entries[] = {[BY_SAMPLE] = OPS[p->c.op].across_batch ? i / v->S : g->sample,
+                               [BY_FIRST] = 0,
+                               [BY_GROUP] = g->param / v->D,
+                               [WITHIN_GROUP] = own,
+                               [BY_ELEMENT] = slice_index(g->slice, i),
+                               [BY_LAST_AXIS] = right % p->c.shape.dims[p->c.shape.rank - 1],
+                               [BY_NEXT] = right + 1,
+                               [BY_PREVIOUS] = right + v->parameters - 1,
+                               [BY_VECTOR] = right / 4,
+                               [BY_VECTOR_START] = right / 4 * 4};
+    return (lookup < BY_THREAD ? entries[lookup] : right % (32 << (lookup - BY_THREAD))) %
+           v->parameters;
+}
+
+static bool choose_lookup(Fit *fit) {
+    static const Roles NEEDS[] = {ROLE(GAMMA), ROLE(BETA), ROLE(GAMMA) | ROLE(BETA)};
+    int target = fit->form / LOOKUPS;
+    int lookup = fit->form % LOOKUPS;
+    return !(NEEDS[target] & ~fit->problem->roles) &&
+           (fit->direction == FORWARD || target == OF_GAMMA) &&
+           (lookup < BY_THREAD || 32 << (lookup - BY_THREAD) < fit->problem->view.parameters);
+}
+
+static void gamma_index(const Fit *fit, Group *g, Step step) {
+    const Values *of = fit->problem->inputs.of;
+    int target = fit->form / LOOKUPS;
+    double unit = fit->problem->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0;
+    for (int64_t i = 0; step == AFTER_LOAD && i < g->size; i++) {
+        int64_t entry = looked_up(g, fit->form % LOOKUPS, i);
+        if (target != OF_BETA)
+            g->gamma[i] = values_at(&of[GAMMA], entry) + unit;
+        if (target != OF_GAMMA)
+            g->beta[i] = values_at(&of[BETA], entry);
+    }
+}
+
+static Word describe_lookup(int form, double fitted) {
+    static const char *const WHAT[] = {"gamma", "beta", "gamma and beta"};
+    static const char *const HOW[] = {"by sample",
+                                      "at entry 0 throughout",
+                                      "by group instead of by channel",
+                                      "by channel within the group, without the group's offset",
+                                      "by element instead of by channel",
+                                      "by the last axis alone",
+                                      "one entry too far on",
+                                      "one entry too early",
+                                      "by vector, as col / 4",
+                                      "at the first entry of each vector of 4"};
+    (void)fitted;
+    int lookup = form % LOOKUPS;
+    Word word;
+    SET_TEXT(word.text, "%s looked up ", WHAT[form / LOOKUPS]);
+    if (lookup < BY_THREAD)
+        APPEND(word.text, "%s", HOW[lookup]);
+    else
+        APPEND(word.text, "by thread, as col %% %d", 32 << (lookup - BY_THREAD));
+    return word;
+}
+
+const Family GAMMA_INDEX = {CAUSE_GAMMA_INDEX, TARGETS *LOOKUPS, ROLE(Y) | ROLE(DX),
+                            choose_lookup,     gamma_index,      .describe = describe_lookup};
+
+enum {
+    OF_FIRST,
+    OF_FIRST_SAMPLE,
+    OF_SAMPLE,
+    OF_TRANSPOSED,
+    OF_NEXT,
+    OF_PREVIOUS,
+    OF_PAIR,
+    OF_FOUR,
+    SOURCES
+};
+enum { BOTH_STATISTICS, MEAN_ALONE, RSTD_ALONE, STATISTIC_CHOICES };
+
+static bool choose_source(Fit *fit) {
+    return fit->problem->view.groups > 1 && !fit->problem->c.tile &&
+           (fit->oracle->group.centered || fit->form / SOURCES == BOTH_STATISTICS);
+}
+
+static void stats_index(const Fit *fit, Group *g, Step step) {
+    if (step != AFTER_STATISTICS)
+        return;
+    const View *v = &fit->problem->view;
+    const int64_t sources[] = {0,
+                               g->index % v->G,
+                               g->sample,
+                               g->index % v->G * v->N + g->sample,
+                               MIN(g->index + 1, v->groups - 1),
+                               MAX(g->index - 1, 0),
+                               g->index / 2 * 2,
+                               g->index / 4 * 4};
+    int64_t source = sources[fit->form % SOURCES] % v->groups;
+    int choice = fit->form / SOURCES;
+    set_statistics(g, choice == RSTD_ALONE ? g->mean : fit->means[source],
+                   choice == MEAN_ALONE ? g->var : fit->variances[source]);
+}
+
+static Word describe_source(int form, double fitted) {
+    static const char *const WHAT[] = {"statistics", "a mean", "an rstd"};
+    static const char *const WHOSE[] = {"the first group",
+                                        "the same group of the first sample",
+                                        "the entry at the sample's index, without the group",
+                                        "the entry with sample and group transposed",
+                                        "the next group",
+                                        "the previous group",
+                                        "the first of each two groups",
+                                        "the first of each four groups"};
+    (void)fitted;
+    Word word;
+    SET_TEXT(word.text, "%s taken from %s", WHAT[form / SOURCES], WHOSE[form % SOURCES]);
+    return word;
+}
+
+const Family STATS_INDEX = {CAUSE_STATS_INDEX, STATISTIC_CHOICES *SOURCES,
+                            COMPUTED_ROLES,    choose_source,
+                            stats_index,       .describe = describe_source};
+
+/* What a tensor's memory holds when it is walked as if it had the other layout. */
+static void reinterpret(Fit *fit, Role role, const Case *assumed, Values *values) {
+    const Problem *p = fit->problem;
+    nc_tensor actual = role_tensor(&p->block, p->conventions, role);
+    nc_tensor walked = role_tensor(assumed, p->conventions, role);
+    void *memory = pool_take(fit->pool, 1, values_bytes(values));
+    void *seen = pool_take(fit->pool, 1, values_bytes(values));
+    if (!values->data || !memory || !seen)
+        return;
+    strided_scatter(&actual, DTYPES[values->dtype].size, values->data, memory);
+    strided_gather(&walked, DTYPES[values->dtype].size, memory, seen);
+    values->data = seen;
+}
+
+enum {
+    ALL_CONTIGUOUS,
+    ALL_AS_X,
+    ALL_AS_DY,
+    ONE_AS_X,
+    ONE_CONTIGUOUS = ONE_AS_X + 3,
+    LAYOUT_FORMS = ONE_CONTIGUOUS + 4
+};
+
+static bool misread_layout(Fit *fit) {
+    static const Role ONE[] = {Y, DY, DX, X};
+    Case assumed = fit->problem->block;
+    Roles actual = assumed.channels_last;
+    int form = fit->form;
+    Roles misread = form < ONE_AS_X
+                        ? X_SHAPED_ROLES
+                        : ROLE(ONE[form - (form < ONE_CONTIGUOUS ? ONE_AS_X : ONE_CONTIGUOUS)]);
+    bool last = form != ALL_CONTIGUOUS && form < ONE_CONTIGUOUS &&
+                (actual & ROLE(form == ALL_AS_DY ? DY : X));
+    assumed.channels_last = (actual & ~misread) | (last ? misread : 0);
+    Roles changed = (assumed.channels_last ^ actual) & fit->problem->roles;
+    FOR_EACH_ROLE (role, changed) {
+        reinterpret(fit, role, &assumed, &fit->problem->inputs.of[role]);
+        reinterpret(fit, role, &assumed, &fit->got.of[role]);
+    }
+    return changed;
+}
+
+/* A backward is handed the statistics of x as it really is. */
+static void keep_given_statistics(const Fit *fit, Group *g, Step step) {
+    if (step == AFTER_STATISTICS && !computes_statistics(fit))
+        set_statistics(g, fit->means[g->index], fit->variances[g->index]);
+}
+
+const Family LAYOUT_IGNORED = {
+    CAUSE_LAYOUT_IGNORED,
+    LAYOUT_FORMS,
+    OUTPUT_ROLES,
+    misread_layout,
+    keep_given_statistics,
+    TEXTS("channels-last tensors walked as if they were contiguous",
+          "every tensor walked in x's layout", "every tensor walked in dy's layout",
+          "y walked in x's layout", "dy walked in x's layout", "dx walked in x's layout",
+          "y walked as if it were contiguous", "dy walked as if it were contiguous",
+          "dx walked as if it were contiguous", "x walked as if it were contiguous")};

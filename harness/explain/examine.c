@@ -1,0 +1,70 @@
+/* Experiments for two failures that say little by themselves. */
+#include "core/layout.h"
+#include "explain/lab.h"
+
+static bool faults(const Trialled *t) {
+    return t && t->failure && t->failure->symptom == SAW_STRAY_ACCESS;
+}
+
+/* A GPU does not say which address it faulted on. So the guards are taken away, and then put back
+ * one tensor at a time: a try that does not fault keeps its worker, and is quick. */
+void examine_device_fault(Lab *lab, int finding) {
+    Finding *f = &lab->findings[finding];
+    FailureGroup *group = &f->group;
+    Case c = group->smallest;
+    c.unguarded = ALL_ROLES;
+    const Trialled *t = lab_try(lab, c, group->direction);
+    if (!t)
+        return;
+    if (faults(t)) {
+        group->cause = CAUSE_CRASH;
+        SET_TEXT(group->evidence,
+                 "it faults with no guard near any tensor, so the pointer is null or far off");
+        return;
+    }
+    if (t->failure && direct_cause(t->failure) == CAUSE_OVERRUN) {
+        SET_TEXT(group->evidence, "with the guards away, %s", t->failure->message);
+        return;
+    }
+    Access access = case_access(&c, lab->subject->conventions, group->direction);
+    Roles blamed = 0;
+    Roles cleared = 0;
+    FOR_EACH_ROLE (role, access.reads | access.writes) {
+        c.unguarded = ALL_ROLES & ~ROLE(role_storage(&c, role));
+        t = lab_try(lab, c, group->direction);
+        *(faults(t) ? &blamed : &cleared) |= t ? ROLE(role) : 0;
+        if (blamed && cleared) /* scratch is guarded in all of these, so one must have passed */
+            break;
+    }
+    if (blamed && cleared)
+        SET_TEXT(group->evidence, "it reads outside %s: with only that guarded, it still faults",
+                 roles_text(blamed, " and ").text);
+}
+
+/* A case that fails past 2^k elements, and passes with its first axis cut to just below. */
+bool examine_overflow(Lab *lab, int finding) {
+    Finding *f = &lab->findings[finding];
+    Case c = f->group.smallest;
+    int64_t elements = case_elements(&c);
+    if (elements < 1 << 29 || !c.tile)
+        return false;
+    int bits = MIN(63 - __builtin_clzll((uint64_t)elements), 32);
+    int64_t sample = elements / c.shape.dims[0];
+    c.shape.dims[0] = ((INT64_C(1) << bits) - 1) / sample;
+    lab_allow(lab, 1);
+    Trialled *t = lab_try(lab, c, f->group.direction);
+    if (t && t->failure) {
+        if (finding_covers(f, t->failure))
+            f->group.smallest = t->c;
+        return false;
+    }
+    /* Only a case that is barely past the power shows that the power is what matters. */
+    if (t && elements < (INT64_C(1) << bits) / 16 * 17) {
+        f->group.cause = CAUSE_INDEX_OVERFLOW;
+        f->explained = f->weighed = 0;
+        SET_TEXT(f->group.evidence, "it passes just below 2^%d elements, and fails just above",
+                 bits);
+        SET_TEXT(f->group.boundary, "fails when elements >= 2^%d", bits);
+    }
+    return f->group.cause == CAUSE_INDEX_OVERFLOW;
+}

@@ -1,0 +1,78 @@
+/* What the steps of an explanation share: the failures, and a way to try one more case. */
+#ifndef EXPLAIN_LAB_H
+#define EXPLAIN_LAB_H
+
+#include "explain/explain.h"
+
+enum { NO_HYPOTHESIS = -1 };
+
+/* One direction of one case. */
+typedef struct {
+    Case c;
+    Direction direction;
+    const Failure *failure; /* NULL if it passed */
+    int64_t record;         /* -1 for a case that was tried only to explain others */
+    int finding;            /* which it belongs to, or -1 */
+    bool survey;            /* it was drawn as a suite would, and not chosen to fail */
+} Trialled;
+
+/* A failure group in the making. */
+typedef struct {
+    FailureGroup group;
+    int hypothesis;
+    double fitted;
+    Symptom symptom;
+    Roles wrong;
+    int64_t explained, weighed;
+    int merged_into; /* or -1 */
+} Finding;
+
+typedef struct {
+    SubjectRun *run;
+    const Subject *subject;
+    Crew *crew;
+    Settings settings;
+    double deadline;
+    int timeouts;
+    Trialled *trials; /* the run's failures, then whatever is tried here */
+    int64_t count, capacity;
+    Finding *findings;
+    int64_t finding_count, finding_capacity;
+    Pool *pool;
+} Lab;
+
+bool lab_note(Lab *lab, Trialled trial);
+
+/* Allows this many seconds for the tries that follow. */
+void lab_allow(Lab *lab, double seconds);
+bool lab_has_time(const Lab *lab);
+
+/* Runs a case, if the subject can be given it and there is time, and notes how that direction
+ * went. The pointer is NULL otherwise, and lasts until the next try. */
+Trialled *lab_try(Lab *lab, Case c, Direction direction);
+
+/* The cause that a check saw for itself, or CAUSE_UNKNOWN. */
+Cause direct_cause(const Failure *failure);
+
+/* Whether a failure is another instance of a finding. */
+bool finding_covers(const Finding *finding, const Failure *failure);
+
+/* Sorts the run's failures into findings. */
+void sort_failures(Lab *lab);
+
+/* Picks the hypothesis that accounts for the wrong values of a finding, if one does. */
+void weigh_hypotheses(Lab *lab, int finding);
+
+/* Sets the finding's smallest case. */
+void shrink(Lab *lab, int finding);
+
+/* Tries cases that tell more of a GPU's fault or a failure at great size. */
+void examine_device_fault(Lab *lab, int finding);
+bool examine_overflow(Lab *lab, int finding);
+
+void find_boundary(const Lab *lab, int finding);
+
+/* A case of the same kind with about this many groups of this size, in as few axes as it takes. */
+Case case_resized(const Case *c, int64_t rows, int64_t width);
+
+#endif

@@ -1,0 +1,190 @@
+/* Greedy shrinking: take any simpler case that still fails the same way, until none is left. */
+#include "explain/lab.h"
+
+/* A race gets this many calls to show itself, and must do so twice running. */
+enum { RACE_CALLS = 12 };
+
+typedef struct {
+    Lab *lab;
+    int finding;
+    Case best;
+    bool moved;
+} Search;
+
+static bool fails_alike(const Search *s, Case c) {
+    Lab *lab = s->lab;
+    const Finding *f = &lab->findings[s->finding];
+    for (int time = f->group.cause == CAUSE_RACE ? 2 : 1; time > 0; time--) {
+        Trialled *t = lab_try(lab, c, f->group.direction);
+        if (!t || !finding_covers(f, t->failure))
+            return false;
+        t->finding = s->finding;
+    }
+    return true;
+}
+
+static bool take(Search *s, Case c) {
+    case_tidy(&c);
+    if (case_hash(&c) == case_hash(&s->best) || !fails_alike(s, c))
+        return false;
+    s->best = c;
+    s->moved = true;
+    return true;
+}
+
+static void drop_options(Search *s) {
+    Case c = s->best;
+    c.options = 0;
+    c.channels_last = c.unaligned = 0;
+    memset(c.pad, 0, sizeof c.pad);
+    if (take(s, c))
+        return;
+    for (int option = OPTION_COUNT - 1; option >= 0; option--) {
+        c = s->best;
+        c.options &= ~(1U << option);
+        take(s, c);
+    }
+    for (Role role = NO_ROLE + 1; role-- > 0;) { /* first all the tensors at once */
+        Roles keep = role == NO_ROLE ? 0 : ALL_ROLES & ~ROLE(role);
+        c = s->best;
+        c.channels_last &= keep;
+        take(s, c);
+        c = s->best;
+        c.unaligned &= keep;
+        take(s, c);
+        c = s->best;
+        FOR_EACH_ROLE (dropped, ALL_ROLES & ~keep)
+            c.pad[dropped] = 0;
+        take(s, c);
+    }
+}
+
+static void simplify_data(Search *s) {
+    Case c = s->best;
+    c.dtype = F32;
+    take(s, c);
+    c = s->best;
+    c.fill = FILL_NORMAL;
+    take(s, c);
+    c = s->best;
+    c.eps = DEFAULT_EPS;
+    take(s, c);
+    c = s->best;
+    c.momentum = DEFAULT_MOMENTUM;
+    take(s, c);
+    c = s->best;
+    c.tile = 0;
+    if (case_elements(&c) <= 1 << 19)
+        take(s, c);
+}
+
+/* Joins an axis with the next, where they play the same part. */
+static bool join_axes(Case *c, int axis) {
+    Shape *shape = &c->shape;
+    if (OPS[c->op].by_rows ? axis + 1 == c->axis : axis < 2)
+        return false;
+    shape->dims[axis] *= shape->dims[axis + 1];
+    memmove(&shape->dims[axis + 1], &shape->dims[axis + 2],
+            sizeof(int64_t) * (size_t)(shape->rank - axis - 2));
+    shape->dims[--shape->rank] = 0;
+    c->axis -= axis < c->axis;
+    return true;
+}
+
+static void drop_axes(Search *s) {
+    Case c = s->best;
+    for (int axis = c.shape.rank - 2; axis >= 0; axis--)
+        join_axes(&c, axis);
+    if (OPS[c.op].by_rows && c.axis == 0) { /* one row reads better as 1 by n */
+        c.shape = (Shape){2, {1, c.shape.dims[0]}};
+        c.axis = 1;
+    }
+    if (take(s, c))
+        return;
+    for (int axis = s->best.shape.rank - 2; axis >= 0; axis--) {
+        c = s->best;
+        if (c.shape.rank > 2 && join_axes(&c, axis))
+            take(s, c);
+    }
+}
+
+/* What is being made smaller: an axis, in steps, or with axis -1 the number of groups. */
+typedef struct {
+    int axis;
+    int64_t step;
+} Dial;
+
+static int64_t setting(const Case *c, Dial dial) {
+    return dial.axis < 0 ? c->groups : c->shape.dims[dial.axis] / dial.step;
+}
+
+static bool take_setting(Search *s, Dial dial, int64_t value) {
+    Case c = s->best;
+    if (value < 1 || value >= setting(&c, dial))
+        return false;
+    if (dial.axis < 0) {
+        c.shape.dims[1] = c.shape.dims[1] / c.groups * value;
+        c.groups = value;
+    } else {
+        c.shape.dims[dial.axis] = value * dial.step;
+    }
+    return take(s, c);
+}
+
+/* Failure need not be monotonic in size, so small values come first, and ones with the same
+ * remainder last. Bisection between them finds a threshold exactly. */
+static void turn_down(Search *s, Dial dial) {
+    enum { SMALL = 9 };
+    for (int64_t value = 1; value <= SMALL; value++)
+        if (take_setting(s, dial, value))
+            return;
+    int64_t passes = SMALL;
+    int64_t power = INT64_C(1) << (63 - __builtin_clzll((uint64_t)setting(&s->best, dial) | 1));
+    for (int64_t near = power - 1; near <= power + 1 && near > SMALL;
+         near++) { /* where thresholds usually are */
+        if (near >= setting(&s->best, dial) || take_setting(s, dial, near))
+            break;
+        passes = near;
+    }
+    while (passes + 1 < setting(&s->best, dial) && lab_has_time(s->lab)) {
+        int64_t middle = (passes + setting(&s->best, dial)) / 2;
+        passes = take_setting(s, dial, middle) ? passes : middle;
+    }
+    for (; power > SMALL; power /= 2)
+        take_setting(s, dial, setting(&s->best, dial) - power);
+}
+
+static void reduce_sizes(Search *s) {
+    const Subject *subject = s->lab->subject;
+    turn_down(s, (Dial){-1, 1});
+    for (int axis = s->best.shape.rank - 1; axis >= 0; axis--) {
+        const Case *c = &s->best;
+        int64_t step = c->op == GROUP_NORM && axis == 1 ? c->groups : 1;
+        if (axis == c->shape.rank - 1 && subject->cols_multiple &&
+            subject_limits_width(subject, c->op) &&
+            c->shape.dims[axis] % subject->cols_multiple == 0)
+            step = subject->cols_multiple;
+        turn_down(s, (Dial){axis, step});
+    }
+}
+
+void shrink(Lab *lab, int finding) {
+    Finding *f = &lab->findings[finding];
+    Search s = {lab, finding, f->group.smallest, true};
+    Settings usual = lab->settings;
+    if (f->group.cause == CAUSE_RACE) {
+        lab->settings.repeat = MAX(usual.repeat, RACE_CALLS);
+        f->group.repeat = 16 * lab->settings.repeat;
+    }
+    /* If the cause needs no hypothesis, nothing need be spent on diagnosis. */
+    lab->settings.thorough = f->hypothesis != NO_HYPOTHESIS;
+    while (s.moved && lab_has_time(lab)) {
+        s.moved = false;
+        drop_axes(&s);
+        drop_options(&s);
+        reduce_sizes(&s);
+        simplify_data(&s);
+    }
+    f->group.smallest = s.best;
+    lab->settings = usual;
+}

@@ -1,0 +1,168 @@
+/* Any one case can fit a hypothesis by chance. A cause is named when nearly all the failures fit
+ * it, and enough of them could have refuted it. */
+#include <stdlib.h>
+
+#include "diagnose/diagnose.h"
+#include "explain/lab.h"
+
+/* Below this many telling failures, more are sought. */
+enum { ENOUGH = 24 };
+
+/* With one or two elements in a group, or one value, many faults come to the same. */
+static bool is_telling(const Case *c) {
+    return case_view(c).group_size > 2 && c->fill != FILL_CONSTANT;
+}
+
+typedef struct {
+    int64_t weighed, fits, sharp;
+} Support;
+
+typedef enum { ALL_TELLING, OWN_TELLING, OWN_ANY } Among;
+
+static bool counts(const Trialled *t, int finding, Among among) {
+    return t->finding == finding && t->failure && t->failure->evidence.taken &&
+           (among == ALL_TELLING || t->record >= 0) && (among == OWN_ANY || is_telling(&t->c));
+}
+
+static Support support(const Lab *lab, int finding, int hypothesis, Among among) {
+    Support s = {0};
+    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++)
+        if (counts(t, finding, among)) {
+            s.weighed++;
+            s.fits += set_has(&t->failure->evidence.fits, hypothesis);
+            s.sharp += set_has(&t->failure->evidence.fits_sharply, hypothesis);
+        }
+    return s;
+}
+
+static void try_for(Lab *lab, int finding, Case c) {
+    const Finding *f = &lab->findings[finding];
+    Trialled *t = lab_try(lab, c, f->group.direction);
+    if (t && finding_covers(f, t->failure))
+        t->finding = finding;
+}
+
+static int64_t admitted_width(const Lab *lab, Op op, int64_t width) {
+    int64_t multiple =
+        subject_limits_width(lab->subject, op) ? MAX(lab->subject->cols_multiple, 1) : 1;
+    return (width + multiple - 1) / multiple * multiple;
+}
+
+/* Diagnoses the failures that were too large to be done in passing, then tries their neighbours. */
+static void seek_more(Lab *lab, int finding) {
+    static const int64_t WIDTHS[] = {6, 13, 37, 100, 203, 12, 770, 1500};
+    static const Fill FILLS[] = {FILL_VARIED, FILL_NORMAL, FILL_TINY, FILL_OFFSET};
+    int64_t own = lab->count;
+    Case first = lab->run->cases[lab->findings[finding].group.shown];
+    lab_allow(lab, 1);
+    for (int64_t i = 0, tried = 0; i < own && tried < ENOUGH / 2; i++)
+        if (lab->trials[i].finding == finding && !lab->trials[i].failure->evidence.taken) {
+            try_for(lab, finding, lab->trials[i].c);
+            tried++;
+        }
+    View view = case_view(&first);
+    lab_allow(lab, 1);
+    for (int round = 0; round < 2 * ENOUGH && lab_has_time(lab); round++) {
+        int64_t rows = round % 3 == 1 ? 3 + round % 7 : MAX(view.groups, 1) + round % 5;
+        int64_t width = round % 3 == 1 ? WIDTHS[round / 3 % COUNT_OF(WIDTHS)]
+                                       : view.group_size + (round % 2 ? 0 : 1 + round);
+        Case c =
+            round % 3 ? case_resized(&first, rows, admitted_width(lab, first.op, width)) : first;
+        c.fill = round % 2 ? first.fill : FILLS[round / 2 % COUNT_OF(FILLS)];
+        c.seed += (uint64_t)round + 1;
+        try_for(lab, finding, c);
+    }
+}
+
+static bool is_convincing(const Lab *lab, int finding, int hypothesis, Support all) {
+    Support own = support(lab, finding, hypothesis, OWN_TELLING);
+    own = own.weighed ? own : support(lab, finding, hypothesis, OWN_ANY);
+    Cause cause = hypothesis_cause(hypothesis);
+    /* A loose hypothesis fits much by vagueness, so next to nothing may contradict it. */
+    double share = cause == CAUSE_NARROW_INTERMEDIATES ? 1
+                   : hypothesis_is_loose(hypothesis)   ? 0.97
+                                                       : 0.85;
+    int64_t sharp = cause == CAUSE_INTERMEDIATE_OVERFLOW ? 0
+                    : hypothesis_is_loose(hypothesis)    ? 4
+                                                         : 2;
+    return all.fits >= 2 && all.sharp >= sharp && (double)all.fits >= share * (double)all.weighed &&
+           (double)own.fits >= share * (double)own.weighed;
+}
+
+/* The free parameter's commonest value, if it is common enough to be the kernel's own. */
+static bool agree_on_parameter(const Lab *lab, int finding, int hypothesis, double *value) {
+    enum { SAMPLE = 200 };
+    double values[SAMPLE];
+    int count = 0;
+    int most = 0;
+    for (const Trialled *t = lab->trials; t < lab->trials + lab->count && count < SAMPLE; t++)
+        if (counts(t, finding, ALL_TELLING) && set_has(&t->failure->evidence.fits, hypothesis))
+            values[count++] = t->failure->evidence.fitted;
+    for (int i = 0; i < count; i++) {
+        int same = 0;
+        for (int j = 0; j < count; j++)
+            same += values[i] == values[j];
+        *value = same > most ? values[i] : *value;
+        most = MAX(most, same);
+    }
+    return 2 * most > count;
+}
+
+static int best_hypothesis(const Lab *lab, int finding, double *fitted) {
+    int best = NO_HYPOTHESIS;
+    int64_t most = 0;
+    for (int h = 0; h < hypothesis_count(); h++) {
+        if (best != NO_HYPOTHESIS && hypothesis_is_loose(h))
+            break; /* they come last, and only if nothing exact will do */
+        Support all = support(lab, finding, h, ALL_TELLING);
+        if (all.fits > most && is_convincing(lab, finding, h, all) &&
+            (!hypothesis_is_fitted(h) || agree_on_parameter(lab, finding, h, fitted))) {
+            best = h;
+            most = all.fits;
+        }
+    }
+    return best;
+}
+
+/* Wrong values that change from call to call are a race, unless rounding in another order, by
+ * atomic additions in 16 bits say, accounts for them. */
+static void consider_race(Lab *lab, int finding) {
+    Finding *f = &lab->findings[finding];
+    int64_t weighed = 0;
+    int64_t varying = 0;
+    int64_t steady_repeats = 0;
+    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++) {
+        if (t->finding != finding ||
+            !(t->failure->evidence.taken || t->failure->symptom == SAW_VARYING))
+            continue;
+        weighed++;
+        varying += t->failure->evidence.varies;
+        steady_repeats += t->failure->symptom == SAW_VARYING && !t->failure->evidence.varies;
+    }
+    bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_is_loose(f->hypothesis);
+    bool race = varying && 10 * varying >= weighed && !rounding;
+    /* Right with NaNs all round, and steadily wrong with numbers: it reads what it should not. */
+    bool stale = !race && steady_repeats && 2 * steady_repeats > weighed;
+    if (!race && !stale)
+        return;
+    f->hypothesis = NO_HYPOTHESIS;
+    f->group.cause = race ? CAUSE_RACE : CAUSE_UNINITIALIZED_READ;
+    f->explained = race ? varying : steady_repeats;
+    f->weighed = weighed;
+}
+
+void weigh_hypotheses(Lab *lab, int finding) {
+    if (support(lab, finding, 0, ALL_TELLING).weighed < ENOUGH)
+        seek_more(lab, finding);
+    Finding *f = &lab->findings[finding];
+    f->hypothesis = best_hypothesis(lab, finding, &f->fitted);
+    if (f->hypothesis != NO_HYPOTHESIS) {
+        Support own = support(lab, finding, f->hypothesis, OWN_ANY);
+        Support shown =
+            own.weighed >= ENOUGH ? own : support(lab, finding, f->hypothesis, ALL_TELLING);
+        f->group.cause = hypothesis_cause(f->hypothesis);
+        f->explained = shown.fits;
+        f->weighed = shown.weighed;
+    }
+    consider_race(lab, finding);
+}

@@ -1,0 +1,18 @@
+/* The pictures of the HTML page, as inline SVG. They hold numbers only, never a user's text. */
+#ifndef REPORTS_CHARTS_H
+#define REPORTS_CHARTS_H
+
+#include <stdio.h>
+
+#include "core/run.h"
+
+/* Passes and failures by rows and cols. */
+void chart_grid(FILE *file, const SubjectRun *subject);
+
+/* Error over budget, element by element. */
+void chart_heat(FILE *file, const ErrorMap *map);
+
+/* How many passing cases used each share of their budget. */
+void chart_headroom(FILE *file, const SubjectRun *subject);
+
+#endif

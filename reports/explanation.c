@@ -1,0 +1,104 @@
+/* The view of `normcheck explain`: one case, element by element. */
+#include <math.h>
+
+#include "core/layout.h"
+#include "reports/clean.h"
+#include "reports/console.h"
+#include "reports/report.h"
+
+/* Of a large tensor that is wrong; a right one gets its one closest call. */
+enum { WORST_SHOWN = 8 };
+
+static void put_checks(FILE *file, const Record *record, const Palette *color) {
+    fprintf(file, "\n  %s%-18s %-13s %s%s\n", color->strong, "check", "forward", "backward",
+            color->plain);
+    for (Check check = 0; check < CHECK_COUNT; check++) {
+        fprintf(file, "  %-18s", CHECK_NAMES[check]);
+        for (Direction d = 0; d < DIRECTION_COUNT; d++) {
+            Outcome outcome = record->outcomes[d][check];
+            fprintf(file, " %s%-*s%s", outcome == BROKE ? color->bad : "", d == FORWARD ? 13 : 0,
+                    outcome == NOT_RUN ? "-" : OUTCOME_NAMES[outcome], color->plain);
+        }
+        fputc('\n', file);
+    }
+    if (record->outcomes[BACKWARD][CHECK_REFERENCE] != NOT_RUN)
+        fprintf(file, "  %s\n", gradient_reading(record));
+}
+
+static void put_listing(FILE *file, const Case *c, Role role, const Listing *listing,
+                        const Palette *color) {
+    bool whole = listing->count == listing->listed;
+    int digits = c->dtype == F64 ? 16 : 8;
+    fprintf(file, "\n  %s%s%s: %s of %s wrong%s\n", color->strong, ROLE_NAMES[role], color->plain,
+            word_count(listing->wrong).text, word_count(listing->count).text,
+            listing->wrong && !whole ? "; the worst are" : "");
+    if (!listing->wrong)
+        return;
+    fprintf(file, "    %s%-14s %*s %*s %9s %9s%s\n", color->faint, "index", digits + 7, "got",
+            digits + 7, "want", "budget", "used", color->plain);
+    for (int i = 0; i < (whole ? listing->listed : MIN(listing->wrong, WORST_SHOWN)); i++) {
+        const Element *e = &listing->elements[i];
+        fprintf(file, "    %s%-14s %*.*g %*.*g %9.2g %9.3g%s%s\n", e->score > 1 ? color->bad : "",
+                position_text(c, role, e->index).text, digits + 7, digits,
+                isnan(e->got) ? NAN : e->got, digits + 7, digits, e->want, e->budget, e->score,
+                e->score > 1 ? "  <-" : "", color->plain);
+    }
+}
+
+static void put_map(FILE *file, const Closeup *closeup, const Palette *color) {
+    const ErrorMap *map = &closeup->map;
+    fprintf(file, "\n  %s%s%s as %s by %s%s (. within budget, x over it, X over 100 times)\n",
+            color->strong, ROLE_NAMES[map->role], color->plain, word_count(map->rows).text,
+            word_count(map->cols).text,
+            map->rows > MAP_ROWS || map->cols > MAP_COLS ? ", the worst of each cell" : "");
+    for (int row = 0; row < map->cell_rows; row++) {
+        fprintf(file, "  %s%9s%s ", color->faint,
+                word_count((row * map->rows + map->cell_rows - 1) / map->cell_rows).text,
+                color->plain);
+        for (int col = 0; col < map->cell_cols; col++) {
+            float score = map->scores[row][col];
+            if (score <= 1)
+                fputc('.', file);
+            else
+                fprintf(file, "%s%c%s", color->bad, score <= 100 ? 'x' : 'X', color->plain);
+        }
+        fputc('\n', file);
+    }
+}
+
+static void put_case(FILE *file, const SubjectRun *subject, const Palette *color) {
+    const Record *record = &subject->records[0];
+    for (int g = 0; g < subject->group_count; g++)
+        console_group(file, subject, &subject->groups[g], color);
+    if (record->verdict != FAILED) {
+        fprintf(file, "\n%s ", record->verdict == PASSED ? "PASS" : "SKIP");
+        put_clean(file, subject->subject.name, "");
+        fprintf(file, " %s\n", case_id(&subject->cases[0]).text);
+    }
+    for (Direction d = 0; d < DIRECTION_COUNT; d++)
+        if (record->skipped[d])
+            console_labelled(file, DIRECTION_NAMES[d], record->skipped[d]);
+    put_checks(file, record, color);
+    for (Direction d = 0; subject->closeups && d < DIRECTION_COUNT; d++) {
+        const Closeup *closeup = &subject->closeups[d];
+        FOR_EACH_ROLE (role, ALL_ROLES)
+            if (closeup->of[role].count)
+                put_listing(file, &subject->cases[0], role, &closeup->of[role], color);
+        if (*closeup->pattern)
+            put_map(file, closeup, color);
+    }
+    for (int i = 0; i < MOST_DEBUGGERS && subject->debug[i]; i++) {
+        fputs(i ? "" : "\n", file);
+        console_labelled(file, "debug", subject->debug[i]);
+    }
+}
+
+bool write_explanation(FILE *file, const Run *run) {
+    Palette color = palette_for(file);
+    console_heading(file, run);
+    for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++)
+        if (s->count)
+            put_case(file, s, &color);
+    console_verdict(file, run, &color);
+    return true;
+}

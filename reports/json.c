@@ -1,0 +1,234 @@
+/* Everything that a run found. Cases are written one at a time, a line each, so that memory does
+ * not grow with their number. docs/reports.md lists the keys. */
+#include "reports/json.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+
+#include "core/layout.h"
+#include "reports/clean.h"
+#include "reports/report.h"
+
+/* Nothing, or the empty string, is null. */
+static json_t *text(const char *value) {
+    Pool pool = {0};
+    json_t *json = value && *value ? json_string(cleaned(&pool, value)) : json_null();
+    pool_free(&pool);
+    return json;
+}
+
+/* JSON has no NaN or infinity, so those are the strings "nan", "inf" and "-inf". */
+static json_t *number(double value) {
+    return isfinite(value) ? json_real(value)
+                           : json_string(isnan(value) ? "nan"
+                                         : value > 0  ? "inf"
+                                                      : "-inf");
+}
+
+static json_t *role_name(Role role) {
+    return text(role == NO_ROLE ? NULL : ROLE_NAMES[role]);
+}
+
+static json_t *position(const Case *c, Role role, int64_t flat) {
+    Shape at = role_position(c, role, flat);
+    json_t *list = json_array();
+    for (int axis = 0; axis < at.rank; axis++)
+        json_array_append_new(list, json_integer(at.dims[axis]));
+    return list;
+}
+
+static json_t *totals(const Tally *t) {
+    return json_pack("{sI sI sI sI sI so}", "passed", (json_int_t)t->of[PASSED], "failed",
+                     (json_int_t)t->of[FAILED], "skipped", (json_int_t)t->of[SKIPPED], "not_run",
+                     (json_int_t)t->of[NOT_REACHED], "passed_one_direction", (json_int_t)t->partly,
+                     "worst_score", number(t->worst));
+}
+
+static json_t *failure_json(const Case *c, const Failure *f, int group) {
+    json_t *wrong = json_array();
+    FOR_EACH_ROLE (role, f->wrong)
+        json_array_append_new(wrong, role_name(role));
+    json_t *json =
+        json_pack("{ss so so so si}", "check", CHECK_NAMES[f->check], "message", text(f->message),
+                  "tensor", role_name(f->role), "wrong", wrong, "group", group);
+    if (f->has_element && f->role != NO_ROLE)
+        json_object_update_new(
+            json, json_pack("{so so so so}", "index", position(c, f->role, f->index), "got",
+                            number(f->got), "want", number(f->want), "budget", number(f->budget)));
+    return json;
+}
+
+static json_t *case_json(const Case *c, const Record *record) {
+    json_t *json = json_pack("{ss ss so}", "id", case_id(c).text, "verdict",
+                             VERDICT_NAMES[record->verdict], "score", number(record->score));
+    for (Direction d = 0; d < DIRECTION_COUNT; d++) {
+        json_t *side = json_object();
+        for (Check check = 0; check < CHECK_COUNT; check++)
+            if (record->outcomes[d][check] != NOT_RUN)
+                json_object_set_new(side, CHECK_NAMES[check],
+                                    json_string(OUTCOME_NAMES[record->outcomes[d][check]]));
+        if (record->skipped[d])
+            json_object_set_new(side, "skipped", text(record->skipped[d]));
+        if (record->failures[d])
+            json_object_set_new(side, "failure",
+                                failure_json(c, record->failures[d], record->groups[d]));
+        json_object_set_new(json, DIRECTION_NAMES[d], side);
+    }
+    return json;
+}
+
+static json_t *map_json(const ErrorMap *map) {
+    json_t *rows = json_array();
+    for (int row = 0; row < map->cell_rows; row++) {
+        json_t *cells = json_array();
+        for (int col = 0; col < map->cell_cols; col++)
+            json_array_append_new(cells, number(map->scores[row][col]));
+        json_array_append_new(rows, cells);
+    }
+    return json_pack("{so sI sI so}", "tensor", role_name(map->role), "rows", (json_int_t)map->rows,
+                     "cols", (json_int_t)map->cols, "scores", rows);
+}
+
+static json_t *closeup_json(const Case *c, const Closeup *closeup) {
+    if (!closeup || !closeup->map.cell_rows)
+        return json_null();
+    json_t *tensors = json_object();
+    FOR_EACH_ROLE (role, ALL_ROLES) {
+        const Listing *listing = &closeup->of[role];
+        if (!listing->count)
+            continue;
+        json_t *elements = json_array();
+        for (const Element *e = listing->elements; e < listing->elements + listing->listed; e++)
+            json_array_append_new(
+                elements, json_pack("{so so so so so}", "index", position(c, role, e->index), "got",
+                                    number(e->got), "want", number(e->want), "budget",
+                                    number(e->budget), "score", number(e->score)));
+        json_object_set_new(tensors, ROLE_NAMES[role],
+                            json_pack("{sI sI so}", "count", (json_int_t)listing->count, "wrong",
+                                      (json_int_t)listing->wrong, "elements", elements));
+    }
+    return json_pack("{so so so}", "pattern", text(closeup->pattern), "map",
+                     map_json(&closeup->map), "tensors", tensors);
+}
+
+static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
+    const Case *shown = &subject->cases[g->shown];
+    return json_pack("{ss so ss sI sI sI ss so ss so so ss so so}", "cause", CAUSES[g->cause].name,
+                     "evidence", text(g->evidence), "advice", CAUSES[g->cause].advice, "count",
+                     (json_int_t)g->count, "explained", (json_int_t)g->explained, "tested",
+                     (json_int_t)g->weighed, "direction", DIRECTION_NAMES[g->direction], "stage",
+                     role_name(g->stage), "case", case_id(shown).text, "message",
+                     text(subject->records[g->shown].failures[g->direction]->message), "boundary",
+                     text(g->boundary), "smallest", case_id(&g->smallest).text, "replay",
+                     text(g->replay), "closeup", closeup_json(shown, g->closeup));
+}
+
+static json_t *flag_names(const Flag *table, int count, uint64_t bits) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        if (bits & table[i].bit)
+            json_array_append_new(list, json_string(table[i].name));
+    return list;
+}
+
+static json_t *declarations(const Subject *s) {
+    json_t *ops = json_array();
+    json_t *dtypes = json_array();
+    for (unsigned rest = s->ops; rest; rest &= rest - 1)
+        json_array_append_new(ops, json_string(OPS[__builtin_ctz(rest)].name));
+    for (unsigned rest = s->dtypes; rest; rest &= rest - 1)
+        json_array_append_new(dtypes, json_string(DTYPES[__builtin_ctz(rest)].name));
+    return json_pack(
+        "{ss so so sb sb so so so sf sI sI}", "device", s->device == NC_CUDA ? "cuda" : "host",
+        "ops", ops, "dtypes", dtypes, "forward", s->has[FORWARD], "backward", s->has[BACKWARD],
+        "accepts", flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->accepts), "always",
+        flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->always), "conventions",
+        flag_names(CONVENTIONS, CONVENTION_COUNT, s->conventions), "eps", s->eps, "cols_multiple",
+        (json_int_t)s->cols_multiple, "max_cols", (json_int_t)s->max_cols);
+}
+
+static json_t *table_json(const SubjectRun *subject) {
+    Tally table[OP_COUNT][DTYPE_COUNT];
+    json_t *rows = json_array();
+    subject_table(subject, table);
+    for (Op op = 0; op < OP_COUNT; op++)
+        for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+            if (tally_total(&table[op][dtype]))
+                json_array_append_new(rows, json_pack("{ss ss so}", "op", OPS[op].name, "dtype",
+                                                      DTYPES[dtype].name, "totals",
+                                                      totals(&table[op][dtype])));
+    return rows;
+}
+
+static json_t *explanation_json(const SubjectRun *s) {
+    json_t *debug = json_array();
+    for (int i = 0; i < MOST_DEBUGGERS && s->debug[i]; i++)
+        json_array_append_new(debug, text(s->debug[i]));
+    return json_pack("{ss so so so}", "gradients", gradient_reading(s->records), "debug", debug,
+                     "forward", closeup_json(s->cases, &s->closeups[FORWARD]), "backward",
+                     closeup_json(s->cases, &s->closeups[BACKWARD]));
+}
+
+static json_t *subject_json(const SubjectRun *s) {
+    Tally tally = subject_tally(s);
+    Error gaps[MOST_GAPS];
+    json_t *unchecked = json_array();
+    json_t *groups = json_array();
+    for (int i = 0, count = subject_gaps(s, gaps); i < count; i++)
+        json_array_append_new(unchecked, text(gaps[i].text));
+    for (int g = 0; g < s->group_count; g++)
+        json_array_append_new(groups, group_json(s, &s->groups[g]));
+    return json_pack("{so sb so so so sf so so so so so*}", "name", text(s->subject.name), "named",
+                     s->named, "declares", declarations(&s->subject), "skipped", text(s->skipped),
+                     "cut_short", text(s->cut_short), "seconds", s->seconds, "totals",
+                     totals(&tally), "table", table_json(s), "unchecked", unchecked, "groups",
+                     groups, "explanation", s->closeups && s->count ? explanation_json(s) : NULL);
+}
+
+static json_t *rule_json(const Rule *rule) {
+    return rule->set ? json_pack("{sf sf}", "atol", rule->atol, "rtol", rule->rtol) : json_null();
+}
+
+static json_t *run_json(const Run *run) {
+    static const char *const VERDICTS[] = {
+        [EXIT_PASSED] = "pass", [EXIT_FAILED] = "fail", [EXIT_INCOMPLETE] = "incomplete"};
+    const Settings *s = &run->settings;
+    Error why;
+    ExitCode code = run_conclusion(run, &why);
+    Tally tally = run_tally(run);
+    Fact facts[FACT_COUNT];
+    json_t *json = json_pack(
+        "{ss si ss si so sb sf so s{sf so so sf sb si}}", "format", REPORT_FORMAT, "format_version",
+        REPORT_FORMAT_VERSION, "verdict", VERDICTS[code], "exit_code", (int)code, "incomplete",
+        text(why.text), "interrupted", run->interrupted, "seconds", run->seconds, "totals",
+        totals(&tally), "settings", "slack", s->slack, "rule", rule_json(&s->rule), "fd_rule",
+        rule_json(&s->fd_rule), "fd_step", s->fd_step, "fd_full", s->fd_full, "repeat", s->repeat);
+    run_facts(run, facts);
+    for (int i = 0; i < FACT_COUNT; i++)
+        json_object_set_new(json, facts[i].name, text(facts[i].value.text));
+    return json;
+}
+
+/* With JSON_EMBED the braces are left out, so that more members can follow. Frees the value. */
+static bool put(FILE *file, const char *before, json_t *json, size_t flags) {
+    fputs(before, file);
+    bool whole = json && json_dumpf(json, file, flags | JSON_COMPACT) == 0;
+    json_decref(json);
+    return whole;
+}
+
+bool write_json(FILE *file, const Run *run) {
+    bool whole = put(file, "{", run_json(run), JSON_EMBED);
+    fputs(",\"subjects\":[", file);
+    for (int at = 0; at < run->subject_count; at++) {
+        const SubjectRun *s = &run->subjects[at];
+        whole = whole && put(file, at ? ",\n{" : "\n{", subject_json(s), JSON_EMBED);
+        fputs(",\"cases\":[", file);
+        for (int64_t i = 0; whole && i < s->count; i++)
+            whole = put(file, i ? ",\n" : "\n", case_json(&s->cases[i], &s->records[i]), 0);
+        fputs("]}", file);
+    }
+    fputs("]}\n", file);
+    return whole;
+}
