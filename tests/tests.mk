@@ -1,0 +1,48 @@
+# Tests and linters.
+
+.PHONY: test test-unit test-sanitized test-cli test-gpu lint format
+
+UNIT := $(call objects,$(wildcard tests/unit/*.c))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+PYTHON ?= .venv/bin/python
+PYTEST = NORMCHECK=$(abspath $(BUILD))/normcheck $(PYTHON) -m pytest $(TESTS)
+# A python that is named is taken to have its packages already.
+PYTHON_DEPS := $(if $(filter file,$(origin PYTHON)),$(BUILD)/python.deps)
+
+# apt and pip each take one caller at a time.
+$(BUILD)/test.deps: | $(BUILD)/build.deps
+$(BUILD)/python.deps: tests/requirements.txt | $(BUILD)/test.deps
+$(BUILD)/browser.deps: | $(BUILD)/python.deps
+$(BUILD)/lint.deps: scripts/requirements-lint.txt | $(BUILD)/python.deps
+
+$(UNIT): | $(BUILD)/test.deps
+$(UNIT): HARNESS_FLAGS += $(KERNEL_FLAGS)
+$(BUILD)/unit: $(UNIT) $(HARNESS) $(EMBEDDED)
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -L.deps/lib -lcheck_pic -lsubunit -lmpfr -lgmp $(LIBRARIES) -o $@
+
+test: all $(BUILD)/unit $(PYTHON_DEPS) $(BUILD)/browser.deps
+	$(Q)$(MAKE) test-unit
+	$(Q)$(MAKE) test-sanitized
+	$(Q)$(MAKE) test-cli
+
+test-unit: $(BUILD)/unit
+	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit
+
+# The unit tests again, and whole runs with every report, under ASan and UBSan.
+test-sanitized:
+	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' NVCC= all test-unit
+	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck
+
+test-cli: all $(PYTHON_DEPS)
+	$(PYTEST)
+
+test-gpu: all $(BUILD)/unit $(PYTHON_DEPS)
+	$(BUILD)/unit
+	$(PYTEST) -m gpu
+
+lint: $(BUILD)/lint.deps
+	CUDA_ROOT='$(CUDA_ROOT)' CUDNN_INCLUDES='$(if $(HAS_CUDNN),$(CUDNN_INCLUDES) )' bash scripts/lint.sh
+
+format: $(BUILD)/lint.deps
+	bash scripts/lint.sh format

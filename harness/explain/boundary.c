@@ -126,10 +126,15 @@ static Word describe_condition(const Condition *c, bool by_rows) {
                  c->which == OP      ? "op"
                  : c->which == DTYPE ? "dtype"
                                      : "fill");
-    for (unsigned rest = c->which >= OP ? c->among : 0; rest; rest &= rest - 1) {
+    unsigned named = c->which >= OP ? c->among : 0;
+    if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_COUNT) {
+        named ^= (1U << FILL_COUNT) - 1;
+        APPEND(word.text, " not");
+    }
+    for (unsigned rest = named; rest; rest &= rest - 1) {
         int value = __builtin_ctz(rest);
         APPEND(word.text, "%s %s",
-               rest == c->among    ? ""
+               rest == named       ? ""
                : rest & (rest - 1) ? ","
                                    : " or",
                c->which == OP      ? OPS[value].name

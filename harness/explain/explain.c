@@ -72,6 +72,9 @@ static void write_evidence(const Lab *lab, Finding *f) {
                  "the result depends on what scratch, outputs or borders held beforehand");
     else if (group->cause)
         SET_TEXT(group->evidence, "the %s check saw it", CHECK_NAMES[failure->check]);
+    else if (f->blames_forward)
+        SET_TEXT(group->evidence,
+                 "the gradients are right, so the forward is wrong on inputs near these");
     else if (group->stage != NO_ROLE)
         SET_TEXT(group->evidence,
                  "no known fault reproduces it; %s is the first output to go wrong",

@@ -10,6 +10,7 @@ static const Case *shown_case(const Lab *lab, const Finding *f) {
 static bool starts_alike(const Lab *lab, const Finding *f, const Trialled *t) {
     Cause cause = direct_cause(t->failure);
     return f->group.direction == t->direction && f->group.cause == cause &&
+           f->blames_forward == (t->failure->check == CHECK_CONSISTENCY) &&
            (cause || shown_case(lab, f)->op == t->c.op);
 }
 
@@ -27,6 +28,7 @@ static void place(Lab *lab, Trialled *t) {
             {.shown = t->record, .direction = t->direction, .cause = direct_cause(t->failure)},
             NO_HYPOTHESIS,
             .symptom = t->failure->symptom,
+            .blames_forward = t->failure->check == CHECK_CONSISTENCY,
             .merged_into = -1};
     }
     Finding *f = &lab->findings[at];
@@ -60,7 +62,7 @@ static int64_t cases_shared(const Lab *lab, int a, int b) {
 }
 
 static bool same_fault(const Finding *a, const Finding *b) {
-    if (a->group.cause != b->group.cause)
+    if (a->group.cause != b->group.cause || a->blames_forward != b->blames_forward)
         return false;
     if (a->hypothesis != NO_HYPOTHESIS)
         return a->group.direction != b->group.direction || a->hypothesis == b->hypothesis ||
@@ -74,6 +76,8 @@ static bool is_side_effect(const Lab *lab, int from, int into) {
     const Finding *b = &lab->findings[into];
     Cause own = a->group.cause;
     Cause other = b->group.cause;
+    if (a->blames_forward || b->blames_forward)
+        return a->blames_forward && b->group.direction == FORWARD && (b->wrong & ROLE(Y));
     if (own == CAUSE_OVERRUN) /* a wrong index that also leaves its tensor */
         return (other == CAUSE_GAMMA_INDEX &&
                 (a->wrong & (ROLE(GAMMA) | ROLE(BETA)) || a->symptom == SAW_STRAY_ACCESS)) ||
@@ -117,7 +121,7 @@ void sort_failures(Lab *lab) {
         Finding *f = &lab->findings[i];
         if (f->group.cause)
             f->explained = f->weighed = f->group.count;
-        else
+        else if (!f->blames_forward)
             weigh_hypotheses(lab, i);
     }
     join(lab, false);

@@ -22,6 +22,7 @@ typedef struct {
     int hypothesis;
     double fitted;
     Symptom symptom;
+    bool blames_forward; /* the gradients are right, but are not those of its own forward */
     Roles wrong;
     int64_t explained, weighed;
     int merged_into; /* or -1 */

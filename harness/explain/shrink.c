@@ -78,6 +78,15 @@ static void simplify_data(Search *s) {
         take(s, c);
 }
 
+/* The data follows the shape, so a small case may pass by luck once its axes change. */
+static bool take_on_any_seed(Search *s, Case c) {
+    int seeds = case_elements(&c) <= 1 << 12 && c.shape.rank != s->best.shape.rank ? 4 : 1;
+    for (; seeds > 0; seeds--, c.seed++)
+        if (take(s, c))
+            return true;
+    return false;
+}
+
 /* Joins an axis with the next, where they play the same part. */
 static bool join_axes(Case *c, int axis) {
     Shape *shape = &c->shape;
@@ -99,7 +108,7 @@ static void drop_axes(Search *s) {
         c.shape = (Shape){2, {1, c.shape.dims[0]}};
         c.axis = 1;
     }
-    if (take(s, c))
+    if (take_on_any_seed(s, c))
         return;
     for (int axis = s->best.shape.rank - 2; axis >= 0; axis--) {
         c = s->best;

@@ -224,6 +224,8 @@ bool draw_call(Space *s, Levels *levels, Case *c) {
             of[f] = 0;
     if (!case_padded(c) && !c->channels_last)
         of[F_LAYOUT] = DENSE;
+    if (of[F_LAYOUT] == MIXED_LAYOUTS && !(case_needs(c) & NC_MIXED_LAYOUTS))
+        of[F_LAYOUT] = ALL_LAST;
     if (of[F_ALIGNMENT] == ODD_STRIDES && !case_padded(c))
         of[F_ALIGNMENT] = c->unaligned ? ALL_UNALIGNED : ALIGNED;
     return case_validate(c, &s->rejected) && draw_data(s, levels, c);

@@ -5,13 +5,13 @@
 enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16 };
 
 uint16_t poison_pattern(const Dressing *dressing, Role role) {
-    if (role == NO_ROLE ? dressing->calm_scratch : dressing->calm_outputs & ROLE(role))
+    if (dressing->calm_outputs & ROLE(role))
         return 0;
     return dressing->finite ? 0x5a5a : role == NO_ROLE ? 0xfffb : 0xfffa;
 }
 
 uint16_t canary_pattern(const Dressing *dressing, Role role) {
-    if (role == NO_ROLE ? dressing->calm_scratch : dressing->calm_borders & ROLE(role))
+    if (dressing->calm_borders & ROLE(role))
         return 0;
     return dressing->finite ? 0x5b10 + role : role == NO_ROLE ? 0xfff9 : 0x7ff0 + role;
 }

@@ -8,9 +8,8 @@
 /* What memory holds where a kernel has no business to look: NaNs, unless this says otherwise. */
 typedef struct {
     bool finite; /* large numbers instead, which survive max() and show a write of the same NaN */
-    /* These hold zeros, to find out where a NaN came from. */
+    /* These hold zeros, to find out where a NaN came from. NO_ROLE stands for scratch. */
     Roles calm_outputs, calm_borders;
-    bool calm_scratch;
 } Dressing;
 
 /* One 16-bit pattern, repeated, is a NaN in all four dtypes. Each tensor has its own canary, so

@@ -3,8 +3,8 @@
 #include "run/describe.h"
 #include "run/trial.h"
 
-static const Dressing ALL_CALM = {
-    .calm_outputs = ALL_ROLES, .calm_borders = ALL_ROLES, .calm_scratch = true};
+static const Dressing ALL_CALM = {.calm_outputs = ALL_ROLES | ROLE(NO_ROLE),
+                                  .calm_borders = ALL_ROLES | ROLE(NO_ROLE)};
 
 /* Past this size the extra calls cost more than the name of a tensor is worth. */
 enum { MOST_ELEMENTS_TO_TRACE = 1 << 22 };
@@ -51,7 +51,13 @@ static bool find_source(Trial *t, int64_t own_nans, Failure *failure) {
     *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_SCRATCH_READ, .role = NO_ROLE};
     SET_TEXT(failure->message, "poison from scratch that was never written reached an output");
     Dressing dressing = ALL_CALM;
-    dressing.calm_scratch = false;
+    dressing.calm_outputs = ALL_ROLES;
+    if (t->rig->scratch.piece_count && nans_with(t, dressing) > own_nans)
+        return true;
+    dressing = ALL_CALM;
+    dressing.calm_borders = ALL_ROLES;
+    failure->symptom = SAW_BORDER_READ;
+    SET_TEXT(failure->message, "poison from just outside a block of scratch reached an output");
     if (t->rig->scratch.piece_count && nans_with(t, dressing) > own_nans)
         return true;
     FOR_EACH_ROLE (role, stored) {

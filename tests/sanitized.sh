@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Runs a sanitized normcheck through each of its paths. A sanitizer's report is the only failure
+# looked for here; the verdicts are the other tests' business.
+set -euo pipefail
+normcheck=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export ASAN_OPTIONS="log_path=$work/finding:handle_segv=0:handle_sigfpe=0:exitcode=99"
+export UBSAN_OPTIONS="log_path=$work/finding:print_stacktrace=1:exitcode=99"
+
+# expect CODE ARGUMENT...
+expect() {
+    local want=$1 code=0
+    shift
+    "$normcheck" "$@" >"$work/output" 2>&1 || code=$?
+    if [ "$code" -ne "$want" ] || compgen -G "$work/finding*" >/dev/null; then
+        echo "normcheck $* gave $code, where $want is due" >&2
+        cat "$work/output" "$work"/finding* >&2
+        exit 1
+    fi
+}
+
+reports=(--tap "$work/tap" --junit "$work/xml" --json "$work/json" --html "$work/html")
+expect 0 run cpu --cases 200 "${reports[@]}"
+expect 1 run faulty/{dropped-tail,one-layout,racy-dgamma,added-sums,zero-blocks} --cases 60 "${reports[@]}"
+expect 1 explain faulty/gamma-by-sample layer_norm/bf16/40x70 --dump "$work/dump" "${reports[@]}"
+expect 0 list
+expect 2 run --shape 2,12,3 --groups 5
+echo "whole runs are clean under ASan and UBSan"

@@ -1,0 +1,64 @@
+"""Runs normcheck as a user would, and reads what it writes."""
+
+import functools
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+NORMCHECK = Path(os.environ.get("NORMCHECK", ROOT / "build/normcheck"))
+SUBJECTS = ROOT / "tests/subjects"
+
+
+def normcheck(*arguments, code=0, **options):
+    """Runs the program, and checks its exit code unless that is None."""
+    words = [str(word) for word in (NORMCHECK, *arguments)]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=900, **options)
+    assert code in (None, done.returncode), done.stdout[-4000:] + done.stderr[-4000:]
+    return done
+
+
+def report(*arguments, code=0, command="run", **options):
+    """The JSON report of a run."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.json")
+        normcheck(command, "--json", path, *arguments, code=code, **options)
+        return json.loads(path.read_text())
+
+
+def checked(*arguments, **options):
+    """The report's part on the run's one subject."""
+    (subject,) = report(*arguments, **options)["subjects"]
+    return subject
+
+
+def verdicts(subject):
+    return {case["id"]: case["verdict"] for case in subject["cases"]}
+
+
+def failures(subject):
+    sides = (case[side] for case in subject["cases"] for side in ("forward", "backward"))
+    return [side["failure"] for side in sides if "failure" in side]
+
+
+def compile_library(source, library, *flags, include=ROOT / "harness/include"):
+    command = ["cc", "-shared", "-fPIC", "-O1", f"-I{include}", SUBJECTS / source, "-o", library]
+    subprocess.run([*command, *flags, "-lm"], check=True)
+    return library
+
+
+def builtins(prefix):
+    lines = normcheck("list").stdout.splitlines()
+    names = (line.split()[0] for line in lines if line.startswith("  "))
+    return [name for name in names if name.startswith(prefix) and "*" not in name]
+
+
+@functools.cache
+def has_gpu():
+    return Path("/dev/nvidiactl").exists()
+
+
+def prove(tap):
+    return subprocess.run(["prove", "--exec", "cat", tap], capture_output=True, text=True)

@@ -1,0 +1,113 @@
+/* The pass rule and the finite differences, on outputs with a fault planted in them. */
+#include "oracle/judge.h"
+
+#include "diagnose/diagnose.h"
+#include "oracle/differences.h"
+#include "unit.h"
+
+static double score(double got, double want, double budget, Dtype dtype) {
+    double share = 0;
+    score_elements(&got, &want, &budget, 1, &DTYPES[dtype], false, &share);
+    return share;
+}
+
+START_TEST(an_element_passes_if_a_number_in_its_budget_rounds_to_it) {
+    ck_assert_double_eq(score(1.5, 1.5 + 0x1p-8, 1e-9, BF16), 0);
+    ck_assert_double_eq(score(1.5, 1.5 + 0x1p-7, 0x1p-7, BF16), 0.5);
+    ck_assert_double_eq(score(1, 1 - 0x1p-8, 0x1p-10, BF16), 2); /* finer below a power of two */
+    ck_assert_double_eq(score(INFINITY, 65520, 1e-9, F16), 0);
+    ck_assert_double_gt(score(INFINITY, 65519, 0.5, F16), 1);
+    ck_assert_double_gt(score(65504, 70000, 1, F16), 1);
+    ck_assert_double_gt(score(-INFINITY, 70000, 1, F16), 1);
+    ck_assert_double_gt(score(NAN, 0, 1e30, F32), 1);
+}
+END_TEST
+
+static Outcome judged(Solved *s, Role role) {
+    Comparisons found;
+    ck_assert(
+        judge(&s->oracle, ROLE(role) & GRADIENT_ROLES ? BACKWARD : FORWARD, &s->outputs, &found));
+    return comparison_outcome(&found.of[role]);
+}
+
+static void scale_element(const Values *values, int64_t index, double by) {
+    double value = values_at(values, index) * by;
+    values_store(values, slice_run(index, 1), &value);
+}
+
+static const char *const CALLS[] = {
+    "layer_norm/f64/37x1031/residual/dsum/fill=varied", "rms_norm/f64/3x5/fill=tiny",
+    "group_norm/f64/3x6x11/groups=2/fill=large", "instance_norm/f64/3x4x9/running",
+    "batch_norm/f64/7x3x600/running/fill=varied"};
+
+START_TEST(one_wrong_element_fails_any_output) {
+    Solved s;
+    solve(&s, CALLS[_i], &DEFAULT_SETTINGS);
+    const Case *c = &s.problem.c;
+    FOR_EACH_ROLE (role, case_access(c, 0, FORWARD).writes | case_access(c, 0, BACKWARD).writes) {
+        const Values *output = &s.outputs.of[role];
+        ck_assert_int_eq(judged(&s, role), HELD);
+        scale_element(output, output->count - 1, 1 + 1e-6);
+        ck_assert_msg(judged(&s, role) == BROKE, "%s passed", ROLE_NAMES[role]);
+    }
+    problem_close(&s.problem);
+}
+END_TEST
+
+START_TEST(a_budget_that_admits_zeros_is_inconclusive) {
+    Solved s;
+    solve(&s, "layer_norm/f32/2x8", &(Settings){.slack = 1e9});
+    ck_assert_int_eq(judged(&s, Y), INCONCLUSIVE);
+    problem_close(&s.problem);
+}
+END_TEST
+
+static Outcome differenced(Solved *s, Role role) {
+    Differences found;
+    judged(s, DX); /* which leaves the budgets that differences use */
+    ck_assert(finite_differences(&s->oracle, &s->outputs, &found));
+    return comparison_outcome(&found.of[role]);
+}
+
+START_TEST(differences_catch_each_wrong_gradient) {
+    Solved s;
+    solve(&s, CALLS[_i], &DEFAULT_SETTINGS);
+    FOR_EACH_ROLE (role, s.problem.roles & GRADIENT_ROLES) {
+        ck_assert_int_eq(differenced(&s, role), HELD);
+        scale_element(&s.outputs.of[role], s.outputs.of[role].count - 1, 1.001);
+        ck_assert_msg(differenced(&s, role) == BROKE, "%s passed", ROLE_NAMES[role]);
+    }
+    problem_close(&s.problem);
+}
+END_TEST
+
+START_TEST(full_differences_reach_every_element) {
+    Solved s;
+    solve(&s, "layer_norm/f64/40x70", &(Settings){.slack = 1, .fd_full = true});
+    for (int64_t i = 71; i < 2800; i += 271) {
+        ck_assert_int_eq(differenced(&s, DX), HELD);
+        scale_element(&s.outputs.of[DX], i, 1.001);
+        ck_assert_int_eq(differenced(&s, DX), BROKE);
+        scale_element(&s.outputs.of[DX], i, 1 / 1.001);
+    }
+    problem_close(&s.problem);
+}
+END_TEST
+
+START_TEST(the_hypotheses_fit_their_set) {
+    ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES);
+    for (int h = 0; h < hypothesis_count(); h++) {
+        ck_assert_int_ne(hypothesis_cause(h), CAUSE_UNKNOWN);
+        ck_assert_str_ne(hypothesis_text(h, 1e-5).text, "");
+    }
+}
+END_TEST
+
+void add_judge_tests(TCase *tests) {
+    tcase_add_test(tests, an_element_passes_if_a_number_in_its_budget_rounds_to_it);
+    tcase_add_loop_test(tests, one_wrong_element_fails_any_output, 0, COUNT_OF(CALLS));
+    tcase_add_test(tests, a_budget_that_admits_zeros_is_inconclusive);
+    tcase_add_loop_test(tests, differences_catch_each_wrong_gradient, 0, COUNT_OF(CALLS));
+    tcase_add_test(tests, full_differences_reach_every_element);
+    tcase_add_test(tests, the_hypotheses_fit_their_set);
+}

@@ -1,0 +1,50 @@
+#include <stdlib.h>
+
+#include "oracle/fill.h"
+#include "unit.h"
+
+Case case_named(const char *id) {
+    Case c;
+    Error error = {""};
+    bool parsed = case_parse(id, &c, &error);
+    ck_assert_msg(parsed, "%s", error.text);
+    return c;
+}
+
+static bool store(void *context, const Expected *expected) {
+    const Tensors *outputs = context;
+    values_store(&outputs->of[expected->role], expected->slice, expected->value);
+    return true;
+}
+
+void solve(Solved *s, const char *id, const Settings *settings) {
+    Case c = case_named(id);
+    ck_assert(problem_open(&s->problem, &c, 0, settings));
+    ck_assert(oracle_open(&s->oracle, &s->problem));
+    problem_fill(&s->problem);
+    oracle_save_forward(&s->oracle);
+    ck_assert(problem_tensors(&s->problem, s->problem.roles, &s->outputs));
+    ck_assert(oracle_walk(&s->oracle, FORWARD, NULL, store, &s->outputs));
+    ck_assert(oracle_walk(&s->oracle, BACKWARD, NULL, store, &s->outputs));
+}
+
+int main(void) {
+    static const struct {
+        const char *name;
+        void (*add)(TCase *tests);
+    } PARTS[] = {{"dtype", add_dtype_tests},         {"fill", add_fill_tests},
+                 {"reference", add_reference_tests}, {"judge", add_judge_tests},
+                 {"case", add_case_tests},           {"plan", add_plan_tests}};
+    CheckSuite *suite = suite_create("normcheck");
+    for (int i = 0; i < COUNT_OF(PARTS); i++) {
+        TCase *tests = tcase_create(PARTS[i].name);
+        tcase_set_timeout(tests, 0);
+        PARTS[i].add(tests);
+        suite_add_tcase(suite, tests);
+    }
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

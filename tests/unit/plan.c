@@ -1,0 +1,93 @@
+/* What the suites promise to cover, judged from the cases alone. */
+#include "plan/plan.h"
+
+#include "unit.h"
+
+static Plan planned(const Subject *subject, Request request) {
+    Plan plan;
+    Error why;
+    ck_assert(plan_make(subject, &request, &plan, &why));
+    for (int64_t i = 0; i < plan.count; i++)
+        ck_assert_msg(subject_admits(subject, &plan.cases[i], &why), "%s", why.text);
+    return plan;
+}
+
+static int band_of(int64_t size) {
+    return 63 - __builtin_clzll((uint64_t)size);
+}
+
+START_TEST(quick_has_both_sides_of_every_power_of_two) {
+    Subject subject = {"plain", NC_HOST, NC_LAYER_NORM, NC_F32, .has = {true, true}};
+    Plan plan = planned(&subject, (Request){.seed = _i});
+    unsigned below = 0;
+    unsigned at = 0;
+    unsigned above = 0;
+    unsigned rows = 0;
+    for (int64_t i = 0; i < plan.count; i++) {
+        View v = case_view(&plan.cases[i]);
+        below |= __builtin_popcountll(v.D + 1) == 1 ? (unsigned)v.D + 1 : 0;
+        at |= __builtin_popcountll(v.D) == 1 ? (unsigned)v.D : 0;
+        above |= __builtin_popcountll(v.D - 1) == 1 ? (unsigned)v.D - 1 : 0;
+        rows |= 1U << band_of(v.N);
+        ck_assert(i == 0 || v.elements >= case_elements(&plan.cases[i - 1]));
+    }
+    ck_assert_uint_eq(below & at & above, 2 * 65536 - 2);
+    ck_assert_uint_eq(rows, 2 * 65536 - 1);
+    plan_free(&plan);
+}
+END_TEST
+
+START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
+    Subject subject = TAKES_ALL;
+    Plan plan = planned(&subject, (Request){.seed = _i});
+    uint64_t with[DTYPE_COUNT + FILL_COUNT + 17] = {0};
+    for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
+        with[c->dtype] |= case_needs(c);
+        with[DTYPE_COUNT + c->fill] |= case_needs(c);
+        with[DTYPE_COUNT + FILL_COUNT + band_of(MAX(case_view(c).group_size, 1))] |= case_needs(c);
+    }
+    for (int i = 0; i < COUNT_OF(with); i++)
+        ck_assert_uint_eq(with[i], subject.accepts & ~NC_STREAMS);
+    plan_free(&plan);
+}
+END_TEST
+
+START_TEST(a_subject_of_few_widths_gets_a_whole_suite) {
+    Subject subject = {"narrow",
+                       NC_HOST,
+                       NC_RMS_NORM,
+                       NC_BF16,
+                       .always = NC_RESIDUAL,
+                       .eps = 1e-6,
+                       .cols_multiple = 768,
+                       .max_cols = 1536,
+                       .has = {true, false}};
+    Plan plan = planned(&subject, (Request){.seed = 1});
+    ck_assert_int_ge(plan.count, 2000);
+    for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
+        ck_assert(case_view(c).D == 768 || case_view(c).D == 1536);
+        ck_assert(c->eps == 1e-6 && (c->options & OPT_RESIDUAL));
+    }
+    plan_free(&plan);
+}
+END_TEST
+
+START_TEST(huge_passes_both_limits_in_every_op) {
+    Subject subject = TAKES_ALL;
+    Plan plan = planned(&subject, (Request){.suite = SUITE_HUGE});
+    unsigned past[2] = {0};
+    for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
+        ck_assert(case_elements(c) > INT64_C(1) << 31 && c->tile % 2 == 1);
+        past[case_elements(c) > INT64_C(1) << 32] |= 1U << c->op;
+    }
+    ck_assert_uint_eq(past[0] & past[1], subject.ops);
+    plan_free(&plan);
+}
+END_TEST
+
+void add_plan_tests(TCase *tests) {
+    tcase_add_loop_test(tests, quick_has_both_sides_of_every_power_of_two, 1, 4);
+    tcase_add_loop_test(tests, quick_has_each_option_with_each_dtype_fill_and_width, 1, 3);
+    tcase_add_test(tests, a_subject_of_few_widths_gets_a_whole_suite);
+    tcase_add_test(tests, huge_passes_both_limits_in_every_op);
+}

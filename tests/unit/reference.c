@@ -1,0 +1,136 @@
+/* The float64 reference against MPFR. The forward is written from each op's definition, and the
+ * gradients are differences of it at 512 bits, so no formula is shared with the reference. */
+#include <mpfr.h>
+
+#include "oracle/judge.h"
+#include "unit.h"
+
+enum { BITS = 512, MOST = 128, STEP_EXPONENT = -160 };
+
+typedef struct {
+    const Problem *problem;
+    mpfr_t of[ROLE_COUNT][MOST];
+} Exact;
+
+/* The numbers of an element's statistics and of its gamma. */
+static void locate(const Case *c, int64_t i, int64_t *group, int64_t *parameter) {
+    int64_t cols = shape_product(&c->shape, c->axis, c->shape.rank);
+    int64_t channels = c->shape.dims[1];
+    int64_t plane = i / shape_product(&c->shape, 2, c->shape.rank);
+    *parameter = OPS[c->op].by_rows ? i % cols : plane % channels;
+    *group = OPS[c->op].by_rows    ? i / cols
+             : c->op == BATCH_NORM ? plane % channels
+             : c->op == GROUP_NORM ? plane / (channels / c->groups)
+                                   : plane;
+}
+
+/* The mean over a group of (x - about), or of its square. */
+static void average(Exact *e, int64_t group, mpfr_t about, unsigned power, mpfr_t out) {
+    MPFR_DECL_INIT(term, BITS);
+    MPFR_DECL_INIT(sum, BITS);
+    unsigned long count = 0;
+    mpfr_set_zero(sum, 1);
+    for (int64_t i = 0, own = 0, p = 0; i < e->problem->view.elements; i++) {
+        locate(&e->problem->c, i, &own, &p);
+        if (own != group)
+            continue;
+        mpfr_sub(term, e->of[X][i], about, MPFR_RNDN);
+        mpfr_pow_ui(term, term, power, MPFR_RNDN);
+        mpfr_add(sum, sum, term, MPFR_RNDN);
+        count++;
+    }
+    mpfr_div_ui(out, sum, count, MPFR_RNDN);
+}
+
+/* Sets mean, rstd and y, and `loss` to the sum of dy * y. */
+static void forward(Exact *e, mpfr_t loss) {
+    const Case *c = &e->problem->c;
+    for (int64_t g = 0; g < e->problem->view.groups; g++) {
+        mpfr_set_zero(e->of[MEAN][g], 1);
+        if (c->op != RMS_NORM)
+            average(e, g, e->of[MEAN][g], 1, e->of[MEAN][g]);
+        average(e, g, e->of[MEAN][g], 2, e->of[RSTD][g]);
+        mpfr_add_d(e->of[RSTD][g], e->of[RSTD][g], c->eps, MPFR_RNDN);
+        mpfr_rec_sqrt(e->of[RSTD][g], e->of[RSTD][g], MPFR_RNDN);
+    }
+    mpfr_set_zero(loss, 1);
+    for (int64_t i = 0, g = 0, p = 0; i < e->problem->view.elements; i++) {
+        locate(c, i, &g, &p);
+        mpfr_sub(e->of[Y][i], e->of[X][i], e->of[MEAN][g], MPFR_RNDN);
+        mpfr_mul(e->of[Y][i], e->of[Y][i], e->of[RSTD][g], MPFR_RNDN);
+        mpfr_fma(e->of[Y][i], e->of[Y][i], e->of[GAMMA][p], e->of[BETA][p], MPFR_RNDN);
+        mpfr_fma(loss, e->of[Y][i], e->of[DY][i], loss, MPFR_RNDN);
+    }
+}
+
+static void differentiate(Exact *e, Role by, Role into) {
+    MPFR_DECL_INIT(below, BITS);
+    double step = ldexp(1, STEP_EXPONENT);
+    for (int64_t i = 0; i < e->problem->inputs.of[by].count; i++) {
+        mpfr_sub_d(e->of[by][i], e->of[by][i], step, MPFR_RNDN);
+        forward(e, below);
+        mpfr_add_d(e->of[by][i], e->of[by][i], 2 * step, MPFR_RNDN);
+        forward(e, e->of[into][i]);
+        mpfr_sub_d(e->of[by][i], e->of[by][i], step, MPFR_RNDN);
+        mpfr_sub(e->of[into][i], e->of[into][i], below, MPFR_RNDN);
+        mpfr_div_d(e->of[into][i], e->of[into][i], 2 * step, MPFR_RNDN);
+    }
+}
+
+static void compute_exactly(const Problem *p, const Tensors *outputs) {
+    static Exact e;
+    MPFR_DECL_INIT(loss, BITS);
+    e.problem = p;
+    FOR_EACH_ROLE (role, ALL_ROLES)
+        for (int i = 0; i < MOST; i++) {
+            const Values *input = &p->inputs.of[role];
+            mpfr_init2(e.of[role][i], BITS);
+            mpfr_set_d(e.of[role][i], i < input->count ? values_at(input, i) : 0, MPFR_RNDN);
+        }
+    differentiate(&e, X, DX);
+    differentiate(&e, GAMMA, DGAMMA);
+    differentiate(&e, BETA, DBETA);
+    forward(&e, loss);
+    FOR_EACH_ROLE (role, ALL_ROLES)
+        for (int i = 0; i < MOST; i++) {
+            if (i < outputs->of[role].count)
+                ((double *)outputs->of[role].data)[i] = mpfr_get_d(e.of[role][i], MPFR_RNDN);
+            mpfr_clear(e.of[role][i]);
+        }
+    mpfr_free_cache();
+}
+
+static const char *const CALLS[] = {"layer_norm/f64/2x19",
+                                    "layer_norm/f64/4x2x2x4/axis=1",
+                                    "layer_norm/f64/2x1x2x1x1x3x1x2/axis=3",
+                                    "rms_norm/f64/2x3x5/eps=0.1",
+                                    "rms_norm/f64/3x4/axis=0/beta",
+                                    "group_norm/f64/2x6x3/groups=2",
+                                    "instance_norm/f64/2x3x2x3",
+                                    "batch_norm/f64/3x2x5/eps=1e-12"};
+
+/* f64's budget is half for the subject and half for the reference. */
+START_TEST(the_reference_is_within_its_half_of_the_budget) {
+    Word id;
+    Solved s;
+    SET_TEXT(id.text, "%s/fill=%s", CALLS[_i / FILL_COUNT], FILL_NAMES[_i % FILL_COUNT]);
+    solve(&s, id.text, &DEFAULT_SETTINGS);
+    compute_exactly(&s.problem, &s.outputs);
+    for (Direction d = 0; d < DIRECTION_COUNT; d++) {
+        Comparisons found;
+        ck_assert(judge(&s.oracle, d, &s.outputs, &found));
+        FOR_EACH_ROLE (role, case_access(&s.problem.c, 0, d).writes) {
+            const Comparison *c = &found.of[role];
+            ck_assert_int_eq(c->count, s.outputs.of[role].count);
+            ck_assert_msg(!c->unbounded && c->score <= 0.5, "%s: %s scores %g", id.text,
+                          ROLE_NAMES[role], c->score);
+        }
+    }
+    problem_close(&s.problem);
+}
+END_TEST
+
+void add_reference_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_reference_is_within_its_half_of_the_budget, 0,
+                        COUNT_OF(CALLS) * FILL_COUNT);
+}

@@ -1,0 +1,35 @@
+/* The unit tests, a file for each subject matter. */
+#ifndef TESTS_UNIT_H
+#define TESTS_UNIT_H
+
+/* Check and the planner each have a Suite. */
+#define Suite CheckSuite
+#include <check.h>
+#undef Suite
+
+#include "oracle/expect.h"
+
+void add_dtype_tests(TCase *tests);
+void add_fill_tests(TCase *tests);
+void add_reference_tests(TCase *tests);
+void add_judge_tests(TCase *tests);
+void add_case_tests(TCase *tests);
+void add_plan_tests(TCase *tests);
+
+/* The case with this id, which must be a valid one. */
+Case case_named(const char *id);
+
+/* A filled problem with its oracle, and outputs as a right subject stores them. */
+typedef struct {
+    Problem problem;
+    Oracle oracle;
+    Tensors outputs;
+} Solved;
+
+void solve(Solved *solved, const char *id, const Settings *settings);
+
+/* A subject that takes every kind of call. */
+#define TAKES_ALL                                                                                  \
+    ((Subject){"all", NC_HOST, 31, 15, NC_BIT(CALL_FLAG_COUNT) - 1, .has = {true, true}})
+
+#endif
