@@ -54,7 +54,7 @@ __global__ void layernorm_backward(const float *dy, const float *x, const float 
 }
 
 // The adapter: hand the call's tensors to the kernel, and declare what it takes.
-#define F32(tensor) static_cast<float *>(c->tensor.data)
+#define F32(tensor) (static_cast<float *>(c->tensor.data))
 
 static nc_status forward(const nc_call *c) {
     layernorm<<<c->rows, 32, 0, cudaStream_t(c->stream)>>>(

@@ -46,7 +46,7 @@ if [ -n "${CUDA_ROOT:-}" ]; then
     touch "$stub/texture_fetch_functions.h"
     sources '*.cu' | tidy -x cuda -std=c++17 --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
         --cuda-gpu-arch=sm_80 -I"$stub" -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
-        -Wno-unknown-cuda-version -D__grid_constant__=
+        -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__=
 else
     echo "no CUDA toolkit: the .cu files were not analysed"
 fi

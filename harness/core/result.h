@@ -46,7 +46,7 @@ typedef enum {
     SYMPTOM_COUNT
 } Symptom;
 
-enum { MOST_HYPOTHESES = 512 };
+enum { MOST_HYPOTHESES = 640 };
 
 typedef struct {
     uint64_t words[MOST_HYPOTHESES / 64];

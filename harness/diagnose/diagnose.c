@@ -2,21 +2,23 @@
 #include "oracle/reference.h"
 
 /* Where two explain the same failures, the earlier one is named. */
-static const Family *const FAMILIES[] = {&OVERWRITES,        &LAYOUT_IGNORED,
-                                         &UNBIASED_VARIANCE, &BIASED_RUNNING_VARIANCE,
-                                         &EPS_OUTSIDE_ROOT,  &WRONG_EPS,
-                                         &WRONG_CENTERING,   &WRONG_STATISTIC,
-                                         &MISSING_DX_TERM,   &EXTRA_DX_TERM,
-                                         &WRONG_DX_TERM,     &WRONG_DGAMMA_TERM,
-                                         &WRONG_AFFINE,      &BATCH_NOT_SUMMED,
-                                         &GAMMA_INDEX,       &STATS_INDEX,
-                                         &DROPPED_ELEMENTS,  &DROPPED_FROM_DX,
-                                         &DROPPED_ROWS,      &PADDING_COUNTED,
-                                         &PADDING_IN_DX,     &WRONG_REMAINDER,
-                                         &RUNS_PAST_GROUP,   &TRUNCATING_STORE,
-                                         &FITTED_EPS,        &INTERMEDIATE_OVERFLOW,
-                                         &ONE_PASS_VARIANCE, &NARROW_INTERMEDIATES,
-                                         &NARROW_ACCUMULATOR};
+static const Family *const FAMILIES[] = {&OVERWRITES,           &LAYOUT_IGNORED,
+                                         &UNBIASED_VARIANCE,    &BIASED_RUNNING_VARIANCE,
+                                         &EPS_OUTSIDE_ROOT,     &WRONG_EPS,
+                                         &WRONG_CENTERING,      &WRONG_STATISTIC,
+                                         &WRONG_DIVISOR,        &WRONG_ROOT,
+                                         &WRONG_MOMENTUM,       &RESIDUAL_IGNORED,
+                                         &MISSING_DX_TERM,      &EXTRA_DX_TERM,
+                                         &WRONG_DX_TERM,        &WRONG_DGAMMA_TERM,
+                                         &WRONG_AFFINE,         &BATCH_NOT_SUMMED,
+                                         &GAMMA_INDEX,          &STATS_INDEX,
+                                         &DROPPED_ELEMENTS,     &DROPPED_FROM_DX,
+                                         &DROPPED_ROWS,         &PADDING_COUNTED,
+                                         &PADDING_IN_DX,        &WRONG_REMAINDER,
+                                         &RUNS_PAST_GROUP,      &TRUNCATING_STORE,
+                                         &FITTED_EPS,           &INTERMEDIATE_OVERFLOW,
+                                         &TRUNCATING_IN_PART,   &ONE_PASS_VARIANCE,
+                                         &NARROW_INTERMEDIATES, &NARROW_ACCUMULATOR};
 
 int hypothesis_count(void) {
     int count = 0;
@@ -65,6 +67,11 @@ void set_statistics(Group *g, double mean, double var) {
     g->mean = mean;
     g->var = var;
     g->rstd = 1 / sqrt(var + g->eps);
+}
+
+void keep_given_statistics(const Fit *fit, Group *g, Step step) {
+    if (step == AFTER_STATISTICS && !computes_statistics(fit))
+        set_statistics(g, fit->means[g->index], fit->variances[g->index]);
 }
 
 double squares_about(const Group *g, double about, int64_t first, int64_t count) {
@@ -136,8 +143,9 @@ static Finding attempt(Attempt *a) {
 }
 
 static void try_family(const Fit *start, Attempt *a, int first) {
-    enum { MOST_FORMS = 128 };
+    enum { MOST_FORMS = 192 };
     Tensors inputs = start->problem->inputs;
+    double momentum = start->problem->c.momentum;
     Group group = start->oracle->group;
     int64_t keys[MOST_FORMS] = {0};
     Finding findings[MOST_FORMS] = {0};
@@ -154,6 +162,7 @@ static void try_family(const Fit *start, Attempt *a, int first) {
         }
         a->fit = NULL;
         start->problem->inputs = inputs;
+        start->problem->c.momentum = momentum;
         start->oracle->group = group;
         if (findings[form] != REFUTED)
             set_add(&start->evidence->fits, first + form);

@@ -4,8 +4,8 @@
 
 #include "diagnose/diagnose.h"
 
-/* The trial of one hypothesis. A family may change the problem's inputs, the oracle's group and
- * `got`: all three are put back afterwards. */
+/* The trial of one hypothesis. A family may change the inputs, the momentum, the oracle's group and
+ * `got`: all are put back afterwards. */
 typedef struct {
     Oracle *oracle;
     Problem *problem;
@@ -53,13 +53,16 @@ extern const Family DROPPED_ELEMENTS, DROPPED_FROM_DX, DROPPED_ROWS, PADDING_COU
 extern const Family MISSING_DX_TERM, EXTRA_DX_TERM, WRONG_DX_TERM, WRONG_DGAMMA_TERM,
     BATCH_NOT_SUMMED, OVERWRITES;
 extern const Family GAMMA_INDEX, STATS_INDEX, LAYOUT_IGNORED;
-extern const Family TRUNCATING_STORE, ONE_PASS_VARIANCE, NARROW_INTERMEDIATES, NARROW_ACCUMULATOR,
-    INTERMEDIATE_OVERFLOW;
+extern const Family WRONG_DIVISOR, WRONG_ROOT, WRONG_MOMENTUM, RESIDUAL_IGNORED;
+extern const Family TRUNCATING_STORE, TRUNCATING_IN_PART, ONE_PASS_VARIANCE, NARROW_INTERMEDIATES,
+    NARROW_ACCUMULATOR, INTERMEDIATE_OVERFLOW;
 
 /* Whether the subject works out its statistics in this direction, instead of being given them. */
 bool computes_statistics(const Fit *fit);
 
 void set_statistics(Group *g, double mean, double var);
+/* For a fault in how x is read: a backward is handed the statistics of x as it really is. */
+void keep_given_statistics(const Fit *fit, Group *g, Step step);
 
 /* The sum of (x - about)^2 over some of the group's elements. */
 double squares_about(const Group *g, double about, int64_t first, int64_t count);

@@ -2,6 +2,16 @@
 #include "core/strided.h"
 #include "diagnose/family.h"
 
+/* An index that wraps round first goes wrong at its period. */
+static int64_t first_wrong(const Fit *fit, bool of_groups) {
+    const View *v = &fit->problem->view;
+    FOR_EACH_ROLE (role, fit->wrong & X_SHAPED_ROLES) {
+        int64_t plane = fit->comparisons->of[role].first_wrong / v->S;
+        return of_groups ? plane / v->D % v->groups : plane % v->parameters;
+    }
+    return 0;
+}
+
 enum {
     BY_SAMPLE,
     BY_FIRST,
@@ -13,13 +23,14 @@ enum {
     BY_PREVIOUS,
     BY_VECTOR,
     BY_VECTOR_START,
+    BY_WRAPPED,
     BY_THREAD,
     THREAD_COUNTS = 6,
     LOOKUPS = BY_THREAD + THREAD_COUNTS
 };
 enum { OF_GAMMA, OF_BETA, OF_BOTH, TARGETS };
 
-static int64_t looked_up(const Group *g, int lookup, int64_t i) {
+static int64_t looked_up(const Group *g, int lookup, int64_t period, int64_t i) {
     const Problem *p = g->problem;
     const View *v = &p->view;
     int64_t own = i / v->S % v->D;
@@ -33,7 +44,8 @@ static int64_t looked_up(const Group *g, int lookup, int64_t i) {
                                [BY_NEXT] = right + 1,
                                [BY_PREVIOUS] = right + v->parameters - 1,
                                [BY_VECTOR] = right / 4,
-                               [BY_VECTOR_START] = right / 4 * 4};
+                               [BY_VECTOR_START] = right / 4 * 4,
+                               [BY_WRAPPED] = right % period};
     return (lookup < BY_THREAD ? entries[lookup] : right % (32 << (lookup - BY_THREAD))) %
            v->parameters;
 }
@@ -42,6 +54,7 @@ static bool choose_lookup(Fit *fit) {
     static const Roles NEEDS[] = {ROLE(GAMMA), ROLE(BETA), ROLE(GAMMA) | ROLE(BETA)};
     int target = fit->form / LOOKUPS;
     int lookup = fit->form % LOOKUPS;
+    fit->amount = MAX(first_wrong(fit, false), 1);
     return !(NEEDS[target] & ~fit->problem->roles) &&
            (fit->direction == FORWARD || target == OF_GAMMA) &&
            (lookup < BY_THREAD || 32 << (lookup - BY_THREAD) < fit->problem->view.parameters);
@@ -52,7 +65,7 @@ static void gamma_index(const Fit *fit, Group *g, Step step) {
     int target = fit->form / LOOKUPS;
     double unit = fit->problem->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0;
     for (int64_t i = 0; step == AFTER_LOAD && i < g->size; i++) {
-        int64_t entry = looked_up(g, fit->form % LOOKUPS, i);
+        int64_t entry = looked_up(g, fit->form % LOOKUPS, fit->amount, i);
         if (target != OF_BETA)
             g->gamma[i] = values_at(&of[GAMMA], entry) + unit;
         if (target != OF_GAMMA)
@@ -71,7 +84,8 @@ static Word describe_lookup(int form, double fitted) {
                                       "one entry too far on",
                                       "one entry too early",
                                       "by vector, as col / 4",
-                                      "at the first entry of each vector of 4"};
+                                      "at the first entry of each vector of 4",
+                                      "by an index that wraps round"};
     (void)fitted;
     int lookup = form % LOOKUPS;
     Word word;
@@ -95,11 +109,13 @@ enum {
     OF_PREVIOUS,
     OF_PAIR,
     OF_FOUR,
+    OF_WRAPPED,
     SOURCES
 };
 enum { BOTH_STATISTICS, MEAN_ALONE, RSTD_ALONE, STATISTIC_CHOICES };
 
 static bool choose_source(Fit *fit) {
+    fit->amount = MAX(first_wrong(fit, true), 1);
     return fit->problem->view.groups > 1 && !fit->problem->c.tile &&
            (fit->oracle->group.centered || fit->form / SOURCES == BOTH_STATISTICS);
 }
@@ -115,7 +131,8 @@ static void stats_index(const Fit *fit, Group *g, Step step) {
                                MIN(g->index + 1, v->groups - 1),
                                MAX(g->index - 1, 0),
                                g->index / 2 * 2,
-                               g->index / 4 * 4};
+                               g->index / 4 * 4,
+                               g->index % fit->amount};
     int64_t source = sources[fit->form % SOURCES] % v->groups;
     int choice = fit->form / SOURCES;
     set_statistics(g, choice == RSTD_ALONE ? g->mean : fit->means[source],
@@ -131,7 +148,8 @@ static Word describe_source(int form, double fitted) {
                                         "the next group",
                                         "the previous group",
                                         "the first of each two groups",
-                                        "the first of each four groups"};
+                                        "the first of each four groups",
+                                        "an earlier group, by an index that wraps round"};
     (void)fitted;
     Word word;
     SET_TEXT(word.text, "%s taken from %s", WHAT[form / SOURCES], WHOSE[form % SOURCES]);
@@ -182,12 +200,6 @@ static bool misread_layout(Fit *fit) {
         reinterpret(fit, role, &assumed, &fit->got.of[role]);
     }
     return changed;
-}
-
-/* A backward is handed the statistics of x as it really is. */
-static void keep_given_statistics(const Fit *fit, Group *g, Step step) {
-    if (step == AFTER_STATISTICS && !computes_statistics(fit))
-        set_statistics(g, fit->means[g->index], fit->variances[g->index]);
 }
 
 const Family LAYOUT_IGNORED = {

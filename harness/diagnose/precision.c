@@ -24,6 +24,22 @@ const Family TRUNCATING_STORE = {CAUSE_TRUNCATING_STORE,
                                  TEXTS("the right value rounded towards zero"),
                                  .adjust = truncated};
 
+static void truncated_or_not(const Fit *fit, Role role, double got, double *value, double *budget) {
+    if (fabs(got) < fabs(*value) &&
+        fabs(got - *value) > half_ulp(*value, &DTYPES[fit->got.of[role].dtype]))
+        truncated(fit, role, got, value, budget);
+}
+
+const Family TRUNCATING_IN_PART = {
+    CAUSE_TRUNCATING_STORE,
+    1,
+    OUTPUT_ROLES,
+    is_16_bit,
+    NULL,
+    TEXTS("the right value, rounded towards zero in some of the elements"),
+    .adjust = truncated_or_not,
+    .loose = true};
+
 static bool allow_one_pass(Fit *fit) {
     Group *g = &fit->oracle->group;
     g->precision.one_pass = true;
@@ -91,6 +107,7 @@ static bool has_large_values(Fit *fit) {
            most * (double)p->view.group_size > (p->c.dtype == F16 ? 0x1p15 : 0x1p60);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the interface fixes the type
 static void not_finite(const Fit *fit, Role role, double got, double *value, double *budget) {
     (void)fit, (void)role, (void)value;
     if (!isfinite(got))

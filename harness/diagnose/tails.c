@@ -77,17 +77,27 @@ static bool choose_added_statistics(Fit *fit) {
     return in_statistics(fit) && choose_added(fit);
 }
 
-enum { FROM_VARIANCE, FROM_MEAN, FROM_BOTH, FROM_BOTH_AND_COUNT, FROM_MOMENTS, PLACES };
+enum {
+    FROM_VARIANCE,
+    FROM_MEAN,
+    FROM_BOTH,
+    FROM_BOTH_AND_COUNT,
+    FROM_MOMENTS,
+    FROM_MERGE,
+    FROM_VARIANCE_AND_COUNT,
+    PLACES
+};
 
 static void dropped_elements(const Fit *fit, Group *g, Step step) {
     if (step != AFTER_STATISTICS)
         return;
     int place = fit->form / DROPS;
     int64_t kept = g->size - fit->amount;
-    double n = place == FROM_BOTH_AND_COUNT && kept ? (double)kept : g->n;
-    double mean = place == FROM_VARIANCE || !g->centered
-                      ? g->mean
-                      : group_sum_part(g, g->x, 0, kept).total / n;
+    double counted = kept ? (double)kept : g->n;
+    double n = place == FROM_BOTH_AND_COUNT || place == FROM_VARIANCE_AND_COUNT ? counted : g->n;
+    double mean = g->mean;
+    if (g->centered && place != FROM_VARIANCE && place != FROM_VARIANCE_AND_COUNT)
+        mean = group_sum_part(g, g->x, 0, kept).total / (place == FROM_MERGE ? counted : n);
     double var = squares_about(g, mean, 0, place == FROM_MEAN ? g->size : kept) / n;
     if (place == FROM_MOMENTS) /* in a one-pass variance, a missing element counts as a zero */
         var += (double)fit->amount * mean * mean / n;
@@ -95,10 +105,13 @@ static void dropped_elements(const Fit *fit, Group *g, Step step) {
 }
 
 static Word describe_dropped(int form, double fitted) {
-    static const char *const FROM[] = {"missing from the variance", "missing from the mean",
+    static const char *const FROM[] = {"missing from the variance",
+                                       "missing from the mean",
                                        "missing from the mean and the variance",
                                        "missing from the mean, the variance and their count",
-                                       "missing from the sums of x and x*x"};
+                                       "missing from the sums of x and x*x",
+                                       "never merged into the moments",
+                                       "missing from the variance and its count"};
     (void)fitted;
     return dropped_text(form % DROPS, "cols", "element", FROM[form / DROPS]);
 }

@@ -1,4 +1,6 @@
-/* Experiments for two failures that say little by themselves. */
+/* Experiments for failures that say little by themselves. */
+#include <string.h>
+
 #include "core/layout.h"
 #include "explain/lab.h"
 
@@ -67,4 +69,34 @@ bool examine_overflow(Lab *lab, int finding) {
         SET_TEXT(f->group.boundary, "fails when elements >= 2^%d", bits);
     }
     return f->group.cause == CAUSE_INDEX_OVERFLOW;
+}
+
+/* A wrong stride may show as an overrun or as wrong values. It is known by needing the layout:
+ * every failure has it, and the smallest passes without it. */
+void examine_layout(Lab *lab, int finding) {
+    FailureGroup *group = &lab->findings[finding].group;
+    uint64_t needs = NC_STRIDED | NC_MIXED_LAYOUTS;
+    int64_t failures = 0;
+    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++)
+        if (t->finding == finding) {
+            needs &= case_needs(&t->c) & (case_view(&t->c).groups > 1 ? ~UINT64_C(0) : ~NC_STRIDED);
+            failures++;
+        }
+    if (!needs || failures < 5 ||
+        (group->cause && group->cause != CAUSE_OVERRUN && group->cause != CAUSE_UNWRITTEN))
+        return;
+    Case dense = group->smallest;
+    memset(dense.pad, 0, sizeof dense.pad);
+    for (int last = 0; last <= (dense.channels_last != 0); last++) {
+        Case c = dense;
+        c.channels_last = last ? X_SHAPED_ROLES : 0;
+        lab_allow(lab, 1);
+        const Trialled *t = lab_try(lab, c, group->direction);
+        if (!t || t->failure)
+            return;
+    }
+    group->cause = CAUSE_LAYOUT_IGNORED;
+    lab->findings[finding].weighed = 0;
+    SET_TEXT(group->evidence, "the same call passes %s",
+             needs & NC_STRIDED ? "with dense rows" : "with its tensors all in either layout");
 }

@@ -112,6 +112,7 @@ static void complete(Lab *lab, int finding) {
         if (f->symptom == SAW_STRAY_ACCESS)
             examine_device_fault(lab, finding);
         survey_around(lab, finding);
+        examine_layout(lab, finding);
         find_boundary(lab, finding);
     }
     take_a_look(lab, &f->group);

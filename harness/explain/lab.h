@@ -67,9 +67,11 @@ void weigh_hypotheses(Lab *lab, int finding);
 /* Sets the finding's smallest case. */
 void shrink(Lab *lab, int finding);
 
-/* Tries cases that tell more of a GPU's fault or a failure at great size. */
+/* Tries cases that tell more of a GPU's fault, or of a failure that needs great size or a layout.
+ */
 void examine_device_fault(Lab *lab, int finding);
 bool examine_overflow(Lab *lab, int finding);
+void examine_layout(Lab *lab, int finding);
 
 void find_boundary(const Lab *lab, int finding);
 

@@ -104,8 +104,8 @@ static void fill_x_and_dy(Problem *p) {
     Random residual_random = stream_of(p, RESIDUAL);
     double x_z[CHUNK];
     double dy_z[CHUNK];
-    double x[CHUNK];
-    double dy[CHUNK];
+    double x[CHUNK] = {0};
+    double dy[CHUNK] = {0};
     for (int64_t first = 0; first < p->view.elements; first += CHUNK) {
         Slice slice = slice_run(first, MIN(CHUNK, p->view.elements - first));
         draw_normals(&x_random, x_z, slice.length);

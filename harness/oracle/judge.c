@@ -51,7 +51,8 @@ static void compare_chunk(Comparison *comparison, const Expected *expected, int6
     if (!any_over(scores, count, MIN(comparison->score, 1)))
         return;
     for (int64_t i = 0; i < count; i++) {
-        comparison->wrong += scores[i] > 1;
+        if (scores[i] > 1 && comparison->wrong++ == 0)
+            comparison->first_wrong = slice_index(expected->slice, first + i);
         comparison->wrong_nans += scores[i] > 1 && isnan(got[i]);
         if (scores[i] > comparison->score) {
             comparison->score = scores[i];

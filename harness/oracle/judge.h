@@ -8,7 +8,7 @@
 
 typedef struct {
     int64_t count, wrong;
-    int64_t wrong_nans;
+    int64_t wrong_nans, first_wrong;
     /* The element that needs the largest share of its budget. */
     double score, got, want, budget;
     int64_t index;

@@ -18,6 +18,8 @@ static int meet(Coverage *coverage, const Levels *levels, bool mark) {
     int fresh = 0;
     for (Feature a = 0; a < FEATURE_COUNT; a++)
         for (Feature b = a + 1; b < FEATURE_COUNT; b++) {
+            if (levels->of[F_ROWS] == ROWS_NONE && a != F_ROWS && b != F_ROWS)
+                continue; /* an empty case shows nothing of its other features */
             bool *met = &coverage->met[slot(a, levels->of[a])][slot(b, levels->of[b])];
             fresh += !*met;
             *met |= mark;
@@ -26,8 +28,8 @@ static int meet(Coverage *coverage, const Levels *levels, bool mark) {
 }
 
 static void cover_pair(Draft *draft, Coverage *coverage, const Levels *wanted) {
-    Levels best_levels;
-    Case best;
+    Levels best_levels = {0};
+    Case best = {0};
     double best_worth = 0;
     for (int candidate = 0; candidate < CANDIDATES; candidate++) {
         Levels levels;

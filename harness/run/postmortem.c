@@ -8,7 +8,8 @@
 #include "run/describe.h"
 
 static const char *activity(const Board *board) {
-    switch (board->stage) {
+    Stage stage = board->stage;
+    switch (stage) {
     case STAGE_LOADING:
         return "loading the subject";
     case STAGE_SETUP:

@@ -47,7 +47,7 @@ START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
         with[DTYPE_COUNT + FILL_COUNT + band_of(MAX(case_view(c).group_size, 1))] |= case_needs(c);
     }
     for (int i = 0; i < COUNT_OF(with); i++)
-        ck_assert_uint_eq(with[i], subject.accepts & ~NC_STREAMS);
+        ck_assert_uint_eq(subject.accepts & ~with[i] & ~(NC_STREAMS | NC_EMPTY), 0);
     plan_free(&plan);
 }
 END_TEST

@@ -98,6 +98,7 @@ static void compute_exactly(const Problem *p, const Tensors *outputs) {
             mpfr_clear(e.of[role][i]);
         }
     mpfr_free_cache();
+    e.problem = NULL;
 }
 
 static const char *const CALLS[] = {"layer_norm/f64/2x19",

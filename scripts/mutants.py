@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Makes single-token typos in a built-in subject, runs `quick` on each, and lists the survivors.
+
+It fails if a survivor has no entry in survivors.txt to say why it computes the same thing.
+"""
+
+import argparse
+import hashlib
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs import CORES, ROOT, fails, print_table
+from typos import Typo, typos_of
+
+KERNELS = ROOT / "kernels"
+
+
+@dataclass(frozen=True)
+class Plan:
+    mutated: list[str]
+    sources: list[str]
+    compiler: list[str]
+    ops: str
+
+
+PLANS = {
+    "cpu": Plan(
+        ["cpu/cpu.c", "common/norm.h"], ["cpu/cpu.c"], ["cc", "-fPIC"], "layer_norm,group_norm"
+    ),
+    "cuda": Plan(
+        ["cuda/rows.cuh"],
+        ["cuda/rows.cu"],
+        ["nvcc", "-std=c++17", "-Xcompiler=-fPIC", "-arch=sm_90", "-cudart=shared"],
+        "layer_norm",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Mutant:
+    file: str
+    typo: Typo
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}: {self.typo.shown_in((KERNELS / self.file).read_text())}"
+
+
+def build(plan: Plan, mutant: Mutant, work: Path) -> Path | None:
+    """The mutant's library, which is kept in `work`; None if it does not compile."""
+    source = mutant.typo.applied_to((KERNELS / mutant.file).read_text())
+    library = work / f"{hashlib.sha256(source.encode()).hexdigest()[:16]}.so"
+    if not library.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(shutil.copytree(KERNELS, Path(folder, "kernels")))
+            (copy / mutant.file).write_text(source)
+            flags = ["-O2", "-shared", f"-I{copy}", f"-I{ROOT}/harness/include", "-lm"]
+            sources = [str(copy / name) for name in plan.sources]
+            subprocess.run([*plan.compiler, *sources, *flags, "-o", library], capture_output=True)
+        library.touch()
+    return library if library.stat().st_size else None
+
+
+def fate(plan: Plan, library: Path) -> str:
+    flags = ["--timeout", 3, *(["--jobs", 1] if plan.compiler[0] == "cc" else [])]
+    if fails(library, "--op", plan.ops, *flags):
+        return "killed"
+    return "killed in another op" if fails(library, *flags) else "survived"
+
+
+def explained() -> set[str]:
+    lines = (ROOT / "scripts/survivors.txt").read_text().splitlines()
+    return {line.strip() for line in lines if line.startswith("    ")}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("subject", choices=PLANS)
+    parser.add_argument("--sample", type=int, help="this many typos, and every dropped barrier")
+    parser.add_argument("--work", type=Path, default=ROOT / "build/mutants")
+    parser.add_argument("--build-only", action="store_true", help="for a machine with no GPU")
+    options = parser.parse_args()
+    plan = PLANS[options.subject]
+    options.work.mkdir(parents=True, exist_ok=True)
+    mutants = [Mutant(f, t) for f in plan.mutated for t in typos_of((KERNELS / f).read_text())]
+    if options.sample:
+        barriers = [mutant for mutant in mutants if "[__sync" in mutant.name]
+        mutants = list(dict.fromkeys(barriers + random.Random(1).sample(mutants, options.sample)))
+    with ThreadPoolExecutor(CORES) as pool:
+        libraries = pool.map(lambda mutant: build(plan, mutant, options.work), mutants)
+        built = {mutant: lib for mutant, lib in zip(mutants, libraries, strict=True) if lib}
+    print(f"{len(built)} of {len(mutants)} typos compile", flush=True)
+    if options.build_only:
+        return
+    with ThreadPoolExecutor(min(CORES, 4)) as pool:
+        fates = list(pool.map(lambda library: fate(plan, library), built.values()))
+    survivors = [m.name for m, end in zip(built, fates, strict=True) if end == "survived"]
+    for name in survivors:
+        print("explained  " if name in explained() else "UNEXPLAINED", name)
+    print_table(["fate", "mutants"], Counter(fates).most_common())
+    sys.exit(not explained().issuperset(survivors))
+
+
+if __name__ == "__main__":
+    main()
