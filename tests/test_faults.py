@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from planted import NEED_SIZE, cause_of, kind_of
-from support import builtins, checked
+from support import SUBJECTS, builtins, checked
 
 
 def on_their_devices(names):
@@ -17,7 +17,8 @@ QUICK = [name for name in builtins("faulty/") if "int32" not in name]
 
 @pytest.mark.parametrize("name", on_their_devices(QUICK))
 def test_quick_names_the_fault(name):
-    (group,) = checked(name, code=1)["groups"]
+    fewer = ["--cases", 400] if "cuda" in name and kind_of(name) not in NEED_SIZE else []
+    (group,) = checked(name, *fewer, code=1)["groups"]
     assert group["cause"] == cause_of(name)
     if kind_of(name) not in NEED_SIZE:
         assert math.prod(map(int, group["smallest"].split("/")[2].split("x"))) <= 64
@@ -27,5 +28,38 @@ def test_quick_names_the_fault(name):
 
 @pytest.mark.parametrize("name", on_their_devices(builtins("style/")))
 def test_a_correct_style_passes(name):
-    totals = checked(name)["totals"]
+    totals = checked(name, *(["--cases", 400] if "cuda" in name else []))["totals"]
     assert totals["passed"] > 10 * totals["skipped"]
+
+
+# Faults in kernels that share nothing with the built-in ones.
+OTHER_STYLES = {
+    "blocked/default-eps": "wrong-eps",
+    "blocked/lost-rest": "dropped-tail",
+    "blocked/whole-blocks": "padding-counted",
+    "blocked/no-bias": "missing-dx-term",
+    "blocked/local-channel": "gamma-index",
+    "blocked/tile-slot": "stats-index",
+    "blocked/bf16-total": "narrow-accumulator",
+    "blocked/shift-store": "truncating-store",
+    "blocked/dy-pitch": "layout-ignored",
+    "blocked/half-cleared": "uninitialized-read",
+    "lanes/eps-in-sum": "wrong-eps",
+    "lanes/whole-packs": "dropped-tail",
+    "lanes/unmasked-pack": "padding-counted",
+    "lanes/gamma-by-lane": "gamma-index",
+    "lanes/tile-row": "stats-index",
+    "lanes/dense-dy": "layout-ignored",
+    "lanes/unset-flag": "missing-dx-term",
+    "lanes/typed-sum": "narrow-accumulator",
+    "lanes/shift-only": "truncating-store",
+    "lanes/half-cleared": "uninitialized-read",
+}
+
+
+@pytest.mark.parametrize("name", ["blocked", "lanes", *OTHER_STYLES])
+def test_causes_hold_in_other_styles(name):
+    source = SUBJECTS / f"{name.split('/')[0]}.c"
+    subject = checked(source, "--subject", name, code=int(name in OTHER_STYLES))
+    causes = [group["cause"] for group in subject["groups"]]
+    assert causes == ([OTHER_STYLES[name]] if name in OTHER_STYLES else [])

@@ -114,8 +114,33 @@ enum {
 };
 enum { BOTH_STATISTICS, MEAN_ALONE, RSTD_ALONE, STATISTIC_CHOICES };
 
+/* A sum hides where it went wrong, so each period is tried on dgamma's worst entry. */
+static int64_t period_in_dgamma(const Fit *fit) {
+    const Problem *p = fit->problem;
+    const View *v = &p->view;
+    const Comparison *worst = &fit->comparisons->of[DGAMMA];
+    int64_t periods = MIN(v->groups, (1 << 18) / (v->N * v->S));
+    int64_t best = 0;
+    double least = INFINITY;
+    for (int64_t period = 1; period < periods && worst->index < v->parameters; period++) {
+        double sum = 0;
+        for (int64_t term = 0; term < v->N * v->S; term++) {
+            int64_t i = (term / v->S * v->parameters + worst->index) * v->S + term % v->S;
+            int64_t source = i / (v->D * v->S) % v->groups % period;
+            sum += values_at(&p->inputs.of[DY], i) *
+                   (values_at(&p->inputs.of[X], i) - fit->means[source]) /
+                   sqrt(fit->variances[source] + p->c.eps);
+        }
+        best = fabs(sum - worst->got) < least ? period : best;
+        least = MIN(fabs(sum - worst->got), least);
+    }
+    return best;
+}
+
 static bool choose_source(Fit *fit) {
-    fit->amount = MAX(first_wrong(fit, true), 1);
+    bool hidden = fit->form == OF_WRAPPED && fit->wrong == ROLE(DGAMMA);
+    int64_t period = hidden ? period_in_dgamma(fit) : first_wrong(fit, true);
+    fit->amount = MAX(period, 1);
     return fit->problem->view.groups > 1 && !fit->problem->c.tile &&
            (fit->oracle->group.centered || fit->form / SOURCES == BOTH_STATISTICS);
 }

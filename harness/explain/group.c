@@ -78,6 +78,10 @@ static bool is_side_effect(const Lab *lab, int from, int into) {
     Cause other = b->group.cause;
     if (a->blames_forward || b->blames_forward)
         return a->blames_forward && b->group.direction == FORWARD && (b->wrong & ROLE(Y));
+    if (a->hypothesis != NO_HYPOTHESIS && b->hypothesis != NO_HYPOTHESIS) /* in another op */
+        return (own == other ||
+                (hypothesis_is_loose(a->hypothesis) && hypothesis_is_loose(b->hypothesis))) &&
+               (a->wrong & b->wrong) && hypothesis_covers(lab, b->hypothesis, from);
     if (own == CAUSE_OVERRUN) /* a wrong index that also leaves its tensor */
         return (other == CAUSE_GAMMA_INDEX &&
                 (a->wrong & (ROLE(GAMMA) | ROLE(BETA)) || a->symptom == SAW_STRAY_ACCESS)) ||

@@ -63,6 +63,8 @@ void sort_failures(Lab *lab);
 
 /* Picks the hypothesis that accounts for the wrong values of a finding, if one does. */
 void weigh_hypotheses(Lab *lab, int finding);
+/* Whether nearly all of a finding's failures fit a hypothesis. */
+bool hypothesis_covers(const Lab *lab, int hypothesis, int finding);
 
 /* Sets the finding's smallest case. */
 void shrink(Lab *lab, int finding);

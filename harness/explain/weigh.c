@@ -151,6 +151,11 @@ static void consider_race(Lab *lab, int finding) {
     f->weighed = weighed;
 }
 
+bool hypothesis_covers(const Lab *lab, int hypothesis, int finding) {
+    Support s = support(lab, finding, hypothesis, ALL_TELLING);
+    return s.fits && (double)s.fits >= 0.85 * (double)s.weighed;
+}
+
 void weigh_hypotheses(Lab *lab, int finding) {
     if (support(lab, finding, 0, ALL_TELLING).weighed < ENOUGH)
         seek_more(lab, finding);
