@@ -24,9 +24,9 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # Inputs and verdicts must be the same bits everywhere, so no FMA contraction. The other two only
 # let loops with sqrt and comparisons be vectorized.
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
-HARNESS_FLAGS := -D_GNU_SOURCE -Iharness -I. -isystem .deps/include $(WARNINGS) $(ARITHMETIC)
+HARNESS_FLAGS := -fPIC -fvisibility=hidden -D_GNU_SOURCE -Iharness -I. -isystem .deps/include $(WARNINGS) $(ARITHMETIC)
 KERNEL_FLAGS := -Iharness/include -Ikernels
-LIBRARIES := -L.deps/lib -lmxml -ljansson -lm -ldl -pthread
+LIBRARIES := -L.deps/lib -lmxml -ljansson -lyaml -lm -ldl -pthread
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 CLI := $(call objects,$(wildcard harness/cli/*.c))
@@ -34,7 +34,10 @@ HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*
 EMBEDDED := $(call objects,kernels/cpu/cpu.c)
 SUBJECTS := $(BUILD)/subjects
 
-all: $(BUILD)/normcheck $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so
+WORKER := $(filter $(foreach part,core oracle device diagnose run,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
+PACKAGE := $(patsubst %,$(BUILD)/%,$(wildcard python/normcheck/*.py python/normcheck/py.typed))
+
+all: $(BUILD)/normcheck $(BUILD)/libnormcheck.so $(PACKAGE) $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so
 
 run: all
 	$(BUILD)/normcheck run $(ARGS)
@@ -50,6 +53,14 @@ $(BUILD)/%.deps: scripts/deps.sh
 $(BUILD)/normcheck: $(CLI) $(HARNESS) $(EMBEDDED)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+# The worker's side alone, for Python to load.
+$(BUILD)/libnormcheck.so: $(WORKER) $(EMBEDDED)
+	$(call say,LINK)
+	$(Q)$(CC) -shared -Wl,-Bsymbolic $(CFLAGS) $(LDFLAGS) $^ -lm -ldl -pthread -o $@
+
+$(BUILD)/python/%: python/%
+	@mkdir -p $(@D) && cp $< $@
 
 $(BUILD)/obj/%.c.o: %.c | $(BUILD)/build.deps
 	$(call say,CC)
@@ -69,6 +80,7 @@ $(BUILD)/obj/kernels/%.c.o: kernels/%.c
 
 # Files that are embedded with .incbin.
 $(call objects,harness/run/compile.c): harness/include/normcheck.h
+$(call objects,harness/plan/suite.c): $(wildcard cases/*.yaml)
 $(call objects,reports/html.c): reports/page.css
 $(call objects,harness/cli/init.c): examples/my_kernel.c examples/my_kernel.cu
 
@@ -79,5 +91,5 @@ $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so $(SUBJECTS)/cudnn.so:
 	@mkdir -p $(@D)
 	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(SUBJECT_LIBRARIES) -lm -o $@
 
-include kernels/cuda.mk tests/tests.mk
+include kernels/cuda.mk tests/tests.mk packaging/install.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

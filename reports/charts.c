@@ -130,3 +130,18 @@ void chart_headroom(FILE *file, const SubjectRun *subject) {
     put_box(file, "skip", (double[]){LEFT, TOP + HEIGHT, BINS * STEP, 1}, "");
     fputs("</svg>\n", file);
 }
+
+void chart_speed(FILE *file, const Timing *timing, int subject) {
+    enum { FULL = 300, WIDTH = 400, HEIGHT = 14 };
+    static const char *const KINDS[] = {"s0", "s1", "s2", "s3"};
+    double share =
+        timing->copy_speed > 0 ? timing->bytes / timing->seconds / timing->copy_speed : 0;
+    Word label;
+    SET_TEXT(label.text, "%.0f%%", 100 * share);
+    open_chart(file, "bar", "share of a copy's speed", WIDTH, HEIGHT);
+    put_box(file, "skip", (double[]){0, 0, FULL, HEIGHT}, "");
+    put_box(file, KINDS[subject % COUNT_OF(KINDS)],
+            (double[]){0, 0, FULL * MIN(share, 1.2), HEIGHT}, "");
+    put_label(file, "end", WIDTH, HEIGHT - 3, label.text);
+    fputs("</svg>", file);
+}

@@ -12,6 +12,9 @@ void chart_grid(FILE *file, const SubjectRun *subject);
 /* Error over budget, element by element. */
 void chart_heat(FILE *file, const ErrorMap *map);
 
+/* One call's speed against a copy's, in the colour of a subject. */
+void chart_speed(FILE *file, const Timing *timing, int subject);
+
 /* How many passing cases used each share of their budget. */
 void chart_headroom(FILE *file, const SubjectRun *subject);
 

@@ -46,7 +46,9 @@ static void put_table(FILE *file, const Run *run, const Palette *color) {
 
 void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *group,
                    const Palette *color) {
-    fprintf(file, "\n%sFAIL%s ", color->bad, color->plain);
+    bool known = group_first_new(subject, group) < 0;
+    fprintf(file, "\n%s%s%s ", known ? color->unsure : color->bad, known ? "KNOWN" : "FAIL",
+            color->plain);
     put_clean(file, subject->subject.name, "");
     fprintf(file, " %s", case_id(&subject->cases[group->shown]).text);
     if (group->count > 1)
@@ -56,8 +58,18 @@ void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *gr
     put_clean(file, subject->records[group->shown].failures[group->direction]->message, "");
     fputc('\n', file);
     Detail details[MOST_DETAILS];
-    for (int i = 0, count = group_details(group, details); i < count; i++)
+    for (int i = 0, count = group_details(subject, group, details); i < count; i++)
         console_labelled(file, details[i].name, details[i].value);
+}
+
+static void put_fixed(FILE *file, const SubjectRun *subject, const Palette *color) {
+    enum { MOST_SHOWN = 5 };
+    for (int64_t i = 0, shown = 0; i < subject->count && shown < MOST_SHOWN; i++)
+        if (subject->records[i].standing == FIXED) {
+            fprintf(file, "%s%sFIXED%s ", shown++ ? "" : "\n", color->good, color->plain);
+            put_clean(file, subject->subject.name, "");
+            fprintf(file, " %s\n", case_id(&subject->cases[i]).text);
+        }
 }
 
 static void put_gaps(FILE *file, const Run *run, const Palette *color) {
@@ -86,14 +98,23 @@ void console_verdict(FILE *file, const Run *run, const Palette *color) {
     fputc('\n', file);
 }
 
+void console_findings(FILE *file, const Run *run, const Palette *color) {
+    for (int s = 0; s < run->subject_count; s++)
+        for (int g = 0; g < run->subjects[s].group_count; g++)
+            console_group(file, &run->subjects[s], &run->subjects[s].groups[g], color);
+    put_gaps(file, run, color);
+    console_verdict(file, run, color);
+}
+
 bool write_console(FILE *file, const Run *run) {
     Palette color = palette_for(file);
     console_heading(file, run);
     put_table(file, run, &color);
-    for (int s = 0; s < run->subject_count; s++)
-        for (int g = 0; g < run->subjects[s].group_count; g++)
-            console_group(file, &run->subjects[s], &run->subjects[s].groups[g], &color);
-    put_gaps(file, run, &color);
-    console_verdict(file, run, &color);
+    for (int s = 0; s < run->subject_count; s++) {
+        if (run->subjects[s].count && run->subjects[s].is_sweep)
+            console_grid(file, &run->subjects[s], &color);
+        put_fixed(file, &run->subjects[s], &color);
+    }
+    console_findings(file, run, &color);
     return true;
 }

@@ -7,6 +7,9 @@
 
 void console_heading(FILE *file, const Run *run);
 void console_labelled(FILE *file, const char *label, const char *text);
+void console_grid(FILE *file, const SubjectRun *subject, const Palette *color);
+/* The failures, what was not checked, and the verdict. */
+void console_findings(FILE *file, const Run *run, const Palette *color);
 void console_verdict(FILE *file, const Run *run, const Palette *color);
 void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *group,
                    const Palette *color);

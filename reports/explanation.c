@@ -99,6 +99,10 @@ bool write_explanation(FILE *file, const Run *run) {
     for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++)
         if (s->count)
             put_case(file, s, &color);
+    if (run->subject_count == 1 && *run->subjects->subject.caveat) {
+        fputc('\n', file);
+        console_labelled(file, "unchecked", run->subjects->subject.caveat);
+    }
     console_verdict(file, run, &color);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "reports/charts.h"
 #include "reports/clean.h"
 #include "reports/report.h"
+#include "reports/timings.h"
 
 EMBED_FILE(PAGE_STYLE, "reports/page.css");
 
@@ -58,13 +59,14 @@ static void put_contents(FILE *file, const Run *run) {
 static void put_group(FILE *file, const SubjectRun *subject, const FailureGroup *group) {
     fprintf(file,
             "<article><h3><span class=\"bad\">%s</span> in %s "
-            "case%s</h3>\n<dl><dt>case</dt><dd><code>%s</code></dd>\n",
+            "case%s%s</h3>\n<dl><dt>case</dt><dd><code>%s</code></dd>\n",
             CAUSES[group->cause].name, word_count(group->count).text, group->count == 1 ? "" : "s",
+            group_first_new(subject, group) < 0 ? ", all known" : "",
             case_id(&subject->cases[group->shown]).text);
     put_between(file, "<dt>seen</dt><dd>",
                 subject->records[group->shown].failures[group->direction]->message, "</dd>\n");
     Detail details[MOST_DETAILS];
-    for (int i = 0, count = group_details(group, details); i < count; i++) {
+    for (int i = 0, count = group_details(subject, group, details); i < count; i++) {
         bool code = i >= count - 2; /* the smallest case and its replay */
         fprintf(file, "<dt>%s</dt>", details[i].name);
         put_between(file, code ? "<dd><code>" : "<dd>", details[i].value,
@@ -132,10 +134,33 @@ static void put_subject(FILE *file, const SubjectRun *subject, int number) {
     fputs("</section>\n", file);
 }
 
+/* A bar for each subject on each call, as a share of a copy's speed. */
+static void put_timings(FILE *file, const Run *run) {
+    Pool pool = {0};
+    TimingRow *rows = NULL;
+    int64_t count = timing_rows(run, &pool, &rows);
+    if (count)
+        fputs("<section><h2>Speed</h2><table "
+              "class=\"speed\"><tr><th>call</th><th>subject</th><th>median &#181;s</th>"
+              "<th>GB/s</th><th>ratio</th><th>share of a copy's speed</th></tr>\n",
+              file);
+    for (int64_t i = 0; i < count; i++) {
+        const Timing *t = rows[i].timing;
+        fprintf(file, "<tr><td>%s</td>", rows[i].leads ? timing_label(&rows[i]).text : "");
+        put_between(file, "<td>", rows[i].subject->subject.name, "</td>");
+        fprintf(file, "<td>%.1f</td><td>%.0f</td><td>%.2f</td><td>", t->seconds * 1e6,
+                t->bytes / t->seconds / 1e9, rows[i].ratio);
+        chart_speed(file, t, (int)(rows[i].subject - run->subjects));
+        fputs(i + 1 < count ? "</td></tr>\n" : "</td></tr></table></section>\n", file);
+    }
+    pool_free(&pool);
+}
+
 bool write_html(FILE *file, const Run *run) {
     put_header(file, run);
     if (run->subject_count > 1)
         put_contents(file, run);
+    put_timings(file, run);
     for (int at = 0; at < run->subject_count; at++)
         put_subject(file, &run->subjects[at], at);
     fputs("</body></html>\n", file);

@@ -1,14 +1,12 @@
 /* Everything that a run found. Cases are written one at a time, a line each, so that memory does
  * not grow with their number. docs/reports.md lists the keys. */
-#include "reports/json.h"
-
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 
 #include "core/layout.h"
 #include "reports/clean.h"
 #include "reports/report.h"
+#include "reports/stored.h"
 
 /* Nothing, or the empty string, is null. */
 static json_t *text(const char *value) {
@@ -26,6 +24,12 @@ static json_t *number(double value) {
                                                       : "-inf");
 }
 
+static json_t *hexadecimal(uint64_t value) {
+    Word word;
+    SET_TEXT(word.text, "%016" PRIx64, value);
+    return json_string(word.text);
+}
+
 static json_t *role_name(Role role) {
     return text(role == NO_ROLE ? NULL : ROLE_NAMES[role]);
 }
@@ -39,10 +43,11 @@ static json_t *position(const Case *c, Role role, int64_t flat) {
 }
 
 static json_t *totals(const Tally *t) {
-    return json_pack("{sI sI sI sI sI so}", "passed", (json_int_t)t->of[PASSED], "failed",
+    return json_pack("{sI sI sI sI sI sI sI so}", "passed", (json_int_t)t->of[PASSED], "failed",
                      (json_int_t)t->of[FAILED], "skipped", (json_int_t)t->of[SKIPPED], "not_run",
                      (json_int_t)t->of[NOT_REACHED], "passed_one_direction", (json_int_t)t->partly,
-                     "worst_score", number(t->worst));
+                     "known", (json_int_t)t->known, "fixed", (json_int_t)t->fixed, "worst_score",
+                     number(t->worst));
 }
 
 static json_t *failure_json(const Case *c, const Failure *f, int group) {
@@ -62,6 +67,8 @@ static json_t *failure_json(const Case *c, const Failure *f, int group) {
 static json_t *case_json(const Case *c, const Record *record) {
     json_t *json = json_pack("{ss ss so}", "id", case_id(c).text, "verdict",
                              VERDICT_NAMES[record->verdict], "score", number(record->score));
+    if (record->standing)
+        json_object_set_new(json, "baseline", json_string(STANDING_NAMES[record->standing]));
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         json_t *side = json_object();
         for (Check check = 0; check < CHECK_COUNT; check++)
@@ -70,6 +77,13 @@ static json_t *case_json(const Case *c, const Record *record) {
                                     json_string(OUTCOME_NAMES[record->outcomes[d][check]]));
         if (record->skipped[d])
             json_object_set_new(side, "skipped", text(record->skipped[d]));
+        const Timing *t = record->timings ? &record->timings[d] : NULL;
+        if (t && t->seconds > 0)
+            json_object_set_new(side, "timing",
+                                json_pack("{so so so so so}", "seconds", number(t->seconds),
+                                          "lower_quartile", number(t->low), "upper_quartile",
+                                          number(t->high), "bytes", number(t->bytes),
+                                          "copy_bytes_per_second", number(t->copy_speed)));
         if (record->failures[d])
             json_object_set_new(side, "failure",
                                 failure_json(c, record->failures[d], record->groups[d]));
@@ -139,13 +153,14 @@ static json_t *declarations(const Subject *s) {
         json_array_append_new(ops, json_string(OPS[__builtin_ctz(rest)].name));
     for (unsigned rest = s->dtypes; rest; rest &= rest - 1)
         json_array_append_new(dtypes, json_string(DTYPES[__builtin_ctz(rest)].name));
-    return json_pack(
-        "{ss so so sb sb so so so sf sI sI}", "device", s->device == NC_CUDA ? "cuda" : "host",
-        "ops", ops, "dtypes", dtypes, "forward", s->has[FORWARD], "backward", s->has[BACKWARD],
-        "accepts", flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->accepts), "always",
-        flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->always), "conventions",
-        flag_names(CONVENTIONS, CONVENTION_COUNT, s->conventions), "eps", s->eps, "cols_multiple",
-        (json_int_t)s->cols_multiple, "max_cols", (json_int_t)s->max_cols);
+    return json_pack("{ss so so sb sb so so so sf sI sI so}", "device",
+                     s->device == NC_CUDA ? "cuda" : "host", "ops", ops, "dtypes", dtypes,
+                     "forward", s->has[FORWARD], "backward", s->has[BACKWARD], "accepts",
+                     flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->accepts), "always",
+                     flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->always), "conventions",
+                     flag_names(CONVENTIONS, CONVENTION_COUNT, s->conventions), "eps", s->eps,
+                     "cols_multiple", (json_int_t)s->cols_multiple, "max_cols",
+                     (json_int_t)s->max_cols, "caveat", text(s->caveat));
 }
 
 static json_t *table_json(const SubjectRun *subject) {
@@ -179,9 +194,12 @@ static json_t *subject_json(const SubjectRun *s) {
         json_array_append_new(unchecked, text(gaps[i].text));
     for (int g = 0; g < s->group_count; g++)
         json_array_append_new(groups, group_json(s, &s->groups[g]));
-    return json_pack("{so sb so so so sf so so so so so*}", "name", text(s->subject.name), "named",
-                     s->named, "declares", declarations(&s->subject), "skipped", text(s->skipped),
-                     "cut_short", text(s->cut_short), "seconds", s->seconds, "totals",
+    return json_pack("{so sb so so so so sb sI sI sf so so so so so*}", "name",
+                     text(s->subject.name), "named", s->named, "declares",
+                     declarations(&s->subject), "skipped", text(s->skipped), "cut_short",
+                     text(s->cut_short), "plan_hash", hexadecimal(s->plan_hash), "sweep",
+                     s->is_sweep, "shapes_asked", (json_int_t)s->shapes_asked, "shapes_left_out",
+                     (json_int_t)s->shapes_left_out, "seconds", s->seconds, "totals",
                      totals(&tally), "table", table_json(s), "unchecked", unchecked, "groups",
                      groups, "explanation", s->closeups && s->count ? explanation_json(s) : NULL);
 }
@@ -199,11 +217,17 @@ static json_t *run_json(const Run *run) {
     Tally tally = run_tally(run);
     Fact facts[FACT_COUNT];
     json_t *json = json_pack(
-        "{ss si ss si so sb sf so s{sf so so sf sb si}}", "format", REPORT_FORMAT, "format_version",
-        REPORT_FORMAT_VERSION, "verdict", VERDICTS[code], "exit_code", (int)code, "incomplete",
-        text(why.text), "interrupted", run->interrupted, "seconds", run->seconds, "totals",
-        totals(&tally), "settings", "slack", s->slack, "rule", rule_json(&s->rule), "fd_rule",
-        rule_json(&s->fd_rule), "fd_step", s->fd_step, "fd_full", s->fd_full, "repeat", s->repeat);
+        "{ss si ss si so so so sb sf so s{sf so so sf sb si so so}}", "format", REPORT_FORMAT.name,
+        "format_version", REPORT_FORMAT.version, "verdict", VERDICTS[code], "exit_code", (int)code,
+        "incomplete", text(why.text), "missing", text(run->missing), "shard",
+        run->shard.count
+            ? json_pack("{si si}", "index", run->shard.index, "count", run->shard.count)
+            : json_null(),
+        "interrupted", run->interrupted, "seconds", run->seconds, "totals", totals(&tally),
+        "settings", "slack", s->flags.slack > 0 ? s->flags.slack : 1, "rule",
+        rule_json(&s->flags.rule), "fd_rule", rule_json(&s->flags.fd_rule), "fd_step",
+        s->flags.fd_step, "fd_full", s->fd_full, "repeat", s->repeat, "tolerances_from",
+        text(run->tolerances), "hash", hexadecimal(run->settings_hash));
     run_facts(run, facts);
     for (int i = 0; i < FACT_COUNT; i++)
         json_object_set_new(json, facts[i].name, text(facts[i].value.text));

@@ -5,10 +5,15 @@
 #include "reports/clean.h"
 #include "reports/report.h"
 
+/* GitLab takes 30 MB. The rest is for the suites, and for one case of each failure group. */
+enum { ROOM = 20 * 1000 * 1000 };
+
 typedef struct {
     const Run *run;
     Pool pool;
     int64_t tests, failures, errors;
+    int64_t room; /* bytes left for cases that need not be listed */
+    bool folds;   /* so passes and skips are only counted */
 } Document;
 
 static void set_text(Document *doc, mxml_node_t *node, const char *name, const char *value) {
@@ -52,23 +57,53 @@ static void add_line(Document *doc, mxml_node_t *parent, const char *name, const
     mxmlNewOpaque(parent, "\n");
 }
 
+/* No fewer bytes than the text takes in XML. */
+static int64_t size_of(const char *text) {
+    int64_t size = 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        size += *at < ' ' || *at > '~' || strchr("<>&\"", *at) ? 6 : 1;
+    return size;
+}
+
+static int64_t case_size(const SubjectRun *subject, int64_t index) {
+    const Record *record = &subject->records[index];
+    int64_t size =
+        64 + size_of(subject->subject.name) + size_of(case_id(&subject->cases[index]).text);
+    Detail details[MOST_DETAILS];
+    if (record->verdict != FAILED)
+        return size +
+               (record->verdict != PASSED || record->skipped[FORWARD] || record->skipped[BACKWARD]
+                    ? 64 + size_of(record_reason(subject, record))
+                    : 0);
+    for (int i = 0, count = failure_details(subject, index, details); i < count; i++)
+        size += 24 + size_of(details[i].value) * (i ? 1 : 2);
+    return size;
+}
+
+/* A verdict as JUnit has it: a known failure is a skip. */
+static Verdict shown_as(const Record *record) {
+    return record->standing == KNOWN || record->verdict == NOT_REACHED ? SKIPPED : record->verdict;
+}
+
 static void add_case(Document *doc, mxml_node_t *suite, const SubjectRun *subject, int64_t index) {
     const Record *record = &subject->records[index];
     mxml_node_t *test = add_test(suite, case_id(&subject->cases[index]).text);
-    if (record->verdict == FAILED) {
-        const Failure *failure = record->failures[record_direction(record)];
+    const Failure *failure = record->failures[record_direction(record)];
+    if (shown_as(record) == FAILED) {
         mxml_node_t *node = mxmlNewElement(test, "failure");
         set_text(doc, node, "type", CHECK_NAMES[failure->check]);
         set_text(doc, node, "message", failure->message);
         Detail details[MOST_DETAILS];
-        int count = failure_details(subject, index, details);
-        for (int i = 0; i < count; i++)
+        for (int i = 0, count = failure_details(subject, index, details); i < count; i++)
             if (*details[i].value)
                 add_line(doc, node, details[i].name, details[i].value);
-    } else if (record->verdict != PASSED) {
+    } else if (shown_as(record) == SKIPPED) {
         Error reason;
         error_set(&reason, "%s%s",
-                  record->verdict == SKIPPED ? "" : "not run: ", record_reason(subject, record));
+                  failure                      ? "known failure: "
+                  : record->verdict == SKIPPED ? ""
+                                               : "not run: ",
+                  failure ? failure->message : record_reason(subject, record));
         set_text(doc, mxmlNewElement(test, "skipped"), "message", reason.text);
     } else if (record->skipped[FORWARD] || record->skipped[BACKWARD]) {
         add_line(doc, mxmlNewElement(test, "system-out"),
@@ -77,22 +112,59 @@ static void add_case(Document *doc, mxml_node_t *suite, const SubjectRun *subjec
     }
 }
 
+static bool is_listed(Document *doc, const SubjectRun *subject, int64_t index,
+                      const int64_t *first_new) {
+    const Record *record = &subject->records[index];
+    for (Direction d = 0; d < DIRECTION_COUNT; d++)
+        if (record->failures[d] && (subject->groups[record->groups[d]].shown == index ||
+                                    first_new[record->groups[d]] == index))
+            return true;
+    if (doc->folds && shown_as(record) == FAILED && doc->room > 0)
+        doc->room -= case_size(subject, index);
+    return !doc->folds || (shown_as(record) == FAILED && doc->room > 0);
+}
+
+/* One test stands for all the unlisted cases of a verdict. */
+static void add_folded(mxml_node_t *suite, Verdict verdict, int64_t count) {
+    static const char *const WORDS[] = {
+        [PASSED] = "passed", [FAILED] = "failed", [SKIPPED] = "skipped"};
+    Word name;
+    SET_TEXT(name.text, "%s more cases %s", word_count(count).text, WORDS[verdict]);
+    mxml_node_t *test = add_test(suite, name.text);
+    if (verdict != PASSED)
+        mxmlElementSetAttr(mxmlNewElement(test, verdict == FAILED ? "failure" : "skipped"),
+                           "message", "too many to list; --json and --tap have each one");
+}
+
 static void add_subject(Document *doc, mxml_node_t *root, const SubjectRun *subject) {
-    mxml_node_t *suite =
-        add_suite(doc, root, subject->subject.name,
-                  subject->skipped ? "" : subject_unchecked(&subject->subject).text);
-    Tally tally = subject_tally(subject);
-    if (subject->skipped) {
+    Error gaps[MOST_GAPS];
+    Error unchecked = {""};
+    for (int i = subject_gaps(subject, gaps) - 1; i >= 0; i--)
+        APPEND(unchecked.text, "%s%s", gaps[i].text, i ? "; " : "");
+    mxml_node_t *suite = add_suite(doc, root, subject->subject.name, unchecked.text);
+    Tally listed = {.of[SKIPPED] = subject->skipped != NULL};
+    Tally folded = {0};
+    if (subject->skipped)
         set_text(doc, mxmlNewElement(add_test(suite, "all cases"), "skipped"), "message",
                  subject->skipped);
-        tally.of[SKIPPED] = 1;
+    int64_t *first_new = pool_take(&doc->pool, subject->group_count, sizeof *first_new);
+    for (int g = 0; first_new && g < subject->group_count; g++)
+        first_new[g] = group_first_new(subject, &subject->groups[g]);
+    for (int64_t i = 0; first_new && i < subject->count; i++) {
+        bool lists = is_listed(doc, subject, i, first_new);
+        (lists ? &listed : &folded)->of[shown_as(&subject->records[i])]++;
+        if (lists)
+            add_case(doc, suite, subject, i);
     }
-    for (int64_t i = 0; i < subject->count; i++)
-        add_case(doc, suite, subject, i);
-    set_counts(suite, tally_total(&tally), tally.of[FAILED], 0, subject->seconds);
-    mxmlElementSetAttrf(suite, "skipped", "%" PRId64, tally.of[SKIPPED] + tally.of[NOT_REACHED]);
-    doc->tests += tally_total(&tally);
-    doc->failures += tally.of[FAILED];
+    for (Verdict verdict = PASSED; verdict < VERDICT_COUNT; verdict++)
+        if (folded.of[verdict]) {
+            add_folded(suite, verdict, folded.of[verdict]);
+            listed.of[verdict]++;
+        }
+    set_counts(suite, tally_total(&listed), listed.of[FAILED], 0, subject->seconds);
+    mxmlElementSetAttrf(suite, "skipped", "%" PRId64, listed.of[SKIPPED]);
+    doc->tests += tally_total(&listed);
+    doc->failures += listed.of[FAILED];
 }
 
 /* Or a reader that never sees the exit code would take the run for a pass. */
@@ -115,7 +187,12 @@ static const char *line_breaks(mxml_node_t *node, int where) {
 }
 
 bool write_junit(FILE *file, const Run *run) {
-    Document doc = {.run = run};
+    Document doc = {.run = run, .room = ROOM};
+    int64_t size = 0;
+    for (int s = 0; s < run->subject_count; s++)
+        for (int64_t i = 0; i < run->subjects[s].count && size <= ROOM; i++)
+            size += case_size(&run->subjects[s], i);
+    doc.folds = size > ROOM;
     mxml_node_t *xml = mxmlNewXML("1.0");
     mxml_node_t *root = mxmlNewElement(xml, "testsuites");
     mxmlElementSetAttr(root, "name", "normcheck");

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "core/layout.h"
-#include "core/version.h"
 
 const Format FORMATS[FORMAT_COUNT] = {
     {"tap", write_tap}, {"junit", write_junit}, {"json", write_json}, {"html", write_html}};
@@ -12,7 +11,7 @@ const Format FORMATS[FORMAT_COUNT] = {
 void run_facts(const Run *run, Fact facts[FACT_COUNT]) {
     Word seed;
     SET_TEXT(seed.text, "%" PRIu64, run->seed);
-    const char *const rows[FACT_COUNT][2] = {{"version", NORMCHECK_VERSION},
+    const char *const rows[FACT_COUNT][2] = {{"version", run->version},
                                              {"suite", run->suite},
                                              {"seed", seed.text},
                                              {"card", run->machine.card},
@@ -64,7 +63,8 @@ int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOS
     return count;
 }
 
-int group_details(const FailureGroup *group, Detail details[MOST_DETAILS]) {
+int group_details(const SubjectRun *subject, const FailureGroup *group,
+                  Detail details[MOST_DETAILS]) {
     int count = 0;
     Detail *cause = add_detail(details, &count, "cause", CAUSES[group->cause].name);
     APPEND(cause->room, ": %s", group->evidence);
@@ -76,6 +76,10 @@ int group_details(const FailureGroup *group, Detail details[MOST_DETAILS]) {
         add_detail(details, &count, "when", group->boundary);
     if (group->closeup)
         add_detail(details, &count, "where", group->closeup->pattern);
+    int64_t fresh =
+        subject->records[group->shown].standing == KNOWN ? group_first_new(subject, group) : -1;
+    if (fresh >= 0)
+        add_detail(details, &count, "new", case_id(&subject->cases[fresh]).text);
     add_detail(details, &count, "smallest", case_id(&group->smallest).text);
     add_detail(details, &count, "replay", "")->value = group->replay;
     return count;
@@ -116,11 +120,15 @@ Error run_heading(const Run *run) {
     run_facts(run, facts);
     for (int i = 0; i < FACT_COUNT; i++)
         APPEND(line.text, "%s%s %s", i ? ", " : "", i ? facts[i].name : "", facts[i].value.text);
-    const Settings *settings = &run->settings;
+    const Tolerance *settings = &run->settings.flags;
+    if (run->shard.count)
+        APPEND(line.text, ", shard %d/%d", run->shard.index, run->shard.count);
+    if (run->tolerances)
+        APPEND(line.text, ", tolerances from %s", run->tolerances);
     if (settings->rule.set)
         APPEND(line.text, ", atol %g and rtol %g in place of the budget", settings->rule.atol,
                settings->rule.rtol);
-    if (settings->slack != 1)
+    if (settings->slack > 0 && settings->slack != 1)
         APPEND(line.text, ", slack %g", settings->slack);
     return line;
 }
@@ -138,14 +146,20 @@ Error run_summary(const Run *run) {
     SET_TEXT(line.text, "%s passed", word_count(tally.of[PASSED]).text);
     if (tally.partly)
         APPEND(line.text, " (%s in one direction only)", word_count(tally.partly).text);
-    APPEND(line.text, ", %s failed, %s skipped", word_count(tally.of[FAILED]).text,
-           word_count(tally.of[SKIPPED]).text);
+    APPEND(line.text, ", %s failed", word_count(tally.of[FAILED]).text);
+    if (tally.known)
+        APPEND(line.text, " (%s known, %s new)", word_count(tally.known).text,
+               word_count(tally.of[FAILED] - tally.known).text);
+    APPEND(line.text, ", %s skipped", word_count(tally.of[SKIPPED]).text);
     if (tally.of[NOT_REACHED])
         APPEND(line.text, ", %s not run", word_count(tally.of[NOT_REACHED]).text);
     APPEND(line.text, " in %.1f s", run->seconds);
     Error why;
     if (run_conclusion(run, &why) == EXIT_INCOMPLETE)
         APPEND(line.text, "; %s", why.text);
+    if (tally.fixed)
+        APPEND(line.text, "; %s known failure%s now fixed, which --update-baseline records",
+               word_count(tally.fixed).text, tally.fixed > 1 ? "s are" : " is");
     return line;
 }
 
@@ -154,7 +168,7 @@ typedef struct {
     const char *reason; /* NULL stands for all the rarer ones */
     int64_t count;
 } Skip;
-enum { MOST_SKIPS = MOST_GAPS - 2 };
+enum { MOST_SKIPS = MOST_GAPS - 4 };
 
 static int by_count(const void *left, const void *right) {
     const Skip *a = left;
@@ -203,8 +217,15 @@ int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]) {
         error_set(&gaps[count++], "%s case%s, in one direction or both: %s",
                   word_count(skips[i].count).text, skips[i].count > 1 ? "s" : "",
                   skips[i].reason ? skips[i].reason : "other reasons, which --tap lists");
+    if (subject->shapes_left_out)
+        error_set(&gaps[count++],
+                  "%s of the %s shapes, as the sweep was sampled; --cases or --time takes more",
+                  word_count(subject->shapes_left_out).text,
+                  word_count(subject->shapes_asked).text);
+    if (*subject->subject.caveat)
+        error_set(&gaps[count++], "%s", subject->subject.caveat);
     Error unchecked = subject_unchecked(&subject->subject);
-    if (*unchecked.text)
+    if (*unchecked.text && !(subject->count && subject->cases->fill == FILL_GIVEN))
         error_set(&gaps[count++], "not declared: %s", unchecked.text);
     return count;
 }

@@ -10,7 +10,8 @@
 /* False if it could not be made; errors of the file itself are left for the caller to find. */
 typedef bool Writer(FILE *file, const Run *run);
 
-Writer write_console, write_explanation, write_tap, write_junit, write_json, write_html;
+Writer write_console, write_explanation, write_tap, write_junit, write_json, write_html,
+    write_summary, write_timings;
 
 typedef struct {
     const char *flag;
@@ -19,12 +20,6 @@ typedef struct {
 
 enum { FORMAT_COUNT = 4 };
 extern const Format FORMATS[FORMAT_COUNT];
-
-/* Finds out, before the run, whether a report could be written there. */
-bool report_can_go(const char *path, Error *error);
-
-/* A regular file is replaced whole or left as it was. */
-bool report_save(const char *path, Writer *write, const Run *run, Error *error);
 
 /* Facts that every report records, as names and values. */
 typedef struct {
@@ -46,7 +41,8 @@ enum { MOST_DETAILS = 16 };
 int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOST_DETAILS]);
 
 /* A group's lines, in the order that people read them. Returns how many there are. */
-int group_details(const FailureGroup *group, Detail details[MOST_DETAILS]);
+int group_details(const SubjectRun *subject, const FailureGroup *group,
+                  Detail details[MOST_DETAILS]);
 
 /* What the three checks of the gradients say together. */
 const char *gradient_reading(const Record *record);
@@ -61,7 +57,7 @@ Word worst_text(const Tally *tally);
 Error run_summary(const Run *run);
 
 /* What went unchecked in a subject, a line for each reason. Returns how many there are. */
-enum { MOST_GAPS = 10 };
+enum { MOST_GAPS = 12 };
 int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]);
 
 #endif

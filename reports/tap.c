@@ -30,7 +30,9 @@ static void put_case(FILE *file, int64_t *number, const SubjectRun *subject, int
                  record_reason(subject, record));
         return;
     }
-    fputc('\n', file);
+    static const char *const ENDINGS[] = {
+        "\n", [KNOWN] = " # TODO known failure\n", [FIXED] = " # TODO known failure, now fixed\n"};
+    fputs(ENDINGS[record->standing], file);
     if (record->verdict == PASSED) {
         for (Direction d = 0; d < DIRECTION_COUNT; d++)
             if (record->skipped[d])
@@ -55,9 +57,9 @@ static void put_subject(FILE *file, int64_t *number, const SubjectRun *subject) 
     }
     for (int64_t i = 0; i < subject->count; i++)
         put_case(file, number, subject, i);
-    Error unchecked = subject_unchecked(&subject->subject);
-    if (*unchecked.text)
-        put_line(file, "# not declared, so not checked: ", unchecked.text);
+    Error gaps[MOST_GAPS];
+    for (int i = 0, count = subject_gaps(subject, gaps); i < count; i++)
+        put_line(file, "# not checked: ", gaps[i].text);
 }
 
 bool write_tap(FILE *file, const Run *run) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Provides what one make target needs: scripts/deps.sh build|test|python|lint|browser
+# Provides what one make target needs: scripts/deps.sh build|test|python|lint|fuzz|tools|outside
 #
 # Libraries that the compiler cannot find are unpacked into .deps/, which needs no root and can
 # be copied to a machine with no network. Missing programs are installed with apt-get, and
@@ -87,13 +87,28 @@ python_packages() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1"
 }
 
+# conda_environment NAME PACKAGE...: into .outside/NAME
+conda_environment() {
+    local conda prefix=$PWD/.outside/$1
+    shift
+    [ "$(cat "$prefix/wanted" 2>/dev/null)" != "$*" ] || return 0
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+        echo "The outside libraries come from conda-forge: install micromamba, mamba or conda." >&2
+        exit 1
+    }
+    echo "installing $* into $prefix"
+    rm -rf "$prefix"
+    "$conda" create --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null
+    echo "$*" >"$prefix/wanted"
+}
+
 case ${1:-} in
 build)
     command -v apt-get >/dev/null || command -v "${cxx[0]}" >/dev/null ||
-        give_up g++ libpcg-cpp-dev libmxml-dev libjansson-dev
+        give_up g++ libpcg-cpp-dev libmxml-dev libjansson-dev libyaml-dev
     programs "${cxx[0]}:g++"
     libraries libpcg-cpp-dev:pcg_random.hpp: libmxml-dev:mxml.h:mxml \
-        libjansson-dev:jansson.h:jansson
+        libjansson-dev:jansson.h:jansson libyaml-dev:yaml.h:yaml
     ;;
 test)
     libraries check:check.h:check_pic libsubunit-dev:subunit/child.h:subunit \
@@ -103,15 +118,26 @@ test)
 python)
     python_packages tests/requirements.txt
     ;;
-browser)
-    programs chromium:chromium
+tools)
+    programs chromium:chromium mpirun:openmpi-bin cmake:cmake pkg-config:pkg-config git:git
+    ;;
+outside)
+    [ -d /usr/include/dlib ] || install libdlib-dev libblas-dev liblapack-dev
+    conda_environment python python=3.11 pytorch-cpu=2.13 onnx=1.22 numpy pip
+    .outside/python/bin/python -m pip install --quiet --disable-pip-version-check jax cloudpickle pytest
+    conda_environment native dlib-cpp=20.0.1 onednn=3.13.4 'llama.cpp=*=cpu*' actionlint
+    ;;
+fuzz)
+    programs clang-14:clang-14
+    compgen -G "$(clang-14 -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null ||
+        install libclang-rt-14-dev
     ;;
 lint)
     programs clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 shellcheck:shellcheck
     python_packages scripts/requirements-lint.txt
     ;;
 *)
-    echo "usage: $0 build|test|python|lint|browser" >&2
+    echo "usage: $0 build|test|python|lint|fuzz|tools|outside" >&2
     exit 2
     ;;
 esac

@@ -20,6 +20,9 @@ from runs import CORES, ROOT, fails, print_table
 from typos import Typo, typos_of
 
 KERNELS = ROOT / "kernels"
+OTHER_CUDA_OBJECTS = [
+    f"{ROOT}/build/obj/kernels/cuda/{name}.cu.o" for name in ("cuda", "plain", "planes")
+]
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ PLANS = {
         ["cpu/cpu.c", "common/norm.h"], ["cpu/cpu.c"], ["cc", "-fPIC"], "layer_norm,group_norm"
     ),
     "cuda": Plan(
-        ["cuda/rows.cuh"],
         ["cuda/rows.cu"],
-        ["nvcc", "-std=c++17", "-Xcompiler=-fPIC", "-arch=sm_90", "-cudart=shared"],
+        ["cuda/rows.cu"],
+        ["nvcc", "-std=c++17", "-Xcompiler=-fPIC", "-arch=native", *OTHER_CUDA_OBJECTS],
         "layer_norm",
     ),
 }
@@ -69,7 +72,13 @@ def build(plan: Plan, mutant: Mutant, work: Path) -> Path | None:
 
 
 def fate(plan: Plan, library: Path) -> str:
-    flags = ["--timeout", 3, *(["--jobs", 1] if plan.compiler[0] == "cc" else [])]
+    flags = [
+        "--require",
+        "backward",
+        "--timeout",
+        3,
+        *(["--jobs", 1] if plan.compiler[0] == "cc" else []),
+    ]
     if fails(library, "--op", plan.ops, *flags):
         return "killed"
     return "killed in another op" if fails(library, *flags) else "survived"
@@ -85,7 +94,7 @@ def main() -> None:
     parser.add_argument("subject", choices=PLANS)
     parser.add_argument("--sample", type=int, help="this many typos, and every dropped barrier")
     parser.add_argument("--work", type=Path, default=ROOT / "build/mutants")
-    parser.add_argument("--build-only", action="store_true", help="for a machine with no GPU")
+    parser.add_argument("--build-only", action="store_true", help="only compile them, into --work")
     options = parser.parse_args()
     plan = PLANS[options.subject]
     options.work.mkdir(parents=True, exist_ok=True)

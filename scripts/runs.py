@@ -32,11 +32,11 @@ def report(*arguments: object, command: str = "run") -> Report:
 
 
 def fails(*arguments: object) -> bool:
-    """Whether a run fails, found out as quickly as can be."""
+    """Whether a run fails its gate, found out as quickly as can be."""
     found = report("--fail-fast", "--no-shrink", *arguments)
     if found["verdict"] == "incomplete" and found["subjects"][0]["skipped"]:
         raise SystemExit(found["incomplete"])
-    return bool(found["verdict"] == "fail")
+    return bool(found["verdict"] != "pass")
 
 
 def builtins(prefix: str, device: str) -> list[str]:

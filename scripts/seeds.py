@@ -11,7 +11,7 @@ from runs import CORES, builtins, fails, output, report
 def caught(name: str, seed: int, device: str) -> bool:
     """A GPU takes seconds to work up to the large cases, so the suite's two ends go first."""
     if device == "cuda":
-        cases = output("list", "--cases", name, "--seed", seed).split()[1::2]
+        cases = output("list", name, "--seed", seed, "--cases").splitlines()[1:]
         ends = [*cases[:150:5], *cases[:-120:-1]]
         if fails(name, "--jobs", 1, *(f"--case={case}" for case in ends)):
             return True

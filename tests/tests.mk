@@ -1,8 +1,8 @@
 # Tests and linters.
 
-.PHONY: test test-unit test-sanitized test-cli test-gpu lint format
+.PHONY: fuzz test-outside test test-unit test-sanitized test-cli test-gpu lint format
 
-UNIT := $(call objects,$(wildcard tests/unit/*.c))
+UNIT := $(call objects,$(wildcard tests/unit/*.c) tests/fuzz/targets.c)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTHON ?= .venv/bin/python
 PYTEST = NORMCHECK=$(abspath $(BUILD))/normcheck $(PYTHON) -m pytest $(TESTS)
@@ -12,7 +12,7 @@ PYTHON_DEPS := $(if $(filter file,$(origin PYTHON)),$(BUILD)/python.deps)
 # apt and pip each take one caller at a time.
 $(BUILD)/test.deps: | $(BUILD)/build.deps
 $(BUILD)/python.deps: tests/requirements.txt | $(BUILD)/test.deps
-$(BUILD)/browser.deps: | $(BUILD)/python.deps
+$(BUILD)/tools.deps: | $(BUILD)/python.deps
 $(BUILD)/lint.deps: scripts/requirements-lint.txt | $(BUILD)/python.deps
 
 $(UNIT): | $(BUILD)/test.deps
@@ -21,7 +21,7 @@ $(BUILD)/unit: $(UNIT) $(HARNESS) $(EMBEDDED)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -L.deps/lib -lcheck_pic -lsubunit -lmpfr -lgmp $(LIBRARIES) -o $@
 
-test: all $(BUILD)/unit $(PYTHON_DEPS) $(BUILD)/browser.deps
+test: all $(BUILD)/unit $(PYTHON_DEPS) $(BUILD)/tools.deps
 	$(Q)$(MAKE) test-unit
 	$(Q)$(MAKE) test-sanitized
 	$(Q)$(MAKE) test-cli
@@ -46,3 +46,22 @@ lint: $(BUILD)/lint.deps
 
 format: $(BUILD)/lint.deps
 	bash scripts/lint.sh format
+
+# Each parser under libFuzzer, ASan and UBSan. The corpus and any finding stay in $(BUILD)/fuzz.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= id shape case-file npy report baseline
+
+$(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c)) $(HARNESS) $(EMBEDDED)
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
+
+$(BUILD)/fuzz.deps: | $(BUILD)/build.deps
+fuzz: $(BUILD)/fuzz.deps
+	$(Q)$(MAKE) BUILD=$(BUILD)/fuzz CC=clang-14 CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' NVCC= \
+		$(BUILD)/fuzz/fuzzer
+	$(Q)$(MAKE) $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-%:
+	@mkdir -p $(BUILD)/fuzz/$*
+	FUZZ_TARGET=$* $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
+		-print_final_stats=1 -artifact_prefix=$(BUILD)/fuzz/$*- $(BUILD)/fuzz/$* tests/samples/$*

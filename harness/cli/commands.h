@@ -7,7 +7,8 @@
 
 typedef ExitCode Command(const Options *options, Error *error);
 
-Command command_run, command_explain, command_list, command_init;
+Command command_run, command_explain, command_compare, command_bench, command_merge, command_list,
+    command_init;
 
 /* Loads the subjects that these arguments name; with none, the built-ins. */
 bool load_subjects(const Options *options, int count, bool all_builtins, Roster *roster,

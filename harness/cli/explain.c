@@ -34,15 +34,16 @@ static void add_debuggers(Session *s, int index, const Case *c) {
         [NC_CUDA] = {"compute-sanitizer --tool memcheck", "compute-sanitizer --tool racecheck",
                      "cuda-gdb --args"}};
     SubjectRun *subject = &s->run.subjects[index];
+    bool python = is_python_file(s->roster.entries[index].argument); /* which needs a worker */
     const char *const *tools = TOOLS[subject->subject.device];
-    for (int i = 0; i < MOST_DEBUGGERS && tools[i]; i++)
+    for (int i = 0; i < MOST_DEBUGGERS && tools[i] && !(python && strstr(tools[i], "gdb")); i++)
         subject->debug[i] =
             debug_command(s->options, &s->roster.entries[index], c, tools[i], &s->run.pool);
 }
 
 /* Leaves in `trouble` what kept the tensors from being shown or written. */
 static void explain_each(Session *s, Case *c, Error *trouble) {
-    Request request = {.cases = c, .case_count = 1, .seed = c->seed};
+    Request request = {.cases = c, .case_count = 1};
     s->run.suite = "custom";
     s->run.seed = c->seed;
     for (int i = 0; i < s->roster.count; i++) {
@@ -64,7 +65,8 @@ ExitCode command_explain(const Options *options, Error *error) {
         return EXIT_USAGE;
     Session session;
     ExitCode code = EXIT_USAGE;
-    if (session_open(&session, options, 1, error) && prepare_dump(&session, error)) {
+    if (session_open(&session, options, error) && session_load(&session, 1, error) &&
+        prepare_dump(&session, error)) {
         Error trouble = {""};
         explain_each(&session, &c, &trouble);
         code = session_report(&session, write_explanation, error);

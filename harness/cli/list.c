@@ -72,15 +72,36 @@ static void print_vocabulary(void) {
     putchar('\n');
 }
 
-ExitCode command_list(const Options *options, Error *error) {
+static void print_cases(const Options *o, const Entry *entry, Pool *pool) {
+    Plan plan = {0};
+    Error why;
+    bool planned = !entry->missing &&
+                   plan_make(&entry->target.subject, o->suite.entries, o->seed, &plan, &why) &&
+                   plan.count;
+    if (o->shard.count)
+        plan_keep_shard(&plan, o->shard.index, o->shard.count);
+    printf("# %s: ", cleaned(pool, entry->target.subject.name));
+    if (planned)
+        printf("%s cases, seed %" PRIu64 "\n", word_count(plan.count).text, o->seed);
+    else
+        puts(cleaned(pool, entry->missing ? entry->missing : why.text));
+    for (int64_t i = 0; planned && i < plan.count; i++)
+        puts(case_id(&plan.cases[i]).text);
+    plan_free(&plan);
+}
+
+ExitCode command_list(const Options *o, Error *error) {
     Roster roster;
-    bool loaded = load_subjects(options, options->operand_count, true, &roster, error);
+    bool loaded = load_subjects(o, o->operand_count, !o->list_cases, &roster, error);
     if (loaded) {
         error->text[0] = '\0';
-        puts("Subjects:");
+        fputs(o->list_cases ? "" : "Subjects:\n", stdout);
         for (int64_t i = 0; i < roster.count; i++)
-            print_entry(&roster.entries[i], options->operand_count > 0, &roster.pool);
-        if (!options->operand_count)
+            if (o->list_cases)
+                print_cases(o, &roster.entries[i], &roster.pool);
+            else
+                print_entry(&roster.entries[i], o->operand_count > 0, &roster.pool);
+        if (!o->operand_count && !o->list_cases)
             print_vocabulary();
     }
     roster_free(&roster);

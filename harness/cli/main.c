@@ -17,12 +17,14 @@ typedef struct {
 static const CommandInfo COMMANDS[] = {
     {"run", FOR_RUN, command_run, "check subjects on a suite of cases",
      "[SUBJECT...] [FLAG...] [-- MORE SOURCES AND COMPILER FLAGS]\n\n"
-     "A SUBJECT is a .c, .cpp, .cu or .so file, or a built-in from `normcheck list`.\n"
+     "A SUBJECT is a .c, .cpp, .cu, .so or .py file, or a built-in from `normcheck list`.\n"
      "With none, the built-in cpu, cuda and cudnn are checked, as far as they can run here.",
      "  normcheck run\n"
      "  normcheck run my_kernel.cu --tap - --junit out.xml\n"
      "  normcheck run adapter.cu -- kernel.cu -Iinclude --use_fast_math\n"
      "  normcheck run cuda --op layer_norm --dtype bf16 --shape 4,2,2,4 --axis 1\n"
+     "  normcheck run cuda --shape B=1..8,S=1/128/512,H=64..4096:64 --cases 500 --seed 7\n"
+     "  normcheck run cuda --suite full --shard 2/8 --json 'shard{shard}.json'\n"
      "  normcheck run cpu --case layer_norm/f32/2x3x768/fill=offset/seed=7\n"
      "  normcheck run faulty/unbiased-variance\n"},
     {"explain", FOR_EXPLAIN, command_explain, "replay one case, shrink it and name its cause",
@@ -30,8 +32,24 @@ static const CommandInfo COMMANDS[] = {
      "Every report gives a failure's CASE-ID, and this command as its `replay`.",
      "  normcheck explain my_kernel.cu layer_norm/f32/2x3x768/fill=offset/seed=7\n"
      "  normcheck explain faulty/dropped-tail layer_norm/bf16/4x13 --dump tensors\n"},
-    {"list", FOR_LIST, command_list, "show the built-in subjects, or what a library declares",
-     "[SUBJECT...]", "  normcheck list\n  normcheck list my_kernel.cu\n"},
+    {"compare", FOR_COMPARE, command_compare,
+     "judge .npy inputs and outputs that were made anywhere",
+     "DIR --op OP [FLAG...]\n\n"
+     "DIR holds x.npy, any of gamma, beta, residual and dy, and outputs such as y, rstd and dx.",
+     "  normcheck compare dumps --op rms_norm --eps 1e-6\n"
+     "  normcheck compare dumps --op group_norm --groups 32 --dtype bf16\n"},
+    {"bench", FOR_BENCH, command_bench, "check subjects, and time what passes",
+     "[SUBJECT...] [FLAG...]\n\n"
+     "Ratios are to the first subject that was timed on a call.",
+     "  normcheck bench cudnn cuda\n"
+     "  normcheck bench cuda my_kernel.cu --op rms_norm --dtype bf16 --shape "
+     "4096,H=1024..8192:1024\n"},
+    {"merge", FOR_MERGE, command_merge, "join the JSON reports of a run's shards",
+     "REPORT... [FLAG...]", "  normcheck merge shard*.json --junit all.xml\n"},
+    {"list", FOR_LIST, command_list, "show subjects, or the cases that would run",
+     "[SUBJECT...] [FLAG...]",
+     "  normcheck list\n  normcheck list my_kernel.cu\n"
+     "  normcheck list cpu --cases --shape B=1..8,768\n"},
     {"init", FOR_INIT, command_init, "write a working example to put your kernel in",
      "[c | cuda | FILE]\n\n"
      "The ending of FILE chooses the language; .h writes the header. With no argument it is\n"
@@ -131,7 +149,7 @@ static ExitCode dispatch(int argc, char **argv, Error *error) {
 
 int main(int argc, char **argv) {
     if (argc == 4 && strcmp(argv[1], WORKER_FLAG) == 0)
-        return worker_main(argv[2], argv[3]);
+        return worker_main(&(Source){.path = argv[2]}, argv[3]);
     Error error = {""};
     ExitCode code = dispatch(argc, argv, &error);
     if (code == EXIT_PASSED && (fflush(stdout) || ferror(stdout))) {

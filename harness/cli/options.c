@@ -27,14 +27,17 @@ static bool unknown_flag(const char *typed, Commands command, const char *comman
     return false;
 }
 
+static void carry(Options *o, const char *flag, const char *value) {
+    char word[PATH_MAX + 32];
+    SET_TEXT(word, "--%s=%s", flag, value);
+    o->carried[o->carried_count++] = pool_text(&o->pool, word);
+}
+
 static bool take_flag(Options *o, const FlagInfo *flag, const char *value, Error *error) {
     if (!flag->read(o, flag->name, value, error))
-        return false;
-    if (flag->carried) {
-        Word word;
-        SET_TEXT(word.text, "--%s%s%s", flag->name, value ? "=" : "", value ? value : "");
-        o->carried[o->carried_count++] = pool_text(&o->pool, word.text);
-    }
+        return FAIL(error, "--%s: %s", flag->name, error->text);
+    if (flag->carried || (o->command == FOR_COMPARE && !(flag->commands & FOR_MERGE)))
+        carry(o, flag->name, value);
     return !o->pool.exhausted || FAIL(error, "out of memory");
 }
 
@@ -43,8 +46,11 @@ static bool read_flags(Options *o, Commands command, int argc, char **argv, Erro
     int count = 0;
     for (const FlagInfo *flag = FLAGS; flag->name; flag++)
         if (flag->commands & command)
-            table[count++] = (struct option){flag->name, flag->value != NULL, NULL,
-                                             FIRST_FLAG + (int)(flag - FLAGS)};
+            table[count++] = (struct option){flag->name,
+                                             !flag->value          ? no_argument
+                                             : *flag->value == '[' ? optional_argument
+                                                                   : required_argument,
+                                             NULL, FIRST_FLAG + (int)(flag - FLAGS)};
     optind = 0;
     opterr = 0;
     for (int at = 1, found = 0; (found = getopt_long(argc, argv, "-:h", table, NULL)) != -1;
@@ -66,6 +72,9 @@ static bool read_flags(Options *o, Commands command, int argc, char **argv, Erro
                         flag->value);
         if (found == '?')
             return FAIL(error, "--%s takes no value; write it alone", flag->name);
+        int64_t number = 0;
+        if (!optarg && flag->value && optind < argc && parse_integer(argv[optind], &number))
+            optarg = argv[optind++]; /* a number that may be left out */
         if (!take_flag(o, flag, optarg, error))
             return false;
     }
@@ -76,24 +85,58 @@ static bool read_flags(Options *o, Commands command, int argc, char **argv, Erro
 
 static bool check_together(const Options *o, Error *error) {
     const Request *r = &o->request;
-    if (r->case_count && (r->ops || r->dtypes || r->fills || r->shape_count || r->has_axis ||
-                          r->groups || r->eps_count || r->count || r->suite))
+    if (r->case_count && (r->ops || r->dtypes || r->fills || r->sweep_count || r->has_axis ||
+                          r->groups || r->eps_count || r->count))
         return FAIL(error, "--case names a whole case; leave out the flags that choose cases");
+    if (o->random_seed && o->shard.count > 1)
+        return FAIL(
+            error,
+            "with --seed random each shard would draw other cases; give all the same number");
+    if (o->update_baseline && !o->baseline)
+        return FAIL(error, "--update-baseline needs a file; add --baseline FILE");
+    if (o->update_baseline && o->shard.count > 1)
+        return FAIL(
+            error,
+            "shards would write over each other's baseline; give --update-baseline to `merge`");
     return request_validate(r, error);
 }
 
+static bool load_suite(Options *o, Error *error) {
+    if (!suite_load(o->suite_name ? o->suite_name : SUITE_NAMES[0], &o->suite, &o->pool, error))
+        return false;
+    o->settings.allowances = o->suite.allowances;
+    o->settings.allowance_count = (int)o->suite.allowance_count;
+    if (o->suite.allowance_count)
+        carry(o, "suite", o->suite_name);
+    return suite_apply(&o->suite, &o->request, error);
+}
+
+static void number_reports(Options *o) {
+    static const char MARK[] = "{shard}";
+    for (int i = 0; i < FORMAT_COUNT; i++)
+        for (const char *mark = NULL;
+             o->reports[i] && (mark = strstr(o->reports[i], MARK)) != NULL;) {
+            char path[PATH_MAX];
+            SET_TEXT(path, "%.*s%d%s", (int)(mark - o->reports[i]), o->reports[i],
+                     MAX(o->shard.index, 1), mark + strlen(MARK));
+            o->reports[i] = pool_text(&o->pool, path);
+        }
+}
+
 bool options_read(Options *o, Commands command, int argc, char **argv, Error *error) {
-    o->request = (Request){.seed = DEFAULT_SEED};
-    o->settings = DEFAULT_SETTINGS;
+    o->command = command;
+    o->seed = DEFAULT_SEED;
+    o->momentum = DEFAULT_MOMENTUM;
     o->limits.max_crashes = DEFAULT_MAX_CRASHES;
     o->operands = pool_take(&o->pool, argc, sizeof *o->operands);
     o->picked = pool_take(&o->pool, argc, sizeof *o->picked);
     o->carried = pool_take(&o->pool, argc, sizeof *o->carried);
-    o->request.shapes = pool_take(&o->pool, argc, sizeof(Shape));
-    o->request.cases = pool_take(&o->pool, argc, sizeof(Case));
     if (o->pool.exhausted)
         return FAIL(error, "out of memory");
-    return read_flags(o, command, argc, argv, error) && (o->help || check_together(o, error));
+    if (!read_flags(o, command, argc, argv, error))
+        return false;
+    number_reports(o);
+    return o->help || (check_together(o, error) && load_suite(o, error));
 }
 
 void options_print_help(FILE *file, Commands command) {

@@ -3,21 +3,37 @@
 #define CLI_OPTIONS_H
 
 #include "plan/plan.h"
+#include "plan/suite.h"
 #include "reports/report.h"
 #include "run/crew.h"
 
-typedef enum { FOR_RUN = 1, FOR_LIST = 2, FOR_INIT = 4, FOR_EXPLAIN = 8 } Commands;
+typedef enum {
+    FOR_RUN = 1,
+    FOR_LIST = 2,
+    FOR_INIT = 4,
+    FOR_EXPLAIN = 8,
+    FOR_MERGE = 16,
+    FOR_COMPARE = 32,
+    FOR_BENCH = 64
+} Commands;
 
 typedef struct {
     const char *program; /* as it was called */
-    bool help, no_shrink;
+    Commands command;
+    bool help, no_shrink, list_cases, update_baseline, random_seed;
+    const char *baseline, *suite_name;
     const char *dump;                /* a folder */
     const char **operands, **picked; /* picked with --subject */
     int operand_count, picked_count;
     char *const *extra; /* after -- */
     int extra_count;
 
-    Request request;
+    Request request; /* of the flags alone */
+    Suite suite;     /* with the flags applied */
+    uint64_t seed, conventions;
+    double time, momentum;
+    Shard shard;
+    Gate gate;
     Settings settings;
     Limits limits;
     const char *reports[FORMAT_COUNT];

@@ -11,6 +11,12 @@ static void put_words(FILE *file, const char *const *words, int count) {
     }
 }
 
+static const char *keep(FILE *file, char **text, Pool *pool) {
+    const char *kept = fclose(file) ? NULL : pool_text(pool, *text);
+    free(*text);
+    return kept ? kept : "";
+}
+
 /* `before` and `flags` are normcheck's own words, and need no quoting. */
 static const char *command(const Options *o, const Entry *entry, const Case *c, const char *before,
                            const char *flags, Pool *pool) {
@@ -32,9 +38,19 @@ static const char *command(const Options *o, const Entry *entry, const Case *c, 
         fputs(" --", file);
         put_words(file, (const char *const *)o->extra, o->extra_count);
     }
-    const char *kept = fclose(file) ? NULL : pool_text(pool, text);
-    free(text);
-    return kept ? kept : "";
+    return keep(file, &text, pool);
+}
+
+const char *compare_command(const Options *o, Pool *pool) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        return "";
+    put_shell_word(file, o->program);
+    put_words(file, (const char *[]){"compare", o->operands[0]}, 2);
+    put_words(file, o->carried, o->carried_count);
+    return keep(file, &text, pool);
 }
 
 const char *replay_command(const Options *o, const Entry *entry, const FailureGroup *group,
@@ -47,5 +63,6 @@ const char *replay_command(const Options *o, const Entry *entry, const FailureGr
 
 const char *debug_command(const Options *o, const Entry *entry, const Case *c, const char *tool,
                           Pool *pool) {
-    return command(o, entry, c, tool, " --in-process", pool);
+    return command(o, entry, c, tool,
+                   is_python_file(entry->argument) ? " --no-shrink" : " --in-process", pool);
 }

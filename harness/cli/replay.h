@@ -9,6 +9,9 @@
 const char *replay_command(const Options *options, const Entry *entry, const FailureGroup *group,
                            Pool *pool);
 
+/* The same `compare` again. */
+const char *compare_command(const Options *options, Pool *pool);
+
 /* Runs a case in one process, under a tool such as "gdb --args". */
 const char *debug_command(const Options *options, const Entry *entry, const Case *c,
                           const char *tool, Pool *pool);

@@ -1,13 +1,15 @@
-/* What `run` and `explain` share: checking subjects, and delivering the reports. */
+/* What the commands that give a verdict share: checking subjects, and delivering the reports. */
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
 #include "cli/commands.h"
+#include "reports/baseline.h"
 #include "reports/terminal.h"
 
 typedef struct {
     const Options *options;
     Roster roster;
+    Baseline *baseline; /* or NULL */
     Run run;
     FILE *out;     /* the real standard output */
     FILE *console; /* that, unless a report takes it */
@@ -16,8 +18,11 @@ typedef struct {
     Inquiry *inquiry; /* for the next check to answer, or NULL */
 } Session;
 
-/* Checks where the reports go, and loads the subjects that the first `count` operands name. */
-bool session_open(Session *session, const Options *options, int count, Error *error);
+/* Checks where the reports go, and reads the baseline. The session must be closed either way. */
+bool session_open(Session *session, const Options *options, Error *error);
+
+/* Loads the subjects that the first `count` operands name. */
+bool session_load(Session *session, int count, Error *error);
 
 /* Runs the request on one subject of the roster, into the run. */
 void session_check(Session *session, int index, const Request *request);

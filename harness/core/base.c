@@ -87,6 +87,23 @@ char *pool_text(Pool *pool, const char *text) {
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
+void *pool_grow(Pool *pool, void *items, int64_t count, int64_t *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    *capacity = 2 * count + 1;
+    void *larger = pool_take(pool, *capacity, size);
+    return larger && count ? memcpy(larger, items, (size_t)count * size) : larger;
+}
+
+void pool_adopt(Pool *pool, Pool *other) {
+    while (other->blocks) {
+        struct PoolBlock *block = other->blocks;
+        other->blocks = block->next;
+        block->next = pool->blocks;
+        pool->blocks = block;
+    }
+}
+
 void pool_free(Pool *pool) {
     while (pool->blocks) {
         struct PoolBlock *next = pool->blocks->next;

@@ -182,3 +182,20 @@ uint64_t case_call_hash(const Case *c) {
     uint64_t hash = hash_bytes(0, c->shape.dims, sizeof(int64_t) * (size_t)c->shape.rank);
     return hash_bytes(hash_bytes(hash, fields, sizeof fields), c->pad, sizeof c->pad);
 }
+
+int case_compare(const Case *a, const Case *b) {
+    const uint64_t keys[][2] = {{(uint64_t)case_elements(a), (uint64_t)case_elements(b)},
+                                {a->op, b->op},
+                                {a->dtype, b->dtype}};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    const uint64_t ties[][2] = {{case_call_hash(a), case_call_hash(b)},
+                                {a->fill, b->fill},
+                                {a->seed, b->seed},
+                                {bits_of(a->eps), bits_of(b->eps)}};
+    for (int i = 0; i < COUNT_OF(ties); i++)
+        if (ties[i][0] != ties[i][1])
+            return ties[i][0] < ties[i][1] ? -1 : 1;
+    return 0;
+}

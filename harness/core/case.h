@@ -75,6 +75,13 @@ typedef struct {
 
 CaseId case_id(const Case *c);
 bool case_parse(const char *id, Case *c, Error *error);
+
+/* Options as an id has them, such as "inference/no-gamma". Adding fails if one has no meaning. */
+bool options_are_known(const char *options, Error *error);
+bool case_add_options(Case *c, const char *options, Error *error);
+
+/* Small cases come first, and those that differ only in their data stay together. */
+int case_compare(const Case *a, const Case *b);
 uint64_t case_hash(const Case *c); /* of its id */
 
 /* The same for cases that differ only in fill, eps and seed, so that compiled code fits both. */

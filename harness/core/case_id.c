@@ -82,7 +82,8 @@ static bool parse_value(Case *c, int key, char *value, Error *error) {
     bool read = false;
     switch (key) {
     case FILL:
-        return fill_parse(value, &c->fill, error);
+        c->fill = FILL_GIVEN;
+        return strcmp(value, FILL_NAMES[FILL_GIVEN]) == 0 || fill_parse(value, &c->fill, error);
     case PAD:
         return parse_roles(value, &padded, c->pad, error);
     case LAST:
@@ -169,4 +170,23 @@ bool case_parse(const char *id, Case *c, Error *error) {
         return FAIL(error, "case id '%.40s...' is too long; copy one from a report", id);
     SET_TEXT(copy.text, "%s", id);
     return parse_parts(copy.text, c, error) || FAIL(error, "case id '%s': %s", id, error->text);
+}
+
+static bool add_parts(Case *c, const char *options, Error *error) {
+    CaseId copy;
+    SET_TEXT(copy.text, "%s", options);
+    uint32_t seen = 0;
+    for (char *rest = *options ? copy.text : NULL; rest;)
+        if (!parse_part(c, strsep(&rest, "/"), &seen, error))
+            return false;
+    return true;
+}
+
+bool options_are_known(const char *options, Error *error) {
+    Case c = case_plain(LAYER_NORM, F32, &(Shape){1, {1}});
+    return add_parts(&c, options, error);
+}
+
+bool case_add_options(Case *c, const char *options, Error *error) {
+    return add_parts(c, options, error) && tidy_without_loss(c, error);
 }

@@ -10,8 +10,9 @@ const OpInfo OPS[OP_COUNT] = {
     {"batch_norm", 2, .centered = true, .across_batch = true, .may_run = true},
 };
 
-const char *const FILL_NAMES[FILL_COUNT] = {"normal", "varied",   "offset", "plateau", "tiny",
-                                            "large",  "constant", "tail",   "impulse", "vast"};
+const char *const FILL_NAMES[FILL_COUNT + 1] = {"normal",  "varied", "offset",   "plateau",
+                                                "tiny",    "large",  "constant", "tail",
+                                                "impulse", "vast",   "given"};
 
 const char *const ROLE_NAMES[ROLE_COUNT] = {
     "x",           "residual", "gamma", "beta", "y",      "sum",  "mean", "rstd", "running_mean",

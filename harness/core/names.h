@@ -31,10 +31,11 @@ typedef enum {
     FILL_TAIL,
     FILL_IMPULSE,
     FILL_VAST,
-    FILL_COUNT
+    FILL_COUNT,
+    FILL_GIVEN = FILL_COUNT /* read from files, so it cannot be drawn again */
 } Fill;
 
-extern const char *const FILL_NAMES[FILL_COUNT];
+extern const char *const FILL_NAMES[FILL_COUNT + 1];
 bool fill_parse(const char *text, Fill *fill, Error *error);
 
 /* Which tensor of a call. The order is that of nc_call's fields, and it seeds the data too. */

@@ -27,6 +27,37 @@ bool parse_finite(const char *text, double *value) {
     return end != text && !*end && isfinite(*value);
 }
 
+bool parse_whole(const char *text, int64_t least, int64_t most, int64_t *value, Error *error) {
+    return (parse_integer(text, value) && *value >= least && *value <= most) ||
+           FAIL(error, "'%.80s' is not allowed; give a whole number from %s to %s", text,
+                word_count(least).text, word_count(most).text);
+}
+
+bool parse_amount(const char *text, bool may_be_zero, double *value, Error *error) {
+    return (parse_finite(text, value) && (*value > 0 || (may_be_zero && *value == 0))) ||
+           FAIL(error, "'%.80s' is not allowed; give a number %s", text,
+                may_be_zero ? "that is 0 or more" : "above 0");
+}
+
+bool parse_duration(const char *text, double *seconds, Error *error) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } UNITS[] = {{"ms", 1e-3}, {"min", 60}, {"s", 1}, {"m", 60}, {"h", 3600}, {"", 1}};
+    const char *at = text;
+    for (*seconds = 0; isdigit((unsigned char)*at);) {
+        char *end = NULL;
+        double amount = strtod(at, &end);
+        int unit = 0;
+        while (strncmp(end, UNITS[unit].name, strlen(UNITS[unit].name)) != 0)
+            unit++;
+        *seconds += amount * UNITS[unit].seconds;
+        at = end + strlen(UNITS[unit].name);
+    }
+    return (!*at && *seconds > 0 && isfinite(*seconds)) ||
+           FAIL(error, "'%.80s' is not a time; write one such as 90s, 10m or 1h30m", text);
+}
+
 static const char *skip_blanks(const char *text) {
     return text + strspn(text, " \t");
 }

@@ -10,6 +10,11 @@ bool parse_integer(const char *text, int64_t *value);
 bool parse_unsigned(const char *text, uint64_t *value);
 bool parse_finite(const char *text, double *value);
 
+/* These also say what would have been allowed. */
+bool parse_whole(const char *text, int64_t least, int64_t most, int64_t *value, Error *error);
+bool parse_amount(const char *text, bool may_be_zero, double *value, Error *error);
+bool parse_duration(const char *text, double *seconds, Error *error); /* 90, 90s, 10m or 1h30m */
+
 typedef struct {
     int rank;
     int64_t dims[NC_MAX_RANK];

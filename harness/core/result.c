@@ -29,6 +29,10 @@ Verdict result_verdict(const Result *result) {
     return verdict;
 }
 
+void side_note(Side *side, Check check, Outcome outcome) {
+    side->outcomes[check] = MAX(side->outcomes[check], outcome);
+}
+
 void side_fail(Side *side, const Failure *failure) {
     /* A crash explains a stray write, which explains a wrong value, and so on down. */
     static const int RANK[CHECK_COUNT] = {[CHECK_STATUS] = 5,
@@ -56,4 +60,13 @@ void result_repair(Result *result) {
         failure->message[sizeof failure->message - 1] = '\0';
         side->skipped[sizeof side->skipped - 1] = '\0';
     }
+}
+
+void machine_note(Machine *known, const Machine *seen) {
+    if (*seen->card) {
+        SET_TEXT(known->card, "%.127s", seen->card);
+        SET_TEXT(known->driver, "%.63s", seen->driver);
+    }
+    if (*seen->cudnn)
+        SET_TEXT(known->cudnn, "%.31s", seen->cudnn);
 }

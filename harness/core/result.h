@@ -66,6 +66,7 @@ typedef struct {
     bool varies; /* from call to call, by more than rounding */
     HypothesisSet fits;
     HypothesisSet fits_sharply; /* and with a budget that could have refuted them */
+    double wrong_share;         /* of the elements, in the output that has the most */
     double fitted;              /* the free parameter of the one hypothesis that has one */
 } Evidence;
 
@@ -88,8 +89,16 @@ typedef struct {
     char skipped[256]; /* why it was not checked, or empty */
 } Side;
 
+/* Of one call; all zeros if it was not timed. */
+typedef struct {
+    double seconds, low, high; /* the median, and the quartiles */
+    double bytes;              /* the fewest that it could move */
+    double copy_speed;         /* in bytes a second */
+} Timing;
+
 typedef struct {
     Side sides[DIRECTION_COUNT];
+    Timing timings[DIRECTION_COUNT];
     double score; /* the largest share of its budget that any element used */
 } Result;
 
@@ -98,6 +107,8 @@ Role first_stage(Roles outputs);
 
 bool any_broke(const uint8_t outcomes[CHECK_COUNT]);
 Verdict result_verdict(const Result *result);
+
+void side_note(Side *side, Check check, Outcome outcome);
 
 /* Marks a check as broken, and keeps the failure unless a more telling one is there. */
 void side_fail(Side *side, const Failure *failure);
@@ -109,5 +120,7 @@ void result_repair(Result *result);
 typedef struct {
     char card[128], driver[64], cudnn[32];
 } Machine;
+
+void machine_note(Machine *known, const Machine *seen);
 
 #endif

@@ -8,14 +8,20 @@
 #include "core/settings.h"
 #include "core/subject.h"
 
+/* How a case stands with the baseline. */
+typedef enum { UNLISTED, KNOWN, FIXED, STANDING_COUNT } Standing;
+extern const char *const STANDING_NAMES[STANDING_COUNT];
+
 /* A Result, without the room that passing cases do not need. */
 typedef struct {
     Verdict verdict;
+    Standing standing;
     int groups[DIRECTION_COUNT]; /* of each failure */
     uint8_t outcomes[DIRECTION_COUNT][CHECK_COUNT];
     double score;
     const char *skipped[DIRECTION_COUNT];
     const Failure *failures[DIRECTION_COUNT];
+    const Timing *timings; /* one for each direction, or NULL */
 } Record;
 
 /* The failed cases that seem to have one cause. */
@@ -44,6 +50,9 @@ typedef struct {
     Case *cases;
     Record *records;
     int64_t count;
+    uint64_t plan_hash; /* of the cases of all shards */
+    int64_t shapes_asked, shapes_left_out;
+    bool is_sweep; /* and nothing else, so a grid shows it well */
     FailureGroup *groups;
     int group_count;
     /* `explain` alone: its one case close up, and the commands to debug it with. */
@@ -52,9 +61,29 @@ typedef struct {
     double seconds;
 } SubjectRun;
 
+/* Zero is a whole run. */
+typedef struct {
+    int index, count;
+} Shard;
+enum { MOST_SHARDS = 100000 };
+
+enum { REQUIRE_CUDA, REQUIRE_CUDNN, REQUIRE_FORWARD, REQUIRE_BACKWARD, REQUIREMENT_COUNT };
+extern const char *const REQUIREMENT_NAMES[REQUIREMENT_COUNT];
+
+/* What a run must have checked to count as complete. */
+typedef struct {
+    int min_checked;
+    unsigned required;
+} Gate;
+
 typedef struct {
     uint64_t seed;
-    const char *suite;
+    const char *version, *suite;
+    const char *tolerances; /* the case file that gave some, or NULL */
+    const char *missing;    /* what a merge lacks, or NULL */
+    uint64_t settings_hash;
+    Shard shard;
+    Gate gate;
     Settings settings;
     Machine machine;
     SubjectRun *subjects;
@@ -75,10 +104,14 @@ Direction record_direction(const Record *record);
 /* Why a skipped or unreached case is so. */
 const char *record_reason(const SubjectRun *subject, const Record *record);
 
+/* The first case of a group that the baseline does not know, or -1. */
+int64_t group_first_new(const SubjectRun *subject, const FailureGroup *group);
+
 typedef struct {
     int64_t of[VERDICT_COUNT];
     int64_t partly; /* passed, with one direction skipped */
-    double worst;   /* score */
+    int64_t known, fixed;
+    double worst; /* score */
 } Tally;
 
 void tally_add(Tally *tally, const Record *record);
@@ -93,7 +126,7 @@ extern const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1];
 /* `why` says what is missing from an incomplete run, and is otherwise empty. */
 ExitCode run_conclusion(const Run *run, Error *why);
 
-/* Whether it stopped early with no failure to show for it. */
+/* Whether it stopped early, or short of its gate, with no failure to show for it. */
 bool run_broke_off(const Run *run);
 
 void run_free(Run *run);

@@ -39,6 +39,7 @@ const Flag CONVENTIONS[CONVENTION_COUNT] = {
     {NAMED(NC_ONE_PASS_VARIANCE), ALL_OPS},
     {NAMED(NC_DETERMINISTIC), ALL_OPS},
     {NAMED(NC_COMPILES_PER_SHAPE), ALL_OPS},
+    {NAMED(NC_NO_BETA), ALL_OPS},
 };
 
 static const uint64_t LAYOUT_FLAGS = NC_CHANNELS_LAST | NC_MIXED_LAYOUTS;
@@ -114,6 +115,8 @@ uint64_t subject_flags_for(const Subject *s, Op op) {
         flags &= ~NC_IN_PLACE_GRAD;
     if (s->conventions & NC_NO_AFFINE)
         flags &= ~(NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_RMS_BETA);
+    if (s->conventions & NC_NO_BETA)
+        flags &= ~NC_RMS_BETA;
     return flags;
 }
 
@@ -166,6 +169,10 @@ static bool admits_flags(const Subject *s, const Case *c, Error *why) {
             return FAIL(why, "it declares NC_NO_AFFINE");
         allowed |= NC_OPTIONAL_AFFINE;
     }
+    if ((s->conventions & NC_NO_BETA) && (case_roles(c, 0) & ROLE(BETA)))
+        return FAIL(why, "it declares NC_NO_BETA");
+    if ((s->conventions & NC_NO_BETA) && !(c->options & OPT_NO_GAMMA))
+        allowed |= NC_OPTIONAL_AFFINE;
     if (needs & ~allowed)
         return FAIL(why, "it does not accept %s",
                     flag_name(CALL_FLAGS, CALL_FLAG_COUNT, needs & ~allowed));
@@ -179,6 +186,8 @@ static bool admits_flags(const Subject *s, const Case *c, Error *why) {
 }
 
 bool subject_admits(const Subject *s, const Case *c, Error *why) {
+    if (c->fill == FILL_GIVEN)
+        return FAIL(why, "its data came from files; see `normcheck compare`");
     if (!(s->ops >> c->op & 1))
         return FAIL(why, "it has no %s", OPS[c->op].name);
     if (!(s->dtypes >> c->dtype & 1))

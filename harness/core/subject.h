@@ -12,6 +12,8 @@ typedef struct {
     double eps;
     int64_t cols_multiple, max_cols;
     bool has[DIRECTION_COUNT];
+    char framework[16]; /* whose allocations are to be guarded, in Python */
+    char caveat[256];   /* what else goes unchecked */
 } Subject;
 
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
     uint32_t ops; /* those it has a meaning for */
 } Flag;
 
-enum { CALL_FLAG_COUNT = 14, CONVENTION_COUNT = 10 };
+enum { CALL_FLAG_COUNT = 14, CONVENTION_COUNT = 11 };
 extern const Flag CALL_FLAGS[CALL_FLAG_COUNT], CONVENTIONS[CONVENTION_COUNT];
 
 bool subject_validate(const Subject *s, Error *error);

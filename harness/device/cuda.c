@@ -126,6 +126,34 @@ static void release(Device *device) {
     cuda->held = false;
 }
 
+/* The stream is held while the work is queued, so that the host's share of a call is left out. */
+static double time_work(Device *device, bool own_stream, void (*work)(void *), void *context) {
+    Cuda *cuda = (Cuda *)device;
+    const Driver *cu = &cuda->driver;
+    void *stream = own_stream ? device->stream : CU_LEGACY_STREAM;
+    void *events[2] = {NULL};
+    float milliseconds = 0;
+    for (int i = 0; i < 2; i++)
+        note(cuda, cu->cuEventCreate(&events[i], 0));
+    note(cuda, cu->cuCtxSynchronize());
+    cuda->held = true;
+    note(cuda, cu->cuLaunchHostFunc(stream, stall, cuda));
+    note(cuda, cu->cuEventRecord(events[0], stream));
+    double started = seconds_now();
+    work(context);
+    note(cuda, cu->cuEventRecord(events[1], stream));
+    double queued = seconds_now();
+    cuda->held = false;
+    note(cuda, cu->cuCtxSynchronize());
+    double ended = seconds_now();
+    note(cuda, cu->cuEventElapsedTime(&milliseconds, events[0], events[1]));
+    for (int i = 0; i < 2; i++)
+        cu->cuEventDestroy_v2(events[i]);
+    /* Events see nothing of work that a subject puts on a stream of its own. */
+    bool unseen = milliseconds < 0.004 || ended - queued > 2e-3 * milliseconds + 2e-3;
+    return unseen ? ended - started : milliseconds * 1e-3;
+}
+
 static size_t available(Device *device) {
     size_t free_bytes = 0;
     size_t total = 0;
@@ -157,9 +185,9 @@ Device *cuda_open(Machine *machine, Error *error) {
         free(cuda);
         return NULL;
     }
-    cuda->device =
-        (Device){map,    unmap,  staging_take, staging_free, upload,    download,   copy, fill,
-                 settle, finish, hold,         release,      available, close_cuda, NULL};
+    cuda->device = (Device){map,       unmap,     staging_take, staging_free, upload, download,
+                            copy,      fill,      settle,       finish,       hold,   release,
+                            time_work, available, close_cuda,   NULL};
     int code = start(cuda, machine);
     if (code) {
         error_set(error, "no usable GPU (%s)", driver_error_name(&cuda->driver, code));

@@ -38,6 +38,9 @@ struct Device {
     void (*hold)(Device *device);
     void (*release)(Device *device);
 
+    /* The seconds that the device spends on what `work` queues, on `stream` or the default one. */
+    double (*time)(Device *device, bool own_stream, void (*work)(void *), void *context);
+
     size_t (*available)(Device *device); /* bytes of its own memory; SIZE_MAX if it has none */
     void (*close)(Device *device);
     void *stream;

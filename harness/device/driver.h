@@ -37,6 +37,10 @@ enum { CU_PINNED = 1, CU_ON_DEVICE = 1, CU_READ_WRITE = 3, CU_NON_BLOCKING = 1 }
     F(cuStreamCreate, void **, unsigned)                                                           \
     F(cuStreamSynchronize, void *)                                                                 \
     F(cuLaunchHostFunc, void *, void (*)(void *), void *)                                          \
+    F(cuEventCreate, void **, unsigned)                                                            \
+    F(cuEventRecord, void *, void *)                                                               \
+    F(cuEventElapsedTime, float *, void *, void *)                                                 \
+    F(cuEventDestroy_v2, void *)                                                                   \
     F(cuMemGetInfo_v2, size_t *, size_t *)                                                         \
     F(cuMemGetAllocationGranularity, size_t *, const CuAllocation *, int)                          \
     F(cuMemAddressReserve, char **, size_t, size_t, char *, uint64_t)                              \

@@ -62,6 +62,13 @@ static void no_stream(Device *device) {
     (void)device;
 }
 
+static double time_work(Device *device, bool own_stream, void (*work)(void *), void *context) {
+    (void)device, (void)own_stream;
+    double started = seconds_now();
+    work(context);
+    return seconds_now() - started;
+}
+
 static size_t available(Device *device) {
     (void)device;
     return SIZE_MAX;
@@ -74,8 +81,8 @@ static void close_host(Device *device) {
 Device *host_open(void) {
     Device *device = malloc(sizeof *device);
     if (device)
-        *device = (Device){map,       unmap,     staging_take, staging_free, copy,
-                           download,  copy,      fill,         no_stream,    finish,
-                           no_stream, no_stream, available,    close_host,   NULL};
+        *device = (Device){map,       unmap,     staging_take, staging_free, copy,      download,
+                           copy,      fill,      no_stream,    finish,       no_stream, no_stream,
+                           time_work, available, close_host,   NULL};
     return device;
 }

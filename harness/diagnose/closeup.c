@@ -55,8 +55,8 @@ static void score_all(const Problem *p, const Values *got, const Whole *whole, R
     const double *budget = whole->budget[role].data;
     double *scores = whole->scores[role];
     values_load(got, slice_run(0, got->count), scores);
-    score_elements(scores, want, budget, got->count, &DTYPES[got->dtype], p->settings.rule.set,
-                   scores);
+    score_elements(scores, want, budget, got->count, &DTYPES[got->dtype],
+                   p->settings.of[role].rule.set, scores);
     listing->count = got->count;
     for (int64_t i = 0; i < got->count; i++) {
         listing->wrong += scores[i] > 1;
@@ -108,7 +108,7 @@ static void draw_map(const Problem *p, Role role, const double *scores, Closeup 
 bool take_closeup(Oracle *o, Direction direction, const Tensors *got, const char *folder,
                   Closeup *closeup, Error *error) {
     const Problem *p = o->problem;
-    Roles outputs = case_access(&p->c, p->conventions, direction).writes;
+    Roles outputs = case_access(&p->c, p->conventions, direction).writes & p->roles;
     outputs &= p->view.elements || direction == BACKWARD ? ALL_ROLES : 0;
     Pool pool = {0};
     Whole whole = {0};

@@ -60,7 +60,7 @@ Word hypothesis_text(int hypothesis, double fitted) {
 }
 
 bool computes_statistics(const Fit *fit) {
-    return fit->direction == FORWARD || !(fit->problem->roles & ROLE(RSTD));
+    return fit->direction == FORWARD || !fit->problem->inputs.of[RSTD].data;
 }
 
 void set_statistics(Group *g, double mean, double var) {
@@ -111,7 +111,7 @@ static bool visit(void *context, const Expected *expected) {
         adjusted.budget = a->budget;
     }
     Comparison *comparison = &a->comparisons.of[expected->role];
-    compare(comparison, got, &adjusted, a->fit->problem->settings.rule.set);
+    compare(comparison, got, &adjusted, a->fit->problem->settings.of[expected->role].rule.set);
     return !comparison->wrong;
 }
 
@@ -183,6 +183,9 @@ void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparis
     Fit fit = {o, p, direction, 0, *got, comparisons, means, variances, evidence, .pool = &pool};
     FOR_EACH_ROLE (role, ALL_ROLES)
         fit.wrong |= comparisons->of[role].wrong ? ROLE(role) : 0;
+    FOR_EACH_ROLE (role, fit.wrong)
+        evidence->wrong_share = MAX(evidence->wrong_share, (double)comparisons->of[role].wrong /
+                                                               (double)comparisons->of[role].count);
     evidence->taken = !pool.exhausted && fit.wrong && p->view.elements;
     for (int64_t index = 0; evidence->taken && index < p->view.groups; index++) {
         group_load(&o->group, &p->inputs, index);

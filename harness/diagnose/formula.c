@@ -115,7 +115,7 @@ static double rstd_used(const Fit *fit, int64_t index) {
 /* eps shows most clearly in the group with the least variance. Two digits are kept, so that a
  * single group cannot be fitted whatever its error. */
 static bool fit_eps(Fit *fit) {
-    if (fit->direction != FORWARD)
+    if (fit->direction != FORWARD || !(fit->problem->roles & (ROLE(Y) | ROLE(RSTD))))
         return false;
     int64_t least = 0;
     for (int64_t index = 1; index < fit->problem->view.groups; index++)

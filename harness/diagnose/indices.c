@@ -114,25 +114,35 @@ enum {
 };
 enum { BOTH_STATISTICS, MEAN_ALONE, RSTD_ALONE, STATISTIC_CHOICES };
 
-/* A sum hides where it went wrong, so each period is tried on dgamma's worst entry. */
-static int64_t period_in_dgamma(const Fit *fit) {
+/* One entry of dgamma, if each group took the statistics of its number modulo `period`. */
+static double wrapped_dgamma(const Fit *fit, int64_t entry, int64_t period) {
     const Problem *p = fit->problem;
     const View *v = &p->view;
-    const Comparison *worst = &fit->comparisons->of[DGAMMA];
-    int64_t periods = MIN(v->groups, (1 << 18) / (v->N * v->S));
+    double sum = 0;
+    for (int64_t term = 0; term < v->N * v->S; term++) {
+        int64_t i = (term / v->S * v->parameters + entry) * v->S + term % v->S;
+        int64_t source = i / (v->D * v->S) % v->groups % period;
+        sum += values_at(&p->inputs.of[DY], i) *
+               (values_at(&p->inputs.of[X], i) - fit->means[source]) /
+               sqrt(fit->variances[source] + p->c.eps);
+    }
+    return sum;
+}
+
+/* A sum hides where it went wrong, so each period is tried on the last few entries. */
+static int64_t period_in_dgamma(const Fit *fit) {
+    const View *v = &fit->problem->view;
+    int64_t periods = MIN(v->groups, (1 << 19) / (v->N * v->S));
     int64_t best = 0;
     double least = INFINITY;
-    for (int64_t period = 1; period < periods && worst->index < v->parameters; period++) {
-        double sum = 0;
-        for (int64_t term = 0; term < v->N * v->S; term++) {
-            int64_t i = (term / v->S * v->parameters + worst->index) * v->S + term % v->S;
-            int64_t source = i / (v->D * v->S) % v->groups % period;
-            sum += values_at(&p->inputs.of[DY], i) *
-                   (values_at(&p->inputs.of[X], i) - fit->means[source]) /
-                   sqrt(fit->variances[source] + p->c.eps);
-        }
-        best = fabs(sum - worst->got) < least ? period : best;
-        least = MIN(fabs(sum - worst->got), least);
+    for (int64_t period = 1; period < periods; period++) {
+        double apart = 0;
+        for (int64_t entry = MAX(v->parameters - 4, 0); entry < v->parameters && apart < least;
+             entry++)
+            apart +=
+                fabs(wrapped_dgamma(fit, entry, period) - values_at(&fit->got.of[DGAMMA], entry));
+        best = apart < least ? period : best;
+        least = MIN(apart, least);
     }
     return best;
 }

@@ -8,12 +8,12 @@
 static void survey_around(Lab *lab, int finding) {
     const Finding *f = &lab->findings[finding];
     const Case *c = &f->group.smallest;
-    Request request = {.ops = 1U << c->op, .count = 400, .seed = c->seed};
+    Request request = {.ops = 1U << c->op, .count = 400};
     Plan plan;
     Error why;
     if (!lab->crew || lab->run->count > 1)
         return;
-    plan_make(lab->subject, &request, &plan, &why);
+    plan_make(lab->subject, &request, c->seed, &plan, &why);
     lab_allow(lab, 1);
     lab->settings.thorough = false;
     for (int64_t i = 0; i < plan.count; i++) {

@@ -124,6 +124,29 @@ static int best_hypothesis(const Lab *lab, int finding, double *fitted) {
     return best;
 }
 
+/* With no way to run more, one case must do. It names a cause if it has enough elements to rule
+ * out chance, and no other cause fits as well. */
+static int lone_hypothesis(const Lab *lab, Finding *f) {
+    const Case *c = &lab->run->cases[f->group.shown];
+    const Evidence *evidence =
+        &lab->run->records[f->group.shown].failures[f->group.direction]->evidence;
+    int best = NO_HYPOTHESIS;
+    for (int h = 0; h < hypothesis_count() && is_telling(c) && case_elements(c) >= 16; h++) {
+        bool vague = hypothesis_is_loose(h) || hypothesis_is_fitted(h);
+        if (!set_has(&evidence->fits_sharply, h) || (vague && best != NO_HYPOTHESIS))
+            continue;
+        /* A wider budget takes in a stray element too, but a loss of precision is never that rare.
+         */
+        if (vague && (case_view(c).groups < 4 || evidence->wrong_share < 0.02))
+            continue;
+        if (best != NO_HYPOTHESIS && hypothesis_cause(h) != hypothesis_cause(best))
+            return NO_HYPOTHESIS;
+        best = best == NO_HYPOTHESIS ? h : best;
+    }
+    f->fitted = evidence->fitted;
+    return best;
+}
+
 /* Wrong values that change from call to call are a race, unless rounding in another order, by
  * atomic additions in 16 bits say, accounts for them. */
 static void consider_race(Lab *lab, int finding) {
@@ -160,7 +183,8 @@ void weigh_hypotheses(Lab *lab, int finding) {
     if (support(lab, finding, 0, ALL_TELLING).weighed < ENOUGH)
         seek_more(lab, finding);
     Finding *f = &lab->findings[finding];
-    f->hypothesis = best_hypothesis(lab, finding, &f->fitted);
+    f->hypothesis = !lab->crew && lab->run->count == 1 ? lone_hypothesis(lab, f)
+                                                       : best_hypothesis(lab, finding, &f->fitted);
     if (f->hypothesis != NO_HYPOTHESIS) {
         Support own = support(lab, finding, f->hypothesis, OWN_ANY);
         Support shown =

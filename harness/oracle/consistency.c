@@ -43,7 +43,7 @@ static Point pair_point(Pair *pair, int side, int64_t index) {
     group_load(g, &pair->inputs[side], index);
     reference_forward(g);
     budget_forward(g);
-    apply_tolerance(&g->problem->settings, g->y, g->e_y, g->size);
+    apply_tolerance(&g->problem->settings.of[Y], g->y, g->e_y, g->size);
     for (int64_t i = 0; i < g->size; i++)
         g->e_y[i] += half_ulp(fabs(g->y[i]) + g->e_y[i], g->precision.format);
     values_load(&pair->y[side], g->slice, g->y);

@@ -29,12 +29,13 @@ void oracle_save_forward(Oracle *o) {
     }
 }
 
-void apply_tolerance(const Settings *settings, const double *value, double *budget, int64_t count) {
-    const Rule *rule = &settings->rule;
+void apply_tolerance(const Tolerance *tolerance, const double *value, double *budget,
+                     int64_t count) {
+    const Rule *rule = &tolerance->rule;
     for (int64_t i = 0; rule->set && i < count; i++)
         budget[i] = rule->atol + rule->rtol * fabs(value[i]);
-    for (int64_t i = 0; settings->slack != 1 && i < count; i++)
-        budget[i] *= settings->slack;
+    for (int64_t i = 0; tolerance->slack > 0 && i < count; i++)
+        budget[i] *= tolerance->slack;
 }
 
 typedef struct {
@@ -54,7 +55,7 @@ static bool show(const Walk *walk, Role role, Slice slice, const double *value, 
     const Problem *p = walk->oracle->problem;
     if (!(p->roles & ROLE(role)))
         return true;
-    apply_tolerance(&p->settings, value, budget, slice.length * slice.pieces);
+    apply_tolerance(&p->settings.of[role], value, budget, slice.length * slice.pieces);
     return walk->visit(walk->context, &(Expected){role, slice, value, budget});
 }
 
@@ -191,7 +192,7 @@ static void backward_group(Oracle *o, int64_t index, const Variant *variant) {
 void oracle_gradient(Oracle *o, int64_t index) {
     Group *g = &o->group;
     backward_group(o, index, NULL);
-    apply_tolerance(&o->problem->settings, g->dx, g->e_dx, g->size);
+    apply_tolerance(&o->problem->settings.of[DX], g->dx, g->e_dx, g->size);
 }
 
 static void finish_parameter(Oracle *o, Role role, int64_t param, double value, double error,

@@ -49,6 +49,7 @@ bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, i
 void oracle_gradient(Oracle *o, int64_t index);
 
 /* Turns model budgets into those that the settings ask for. */
-void apply_tolerance(const Settings *settings, const double *value, double *budget, int64_t count);
+void apply_tolerance(const Tolerance *tolerance, const double *value, double *budget,
+                     int64_t count);
 
 #endif

@@ -61,8 +61,8 @@ static bool probe_parameters(Oracle *o, Group sides[2], const Tensors *got, Pool
                                 forward_stepped(g, &sides[1], role, -1));
     }
     FOR_EACH_ROLE (role, roles)
-        parameter_probe_judge(&probes[role], o, role, &got->of[role], NULL, p->settings.fd_rule,
-                              differences);
+        parameter_probe_judge(&probes[role], o, role, &got->of[role], NULL,
+                              p->settings.of[role].fd_rule, differences);
     return true;
 }
 
@@ -76,8 +76,8 @@ bool finite_differences(Oracle *o, const Tensors *got, Differences *differences)
                 group_open(&sides[1], p, &pool);
     if (done) {
         sides[0].precision = sides[1].precision = precision_of(F64, 0);
-        probe.fixed_step = p->settings.fd_step;
-        probe.rule = p->settings.fd_rule;
+        probe.fixed_step = p->settings.of[DX].fd_step;
+        probe.rule = p->settings.of[DX].fd_rule;
         if (p->roles & ROLE(DX))
             probe_dx(o, &probe, sides, &got->of[DX], differences);
         done = probe_parameters(o, sides, got, &pool, differences);

@@ -82,19 +82,19 @@ void compare(Comparison *comparison, const Values *got, const Expected *expected
 typedef struct {
     const Tensors *got;
     Comparisons *comparisons;
-    bool exact;
+    const Settings *settings;
 } Judging;
 
 static bool visit(void *context, const Expected *expected) {
     const Judging *judging = context;
     compare(&judging->comparisons->of[expected->role], &judging->got->of[expected->role], expected,
-            judging->exact);
+            judging->settings->of[expected->role].rule.set);
     return true;
 }
 
 bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons) {
     *comparisons = (Comparisons){0};
-    Judging judging = {got, comparisons, o->problem->settings.rule.set};
+    Judging judging = {got, comparisons, &o->problem->settings};
     return oracle_walk(o, direction, NULL, visit, &judging);
 }
 

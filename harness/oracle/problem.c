@@ -34,11 +34,18 @@ bool problem_tensors(Problem *p, Roles roles, Tensors *tensors) {
     return !p->pool.exhausted;
 }
 
+Problem problem_of(const Case *c, uint64_t conventions, const Settings *settings) {
+    Case block = case_block(c);
+    return (Problem){*c,
+                     block,
+                     conventions,
+                     settings_for(settings, c),
+                     case_view(&block),
+                     .roles = case_roles(c, conventions)};
+}
+
 bool problem_open(Problem *p, const Case *c, uint64_t conventions, const Settings *settings) {
-    *p = (Problem){
-        .c = *c, .block = case_block(c), .conventions = conventions, .settings = *settings};
-    p->view = case_view(&p->block);
-    p->roles = case_roles(c, conventions);
+    *p = problem_of(c, conventions, settings);
     return problem_tensors(p, case_access(c, conventions, BACKWARD).reads, &p->inputs);
 }
 

@@ -48,6 +48,9 @@ typedef struct {
     Pool pool;
 } Problem;
 
+/* With no tensors. */
+Problem problem_of(const Case *c, uint64_t conventions, const Settings *settings);
+
 /* Allocates the inputs without filling them. False if memory runs out. */
 bool problem_open(Problem *p, const Case *c, uint64_t conventions, const Settings *settings);
 void problem_close(Problem *p);

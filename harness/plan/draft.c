@@ -35,14 +35,22 @@ static bool make_room(Draft *draft) {
     return true;
 }
 
-void draft_add(Draft *draft, Case c) {
+static bool add_if_new(Draft *draft, const Case *c) {
     draft->exhausted = draft->exhausted || !make_room(draft);
-    if (draft->exhausted)
-        return;
-    while (!insert(draft->seen, draft->seen_size, case_hash(&c) | 1))
-        c.seed = (uint64_t)space_below(&draft->space, 1000000000);
+    if (draft->exhausted || !insert(draft->seen, draft->seen_size, case_hash(c) | 1))
+        return false;
     draft->seen_count++;
-    draft->plan->cases[draft->plan->count++] = c;
+    draft->plan->cases[draft->plan->count++] = *c;
+    return true;
+}
+
+void draft_add(Draft *draft, Case c) {
+    while (!add_if_new(draft, &c) && !draft->exhausted)
+        c.seed = (uint64_t)space_below(&draft->space, 1000000000);
+}
+
+void draft_add_once(Draft *draft, Case c) {
+    add_if_new(draft, &c);
 }
 
 bool draft_add_shaped(Draft *draft, Levels levels, Case c, int percent) {
@@ -71,4 +79,16 @@ bool draft_find(Draft *draft, const Levels *wanted, int percent, Levels *levels,
             return true;
     }
     return false;
+}
+
+Levels plain_on(const Draft *draft, Fill fill) {
+    Levels levels = levels_plain();
+    levels.of[F_FILL] = draft->space.levels[F_FILL] >> fill & 1 ? fill : ANY;
+    levels.of[F_EPS] = draft->space.request->eps_count ? ANY : 0;
+    return levels;
+}
+
+int next_in(uint32_t set, int from) {
+    uint32_t later = set & (~1U << from);
+    return __builtin_ctz(later ? later : set);
 }

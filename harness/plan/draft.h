@@ -14,12 +14,19 @@ typedef struct {
 
 /* A case that is there already goes in with another seed. */
 void draft_add(Draft *draft, Case c);
+void draft_add_once(Draft *draft, Case c); /* or is left out */
 
 /* Adds a case of this shape, if the subject can be given one. */
 bool draft_add_shaped(Draft *draft, Levels levels, Case c, int percent);
 
 /* Draws until a case has all the levels that `wanted` fixes. False if none comes. */
 bool draft_find(Draft *draft, const Levels *wanted, int percent, Levels *levels, Case *c);
+
+/* The plain call with the default eps, on `fill` unless other fills were asked for. */
+Levels plain_on(const Draft *draft, Fill fill);
+
+/* The next of a set after `from`, going round. */
+int next_in(uint32_t set, int from);
 
 /* Adds cases until every pair of levels that can occur together does. */
 void add_pairs(Draft *draft);

@@ -47,14 +47,17 @@ static void open_options(Space *s) {
         s->levels[NEEDS[i].feature] |= takes & NEEDS[i].flag ? NEEDS[i].levels : 0;
 }
 
-void space_open(Space *s, const Subject *subject, const Request *request) {
-    bool full = request->suite == SUITE_FULL;
+void space_open(Space *s, const Subject *subject, const Request *request, uint64_t seed,
+                uint64_t stream) {
+    int64_t widest = request->max_width ? request->max_width : 1 << 16;
     bool gpu = subject->device == NC_CUDA;
     int64_t narrowest = MAX(subject->cols_multiple, 1);
-    *s = (Space){.subject = subject,
-                 .request = request,
-                 .most_drawn = MAX(full ? 1 << 20 : 1 << 18, 4 * narrowest),
-                 .random = random_start(request->seed, request->suite)};
+    *s =
+        (Space){.subject = subject,
+                .request = request,
+                .most_drawn = MAX(request->max_drawn ? request->max_drawn : 1 << 18, 4 * narrowest),
+                .seed = seed,
+                .random = random_start(seed, stream)};
     s->most_elements = s->most_drawn * (gpu ? 32 : 3);
     s->levels[F_OP] = narrowed(subject->ops, request->ops);
     s->levels[F_DTYPE] = narrowed(subject->dtypes, request->dtypes);
@@ -62,7 +65,7 @@ void space_open(Space *s, const Subject *subject, const Request *request) {
     s->levels[F_EPS] = first_levels(request->eps_count  ? request->eps_count
                                     : subject->eps != 0 ? 1
                                                         : COUNT_OF(EPS_LEVELS));
-    s->levels[F_WIDTH] = first_levels(MAX(full ? 18 : 17, 64 - __builtin_clzll(narrowest)));
+    s->levels[F_WIDTH] = first_levels(64 - __builtin_clzll(MAX(widest, narrowest)));
     s->levels[F_WIDTH_KIND] = first_levels(KINDS);
     s->levels[F_ROWS] = first_levels(ROWS_NONE);
     s->levels[F_ROWS_KIND] = first_levels(ANY_EVEN + 1);
@@ -136,6 +139,8 @@ static void fit_levels(Space *s, Levels *levels, Op op) {
         of[F_LAYOUT] = (uint8_t)(PADDED_ALIKE + space_below(s, 2));
     if (s->subject->conventions & NC_NO_AFFINE)
         of[F_AFFINE] = 3;
+    if ((s->subject->conventions & NC_NO_BETA) && OPS[op].centered)
+        of[F_AFFINE] |= 2;
 }
 
 /* The option bits that each feature's level stands for. */
@@ -203,7 +208,7 @@ bool draw_data(Space *s, const Levels *levels, Case *c) {
     const Request *request = s->request;
     const uint8_t *of = levels->of;
     c->fill = of[F_FILL];
-    c->seed = request->seed;
+    c->seed = s->seed;
     c->eps = request->eps_count     ? request->eps[of[F_EPS]]
              : s->subject->eps != 0 ? s->subject->eps
                                     : EPS_LEVELS[of[F_EPS]];

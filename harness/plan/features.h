@@ -51,11 +51,14 @@ typedef struct {
     uint32_t levels[FEATURE_COUNT]; /* the set that each feature may take */
     int64_t most_drawn;             /* elements; a larger case is tiled */
     int64_t most_elements;
+    uint64_t seed;
     Random random;
     Error rejected; /* why the last draw was no case for this subject */
 } Space;
 
-void space_open(Space *space, const Subject *subject, const Request *request);
+/* Each request of a plan has its own `stream`. */
+void space_open(Space *space, const Subject *subject, const Request *request, uint64_t seed,
+                uint64_t stream);
 
 int64_t space_below(Space *space, int64_t bound);
 

@@ -10,14 +10,6 @@ static void for_each_op_and_dtype(Draft *draft, const Shape *shape, void (*add)(
                 add(draft, case_plain(op, dtype, shape));
 }
 
-/* The plain call with the default eps, on `fill` unless other fills were asked for. */
-static Levels plain_on(const Draft *draft, Fill fill) {
-    Levels levels = levels_plain();
-    levels.of[F_FILL] = draft->space.levels[F_FILL] >> fill & 1 ? fill : ANY;
-    levels.of[F_EPS] = draft->space.request->eps_count ? ANY : 0;
-    return levels;
-}
-
 static void add_essential(Draft *draft, Case c) {
     draw_axis_and_groups(&draft->space, &c);
     draft_add_shaped(draft, plain_on(draft, FILL_VARIED), c, 0);
@@ -28,11 +20,12 @@ static void add_essential(Draft *draft, Case c) {
 }
 
 void add_essentials(Draft *draft) {
-    /* A race that (2,3,4,5) hides shows at (4,2,2,4); the others are (B,S,H). */
-    static const Shape SHAPES[] = {
-        {4, {4, 2, 2, 4}}, {4, {2, 3, 4, 5}}, {3, {2, 3, 768}}, {3, {2, 8, 1024}}};
-    for (int i = 0; i < COUNT_OF(SHAPES); i++)
-        for_each_op_and_dtype(draft, &SHAPES[i], add_essential);
+    const Request *request = draft->space.request;
+    for (int64_t i = 0; i < request->sweep_count; i++)
+        for (int64_t point = 0; point < MIN(request->sweeps[i].points, 1000); point++) {
+            Shape shape = sweep_point(&request->sweeps[i], point);
+            for_each_op_and_dtype(draft, &shape, add_essential);
+        }
 }
 
 /* A case of about `rows` groups of about `width`, as near as the subject's widths allow. */
@@ -64,12 +57,6 @@ static Case sized(Draft *draft, Op op, Dtype dtype, int64_t rows, int64_t width)
     return c;
 }
 
-/* The next of a set after `from`, going round. */
-static int next_in(uint32_t set, int from) {
-    uint32_t later = set & (~1U << from);
-    return __builtin_ctz(later ? later : set);
-}
-
 static void add_large(Draft *draft, Op op, Dtype dtype, int64_t rows, int64_t width, int64_t most) {
     Case c = sized(draft, op, dtype, rows, width);
     if (case_elements(&c) <= draft->space.most_drawn ||
@@ -80,7 +67,7 @@ static void add_large(Draft *draft, Op op, Dtype dtype, int64_t rows, int64_t wi
 static void add_large_cases(Draft *draft, Op op, Dtype dtype) {
     const Subject *subject = draft->space.subject;
     bool gpu = subject->device == NC_CUDA;
-    bool lavish = gpu || draft->space.request->suite == SUITE_FULL;
+    bool lavish = gpu || draft->space.request->rounds > 1;
     /* Enough blocks to fill a GPU many times over, which some races need. */
     if (lavish || op == (Op)__builtin_ctz(draft->space.levels[F_OP]))
         add_large(draft, op, dtype, lavish ? 8192 : 2048, 2048, 1 << 26);
@@ -148,47 +135,4 @@ void add_huge(Draft *draft) {
             add_huge_case(draft, op, dtype, INT64_C(1) << 31);
             add_huge_case(draft, op, dtype, INT64_C(1) << 32);
         }
-}
-
-/* Even rounds take the plain call through the fills; odd rounds draw everything. */
-static bool add_given(Draft *draft, Case c, int64_t round, int64_t cell) {
-    uint32_t fills = draft->space.levels[F_FILL];
-    int fill = FILL_COUNT;
-    for (int64_t step = (round / 2 + cell) % __builtin_popcount(fills); step >= 0; step--)
-        fill = next_in(fills, fill);
-    for (int attempt = 0; attempt < 20; attempt++) {
-        Case drawn = c;
-        draw_axis_and_groups(&draft->space, &drawn);
-        if (case_elements(&drawn) > 1 << 28)
-            tile_case(&drawn, 1 << 21);
-        Levels levels = round % 2 ? levels_any() : plain_on(draft, fill);
-        levels.of[F_FILL] = attempt ? ANY : levels.of[F_FILL];
-        if (draft_add_shaped(draft, levels, drawn, 25))
-            return true;
-    }
-    return false;
-}
-
-void add_given_shapes(Draft *draft) {
-    enum { ROUNDS = 4 * FILL_COUNT, ELEMENTS_TO_SPEND = 1 << 25 };
-    const Request *request = draft->space.request;
-    const uint32_t *levels = draft->space.levels;
-    const Plan *plan = draft->plan;
-    int64_t most = request->count ? request->count : MOST_CASES;
-    int64_t spent = 0;
-    for (int64_t round = 0; request->count || (round < ROUNDS && spent < ELEMENTS_TO_SPEND);
-         round++) {
-        int64_t cells = (int64_t)request->shape_count * OP_COUNT * DTYPE_COUNT;
-        int64_t before = plan->count;
-        for (int64_t cell = 0; cell < cells && plan->count < most; cell++) {
-            const Shape *shape = &request->shapes[cell % request->shape_count];
-            Op op = (Op)(cell / request->shape_count % OP_COUNT);
-            Dtype dtype = (Dtype)((cell / request->shape_count / OP_COUNT + F32) % DTYPE_COUNT);
-            if ((levels[F_OP] >> op & levels[F_DTYPE] >> dtype & 1) &&
-                add_given(draft, case_plain(op, dtype, shape), round, plan->count - before))
-                spent += case_cost(&plan->cases[plan->count - 1]);
-        }
-        if (plan->count == before || draft->exhausted)
-            return;
-    }
 }

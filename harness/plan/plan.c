@@ -4,50 +4,10 @@
 
 #include "plan/draft.h"
 
-const char *const SUITE_NAMES[SUITE_COUNT] = {"quick", "full", "huge"};
-
-static const int64_t SUITE_CASES[SUITE_COUNT] = {[SUITE_QUICK] = 2000, [SUITE_FULL] = 20000};
+enum { USUAL_COUNT = 2000 };
 
 /* Where a new shape is slow, each call is run on this many fills, in a smaller suite. */
 enum { FILLS_PER_CALL = 5, SLOW_SUITE_DIVISOR = 2 };
-
-static bool validate_shape(const Request *request, const Shape *shape, Error *error) {
-    Space space = {.request = request};
-    for (Op op = 0; op < OP_COUNT; op++) {
-        /* Ops that were not named may simply sit out a shape with too few axes. */
-        if (request->ops ? !(request->ops >> op & 1) : shape->rank < OPS[op].least_rank)
-            continue;
-        Case c = case_plain(op, F32, shape);
-        if (op != GROUP_NORM || request->groups)
-            draw_axis_and_groups(&space, &c);
-        if (OPS[op].by_rows && (c.axis < 0 || c.axis >= shape->rank))
-            c.axis = request->axis; /* the message quotes what was typed */
-        if (!case_validate(&c, error) && (request->ops || case_elements(&c) || op == LAYER_NORM))
-            return false;
-    }
-    return true;
-}
-
-bool request_validate(const Request *request, Error *error) {
-    if (request->groups && request->ops && !(request->ops & NC_GROUP_NORM))
-        return FAIL(error,
-                    "--groups is for group norm alone; add --op group_norm, or leave it out");
-    if (request->has_axis && request->ops && !(request->ops & (NC_LAYER_NORM | NC_RMS_NORM)))
-        return FAIL(error,
-                    "--axis is for layer and RMS norm alone; add --op layer_norm, or leave it out");
-    if (request->shape_count && request->suite == SUITE_HUGE)
-        return FAIL(error, "--suite huge has shapes of its own; leave out --shape or --suite");
-    for (int i = 0; i < request->eps_count; i++) {
-        Case c = case_plain(LAYER_NORM, F32, &(Shape){1, {1}});
-        c.eps = request->eps[i];
-        if (!case_validate(&c, error))
-            return FAIL(error, "--%s", error->text);
-    }
-    for (int i = 0; i < request->shape_count; i++)
-        if (!validate_shape(request, &request->shapes[i], error))
-            return false;
-    return true;
-}
 
 /* Keeps a random `keep` of the cases from `first` on. */
 static void thin_out(Draft *draft, int64_t first, int64_t keep) {
@@ -61,11 +21,12 @@ static void thin_out(Draft *draft, int64_t first, int64_t keep) {
     plan->count = MIN(plan->count, first + keep);
 }
 
-/* Keeps `keep` cases that are evenly spaced, and so some of each essential shape. */
-static void space_out(Plan *plan, int64_t keep) {
-    for (int64_t i = 0; keep < plan->count && i < keep; i++)
-        plan->cases[i] = plan->cases[(2 * i + 1) * plan->count / (2 * keep)];
-    plan->count = MIN(plan->count, keep);
+/* Keeps `keep` of the cases from `first` on, evenly spaced, and so some of each essential shape. */
+static void space_out(Plan *plan, int64_t first, int64_t keep) {
+    int64_t count = plan->count - first;
+    for (int64_t i = 0; keep < count && i < keep; i++)
+        plan->cases[first + i] = plan->cases[first + (2 * i + 1) * count / (2 * keep)];
+    plan->count = first + MIN(count, keep);
 }
 
 /* Mostly cheap cases: one that costs more is kept with a chance that falls with its cost. */
@@ -86,11 +47,11 @@ static void add_random(Draft *draft, int64_t until) {
     }
 }
 
-static void add_other_fills(Draft *draft, int64_t until) {
+static void add_other_fills(Draft *draft, int64_t first, int64_t until) {
     Space *space = &draft->space;
-    int64_t calls = draft->plan->count;
+    int64_t calls = draft->plan->count - first;
     for (int64_t i = 0; calls && draft->plan->count < until && !draft->exhausted; i++) {
-        Case c = draft->plan->cases[i % calls];
+        Case c = draft->plan->cases[first + i % calls];
         for (int attempt = 0; attempt < 10; attempt++) {
             Case other = c;
             Levels levels = levels_any();
@@ -104,79 +65,85 @@ static void add_other_fills(Draft *draft, int64_t until) {
     }
 }
 
-static void add_suite(Draft *draft) {
+static void add_drawn(Draft *draft) {
     const Request *request = draft->space.request;
     Plan *plan = draft->plan;
     bool slow = draft->space.subject->conventions & NC_COMPILES_PER_SHAPE;
-    int64_t total = request->count ? request->count
-                                   : SUITE_CASES[request->suite] / (slow ? SLOW_SUITE_DIVISOR : 1);
+    int64_t first = plan->count;
+    int64_t total = request->count ? request->count : USUAL_COUNT;
+    total = slow && !request->exact ? MAX(total / SLOW_SUITE_DIVISOR, 1) : total;
     int64_t calls = slow ? MAX(total / FILLS_PER_CALL, MIN(total, 4)) : total;
     add_essentials(draft);
-    space_out(plan, MAX(calls / 4, MIN(calls, 4)));
+    space_out(plan, first, MAX(calls / 4, MIN(calls, 4)));
     int64_t essentials = plan->count;
     add_landmarks(draft);
-    for (int round = request->suite == SUITE_FULL ? 3 : 1; round > 0; round--)
+    for (int64_t round = MAX(request->rounds, 1); round > 0; round--)
         add_pairs(draft);
-    if (request->count || slow)
-        thin_out(draft, essentials, calls - essentials);
-    add_random(draft, calls);
-    add_other_fills(draft, total);
+    thin_out(draft, essentials, first + calls - essentials);
+    add_random(draft, first + calls);
+    add_other_fills(draft, first, first + total);
 }
 
-/* Cases that differ only in their data stay together. */
-static int by_cost(const void *left, const void *right) {
-    const Case *a = left;
-    const Case *b = right;
-    int64_t sizes[] = {case_elements(a), case_elements(b)};
-    if (sizes[0] != sizes[1])
-        return sizes[0] < sizes[1] ? -1 : 1;
-    const uint64_t keys[][2] = {
-        {a->op, b->op},     {a->dtype, b->dtype}, {case_call_hash(a), case_call_hash(b)},
-        {a->fill, b->fill}, {a->seed, b->seed},   {bits_of(a->eps), bits_of(b->eps)}};
-    for (int i = 0; i < COUNT_OF(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return keys[i][0] < keys[i][1] ? -1 : 1;
-    return 0;
-}
-
-static void add_listed(Draft *draft) {
-    const Request *request = draft->space.request;
-    for (int i = 0; i < request->case_count; i++) {
-        bool repeated = false;
-        for (int earlier = 0; earlier < i; earlier++)
-            repeated |= case_hash(&request->cases[earlier]) == case_hash(&request->cases[i]);
-        if (!repeated)
-            draft_add(draft, request->cases[i]);
-    }
-}
-
-bool plan_make(const Subject *subject, const Request *request, Plan *plan, Error *why) {
-    *plan = (Plan){0};
-    Draft draft = {.plan = plan};
-    Space *space = &draft.space;
-    space_open(space, subject, request);
-    error_set(&space->rejected, "no case fits both it and the flags");
+static void add_request(Draft *draft) {
+    Space *space = &draft->space;
+    const Request *request = space->request;
+    int64_t first = draft->plan->count;
     if (request->case_count) {
-        add_listed(&draft);
+        for (int64_t i = 0; i < request->case_count; i++)
+            draft_add_once(draft, request->cases[i]);
     } else if (!space->levels[F_OP] || !space->levels[F_DTYPE]) {
         error_set(&space->rejected, "it has none of the %s asked for",
                   space->levels[F_OP] ? "dtypes" : "ops");
-    } else if (request->shape_count) {
-        add_given_shapes(&draft);
-    } else if (request->suite == SUITE_HUGE) {
-        add_huge(&draft);
-        space_out(plan, request->count ? request->count : MOST_CASES);
+    } else if (request->draw == DRAW_HUGE) {
+        add_huge(draft);
+    } else if (request->draw == DRAW_UNSAID && request->sweep_count) {
+        add_given_shapes(draft);
     } else {
-        add_suite(&draft);
+        add_drawn(draft);
     }
-    if (plan->count && !request->case_count)
+    if (request->count)
+        space_out(draft->plan, first, request->count);
+}
+
+static int by_cost(const void *left, const void *right) {
+    return case_compare(left, right);
+}
+
+bool plan_make(const Subject *subject, const Request *request, uint64_t seed, Plan *plan,
+               Error *why) {
+    *plan = (Plan){0};
+    Draft draft = {.plan = plan};
+    bool drawn = false;
+    for (uint64_t stream = 0; request && plan->count <= MOST_CASES;
+         request = request->next, stream++) {
+        space_open(&draft.space, subject, request, seed, stream);
+        error_set(&draft.space.rejected, "no case fits both it and the flags");
+        add_request(&draft);
+        drawn |= !request->case_count;
+    }
+    if (plan->count && drawn)
         qsort(plan->cases, (size_t)plan->count, sizeof(Case), by_cost);
     free(draft.seen);
-    *why = space->rejected;
-    return !draft.exhausted || FAIL(why, "out of memory while planning; try fewer --cases");
+    *why = draft.space.rejected;
+    return (!draft.exhausted && !request) || FAIL(why, "too many cases to plan; try fewer --cases");
 }
 
 void plan_free(Plan *plan) {
     free(plan->cases);
     *plan = (Plan){0};
+}
+
+uint64_t plan_hash(const Plan *plan) {
+    uint64_t hash = 0;
+    for (int64_t i = 0; i < plan->count; i++)
+        hash += case_hash(&plan->cases[i]);
+    return hash;
+}
+
+void plan_keep_shard(Plan *plan, int shard, int shards) {
+    int64_t kept = 0;
+    for (int64_t i = 0; i < plan->count; i++)
+        if (case_hash(&plan->cases[i]) % (uint64_t)shards == (uint64_t)shard - 1)
+            plan->cases[kept++] = plan->cases[i];
+    plan->count = kept;
 }

@@ -3,39 +3,24 @@
 #define PLAN_PLAN_H
 
 #include "core/subject.h"
-
-typedef enum { SUITE_QUICK, SUITE_FULL, SUITE_HUGE, SUITE_COUNT } Suite;
-extern const char *const SUITE_NAMES[SUITE_COUNT];
-
-enum { MOST_EPS = 8, MOST_CASES = 10 * 1000 * 1000 };
-
-/* Zero leaves each choice to the suite. */
-typedef struct {
-    Suite suite;
-    uint32_t ops, dtypes, fills; /* sets */
-    Shape *shapes;
-    int shape_count;
-    Case *cases; /* if there are any, they are the whole plan */
-    int case_count;
-    bool has_axis;
-    int axis; /* from the end if negative */
-    int64_t groups;
-    double eps[MOST_EPS];
-    int eps_count;
-    int64_t count;
-    uint64_t seed;
-} Request;
-
-/* Finds the mistakes that no subject could make good. */
-bool request_validate(const Request *request, Error *error);
+#include "plan/request.h"
 
 typedef struct {
-    Case *cases; /* the cheapest first, unless the user listed them */
+    Case *cases; /* the cheapest first, unless the user listed them all */
     int64_t count, capacity;
+    int64_t shapes_asked, shapes_left_out; /* of the sweeps */
 } Plan;
 
-/* False only if memory runs out. If the plan is empty, `why` says why. */
-bool plan_make(const Subject *subject, const Request *request, Plan *plan, Error *why);
+/* Takes the request and those that follow it. False only if memory runs out. If the plan is empty,
+ * `why` says why. */
+bool plan_make(const Subject *subject, const Request *request, uint64_t seed, Plan *plan,
+               Error *why);
 void plan_free(Plan *plan);
+
+/* The same for the same cases, in any order. */
+uint64_t plan_hash(const Plan *plan);
+
+/* Keeps the cases of one shard, counted from 1. */
+void plan_keep_shard(Plan *plan, int shard, int shards);
 
 #endif

@@ -32,6 +32,9 @@ static int64_t draw_size(Space *s, int band, int kind, bool top) {
         return space_below(s, 2) ? any / 4 * 4 + 2 : any / 8 * 8 + 4;
     case VECTOR_MULTIPLE: {
         int64_t multiple = INT64_C(8) << space_below(s, MIN(band - 3, 6));
+        int64_t edge = space_below(s, 4); /* a vectorized path has thresholds of its own */
+        if (edge < 2 && band > 3)
+            return edge || top ? low + 8 : 2 * low - 8;
         return any / multiple * multiple;
     }
     default:

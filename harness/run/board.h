@@ -14,6 +14,7 @@ typedef enum {
     STAGE_SETUP,     /* in the subject's setup */
     STAGE_CHECKING,  /* in normcheck's own code */
     STAGE_CALLING,   /* in the subject, or waiting for its work */
+    STAGE_TIMING,    /* in the subject, on a case that it has passed */
     STAGE_DIAGNOSING /* the verdict is final */
 } Stage;
 

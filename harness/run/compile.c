@@ -43,6 +43,11 @@ bool is_source_file(const char *path) {
     return language_of(path) != NULL;
 }
 
+bool is_python_file(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && strcmp(ending, ".py") == 0;
+}
+
 bool has_gpu_driver(void) {
     return access("/dev/nvidiactl", F_OK) == 0;
 }

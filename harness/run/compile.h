@@ -18,6 +18,7 @@ typedef struct {
 const char *public_header(void); /* the text of normcheck.h */
 
 bool is_source_file(const char *path);
+bool is_python_file(const char *path);
 
 /* A guess that needs no CUDA to be loaded. */
 bool has_gpu_driver(void);

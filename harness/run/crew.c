@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "run/compile.h"
 #include "run/postmortem.h"
 #include "run/resources.h"
 #include "run/worker.h"
@@ -10,6 +11,9 @@
 /* Processes share a GPU by taking turns, and a change of turn costs more than a small case does.
  * So small cases get one worker, and more join in as the reference's share of the work grows. */
 enum { ELEMENTS_PER_GPU_JOB = 8192, MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
+
+/* Importing a framework, or compiling for a shape, may take this many time-outs. */
+enum { SLOW_FACTOR = 9 };
 
 /* A worker that has been dismissed gets this long to run the subject's exit handlers. */
 static const double GRACE = 2;
@@ -25,7 +29,7 @@ struct Crew {
     Target target;
     Limits limits;
     Machine machine;
-    double memory;
+    double memory, deadline;
     bool takes_turns; /* on a GPU, and nobody has said how many workers to use */
     Inquiry *inquiry;
     Worker *inline_worker;
@@ -95,9 +99,13 @@ static void stop(Shift *shift, Ending ending, const char *why) {
     error_set(shift->why, "%s", why);
 }
 
+static bool is_late(const Shift *shift) {
+    return shift->crew->deadline > 0 && shift->done > 0 && seconds_now() > shift->crew->deadline;
+}
+
 static void post_request(const Shift *shift, Board *board, int64_t index) {
     board->request = shift->cases[index];
-    board->settings = *shift->settings;
+    board->settings = settings_for(shift->settings, &shift->cases[index]);
     board->result = (Result){0};
     board->direction = FORWARD;
     board->settings.closeup = shift->crew->inquiry != NULL;
@@ -107,11 +115,7 @@ static void post_request(const Shift *shift, Board *board, int64_t index) {
 
 static void take_result(Shift *shift, Board *board, int64_t index, bool crashed) {
     Crew *crew = shift->crew;
-    if (*board->machine.card || *board->machine.cudnn) {
-        SET_TEXT(crew->machine.card, "%.127s", board->machine.card);
-        SET_TEXT(crew->machine.driver, "%.63s", board->machine.driver);
-        SET_TEXT(crew->machine.cudnn, "%.31s", board->machine.cudnn);
-    }
+    machine_note(&crew->machine, &board->machine);
     if (board->unavailable && !crashed) {
         board->error.text[sizeof board->error.text - 1] = '\0';
         stop(shift, shift->done ? CUT_SHORT : UNAVAILABLE, board->error.text);
@@ -125,8 +129,9 @@ static void take_result(Shift *shift, Board *board, int64_t index, bool crashed)
     }
     Result result = board->result;
     result_repair(&result);
-    shift->sink(shift->context, index, &result);
     shift->done++;
+    if (shift->sink(shift->context, index, &result))
+        return;
     Error why;
     if ((crashed || board->broken) && ++shift->crashes == crew->limits.max_crashes) {
         error_set(&why, "stopped after %d crashes (--max-crashes)", shift->crashes);
@@ -136,14 +141,17 @@ static void take_result(Shift *shift, Board *board, int64_t index, bool crashed)
         stop(shift, CUT_SHORT, "stopped at the first failure (--fail-fast)");
 }
 
-static double call_limit(const Limits *limits, const Case *c) {
-    return limits->timeout > 0 ? limits->timeout : DEFAULT_TIMEOUT + (double)case_elements(c) / 2e6;
+static double call_limit(const Crew *crew, const Case *c) {
+    bool compiles = crew->target.subject.conventions & NC_COMPILES_PER_SHAPE;
+    return crew->limits.timeout > 0
+               ? crew->limits.timeout
+               : DEFAULT_TIMEOUT * (compiles ? SLOW_FACTOR : 1) + (double)case_elements(c) / 2e6;
 }
 
 /* Only a worker that the subject has wrecked takes this long over normcheck's own part. */
 static double own_limit(const Shift *shift, const Case *c) {
     double differences = shift->settings->fd_full ? (double)case_view(c).group_size : 1;
-    return 60 + call_limit(&shift->crew->limits, c) + differences * (double)case_elements(c) / 2e5;
+    return 60 + call_limit(shift->crew, c) + differences * (double)case_elements(c) / 2e5;
 }
 
 static void lose(Shift *shift, Hand *hand, double waited) {
@@ -167,7 +175,7 @@ static void lose(Shift *shift, Hand *hand, double waited) {
 static void tend(Shift *shift, Hand *hand) {
     Process *process = &hand->process;
     const Case *c = &shift->cases[hand->current];
-    double limits[] = {call_limit(&shift->crew->limits, c), own_limit(shift, c)};
+    double limits[] = {call_limit(shift->crew, c), own_limit(shift, c)};
     Progress progress = process_check(process, limits[0], limits[1]);
     if (progress == STILL_WORKING)
         return;
@@ -210,7 +218,7 @@ static bool fits_now(const Crew *crew, const Case *c, Footprint need) {
 static void assign(Shift *shift, Hand *hand) {
     Crew *crew = shift->crew;
     int64_t index = hand->next < hand->end ? hand->next : shift->claimed;
-    if (index == shift->count)
+    if (index == shift->count || is_late(shift))
         return;
     hand->footprint = case_footprint(&shift->cases[index], &crew->target.subject);
     if (!fits_now(crew, &shift->cases[index], hand->footprint))
@@ -219,7 +227,7 @@ static void assign(Shift *shift, Hand *hand) {
         claim(shift, hand);
     Error error;
     if (!hand->process.pid &&
-        !process_start(&hand->process, crew->target.library, crew->target.index, &error)) {
+        !process_start(&hand->process, &crew->target, crew->limits.python, &error)) {
         stop(shift, CUT_SHORT, error.text);
         return;
     }
@@ -248,6 +256,8 @@ static void run_on_workers(Shift *shift) {
             if (hands[i].working)
                 working[count++] = &hands[i].process;
         }
+        if (!count && is_late(shift))
+            stop(shift, OUT_OF_TIME, "");
         process_wait(working, count);
         for (int i = 0; i < crew->limits.jobs && !shift->stopped; i++)
             if (hands[i].working)
@@ -269,7 +279,7 @@ static Worker *worker_in_process(const char *library, int index) {
         return NULL;
     }
     worker->board = board;
-    worker->path = library;
+    worker->source.path = library;
     worker->index = index;
     return worker;
 }
@@ -286,6 +296,10 @@ static void run_in_process(Shift *shift) {
     for (int64_t i = 0; i < shift->count && !shift->stopped && !*crew->limits.interrupted; i++) {
         if (board->broken) {
             stop(shift, CUT_SHORT, "the subject cannot go on in this process (--in-process)");
+            return;
+        }
+        if (is_late(shift)) {
+            stop(shift, OUT_OF_TIME, "");
             return;
         }
         board->retire = false;
@@ -309,13 +323,18 @@ Ending crew_run(Crew *crew, const Case *cases, int64_t count, const Settings *se
     return shift.ending;
 }
 
+void crew_set_deadline(Crew *crew, double deadline) {
+    crew->deadline = deadline;
+}
+
 void crew_inquire(Crew *crew, Inquiry *inquiry) {
     crew->inquiry = inquiry;
 }
 
-static void keep_result(void *context, int64_t index, const Result *result) {
+static bool keep_result(void *context, int64_t index, const Result *result) {
     (void)index;
     *(Result *)context = *result;
+    return false;
 }
 
 bool crew_try(Crew *crew, const Case *c, const Settings *settings, Result *result,
@@ -343,9 +362,10 @@ bool describe_library(const char *library, const Limits *limits, Pool *pool, Sub
                       int *count, Error *error) {
     Process process;
     Process *waiting = &process;
-    if (!process_start(&process, library, -1, error))
+    if (!process_start(&process, &(Target){library, .index = -1}, limits->python, error))
         return false;
-    double limit = MAX(limits->timeout, DEFAULT_TIMEOUT);
+    double limit =
+        MAX(limits->timeout, DEFAULT_TIMEOUT * (is_python_file(library) ? SLOW_FACTOR : 1));
     Progress progress = STILL_WORKING;
     process_ask(&process);
     while (progress == STILL_WORKING && !*limits->interrupted) {

@@ -9,19 +9,14 @@
 #include "core/result.h"
 #include "core/settings.h"
 #include "core/subject.h"
-
-/* A subject, and where it is to be found. */
-typedef struct {
-    const char *library;
-    int index;
-    Subject subject;
-} Target;
+#include "run/process.h"
 
 typedef struct {
     int jobs;       /* 0 chooses by device */
     double timeout; /* seconds for one call; 0 chooses by size */
     int max_crashes;
     bool fail_fast, in_process;
+    const char *python; /* or NULL */
     const volatile sig_atomic_t *interrupted;
 } Limits;
 
@@ -29,12 +24,14 @@ enum { DEFAULT_MAX_CRASHES = 10, DEFAULT_TIMEOUT = 20 };
 
 typedef enum {
     RAN_ALL,
-    CUT_SHORT,  /* by a signal, by crashes, by --fail-fast or by the system */
+    CUT_SHORT, /* by a signal, by crashes, by --fail-fast or by the system */
+    OUT_OF_TIME,
     UNAVAILABLE /* the subject cannot run here */
 } Ending;
 
-/* Is told of each case that ran, in any order. */
-typedef void Sink(void *context, int64_t index, const Result *result);
+/* Is told of each case that ran, in any order. Returns whether it is a known failure, which counts
+ * towards no limit. */
+typedef bool Sink(void *context, int64_t index, const Result *result);
 
 typedef struct Crew Crew;
 
@@ -44,6 +41,9 @@ void crew_close(Crew *crew);
 /* `why` explains any ending but RAN_ALL. */
 Ending crew_run(Crew *crew, const Case *cases, int64_t count, const Settings *settings, Sink *sink,
                 void *context, Error *why);
+
+/* No case is started after this time, unless it is 0. */
+void crew_set_deadline(Crew *crew, double deadline);
 
 /* The cases that follow answer this inquiry, until it is set to NULL. */
 void crew_inquire(Crew *crew, Inquiry *inquiry);

@@ -56,7 +56,7 @@ bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure
     return true;
 }
 
-Failure describe_differences(const Case *c, Check check, const Differences *differences) {
+static Failure describe_differences(const Case *c, Check check, const Differences *differences) {
     Role role = differences->of[DX].wrong ? DX : differences->of[DGAMMA].wrong ? DGAMMA : DBETA;
     const Comparison *worst = &differences->of[role];
     Failure failure = failure_at(check, role, worst);
@@ -69,4 +69,36 @@ Failure describe_differences(const Case *c, Check check, const Differences *diff
     APPEND(failure.message, "at %s: %s", position_text(c, role, worst->index).text,
            describe_pair(worst->got, worst->want).text);
     return failure;
+}
+
+void note_differences(const Case *c, Check check, const Differences *differences, Side *side) {
+    Outcome outcome = differences_outcome(differences);
+    if (outcome != BROKE) {
+        side_note(side, check, outcome);
+        return;
+    }
+    Failure failure = describe_differences(c, check, differences);
+    side_fail(side, &failure);
+}
+
+void note_reference(const Case *c, const Comparisons *comparisons, Result *result, Side *side) {
+    Failure failure;
+    side_note(side, CHECK_REFERENCE, HELD);
+    if (describe_comparisons(c, comparisons, &failure))
+        side_fail(side, &failure);
+    FOR_EACH_ROLE (role, ALL_ROLES) {
+        const Comparison *comparison = &comparisons->of[role];
+        result->score = MAX(result->score, comparison->score);
+        /* A mean may well be near zero; it is y that must be told from zeros. */
+        bool excused = (ROLE(role) & (SAVED_ROLES | RUNNING_ROLES)) &&
+                       (comparisons->of[Y].count || !comparison->unbounded);
+        if (excused || comparison_outcome(comparison) != INCONCLUSIVE || any_broke(side->outcomes))
+            continue;
+        side_note(side, CHECK_REFERENCE, INCONCLUSIVE);
+        SET_TEXT(side->skipped, "inconclusive: %s",
+                 !comparison->unbounded ? "all zeros would be within the budget too"
+                 : c->fill == FILL_GIVEN
+                     ? "an input is not finite, or rounding could swallow the whole variance"
+                     : "rounding could swallow the whole variance");
+    }
 }

@@ -10,6 +10,8 @@ Word describe_outside(int64_t offset, size_t bytes, size_t element_size);
 /* The first output to go wrong, in the order that a kernel computes them. False if none did. */
 bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure);
 
-Failure describe_differences(const Case *c, Check check, const Differences *differences);
+/* These record a check's outcome, and its failure if it broke. */
+void note_reference(const Case *c, const Comparisons *comparisons, Result *result, Side *side);
+void note_differences(const Case *c, Check check, const Differences *differences, Side *side);
 
 #endif

@@ -6,8 +6,9 @@
 /* Trying every hypothesis costs about a hundred passes over one group, and a few over all. */
 static bool is_affordable(const Problem *p) {
     bool small = p->view.group_size <= 4200 && p->view.elements <= 1 << 15;
-    return p->settings.thorough ? p->view.group_size <= 1 << 18 && p->view.elements <= 1 << 23
-                                : small;
+    return p->settings.thorough || p->settings.closeup
+               ? p->view.group_size <= 1 << 18 && p->view.elements <= 1 << 23
+               : small;
 }
 
 /* Whether calls with the same memory all round them give results that disagree with the wrong one.

@@ -54,10 +54,15 @@ static void copy_description(const nc_subject *from, Subject *to) {
     to->has[BACKWARD] = from->backward != NULL;
 }
 
-bool library_load(Library *library, const char *path, Error *error) {
+bool library_load(Library *library, const Source *source, Error *error) {
     memset(library, 0, sizeof *library);
     library->registry.add = add;
-    if (!open_and_describe(library, path, error))
+    library->interpreted = !source->path;
+    if (source->problem)
+        return FAIL(error, "%s", source->problem);
+    if (!source->path)
+        source->describe(&library->registry);
+    else if (!open_and_describe(library, source->path, error))
         return false;
     if (library->count == 0)
         return FAIL(error, "it adds no subject; call r->add(r, \"name\") in NC_SUBJECTS");

@@ -1,6 +1,7 @@
 /* Finds where the NaNs in an output came from, by calling again with one source of poison at a
  * time. */
 #include "run/describe.h"
+#include "run/heap.h"
 #include "run/trial.h"
 
 static const Dressing ALL_CALM = {.calm_outputs = ALL_ROLES | ROLE(NO_ROLE),
@@ -48,17 +49,18 @@ static bool find_unwritten(Trial *t, Role role, const Values *calm, Failure *fai
 static bool find_source(Trial *t, int64_t own_nans, Failure *failure) {
     const Access access = t->rig->buffers.access;
     const Roles stored = t->rig->buffers.stored;
+    bool has_scratch = t->rig->scratch.piece_count || heap_in_use();
     *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_SCRATCH_READ, .role = NO_ROLE};
     SET_TEXT(failure->message, "poison from scratch that was never written reached an output");
     Dressing dressing = ALL_CALM;
     dressing.calm_outputs = ALL_ROLES;
-    if (t->rig->scratch.piece_count && nans_with(t, dressing) > own_nans)
+    if (has_scratch && nans_with(t, dressing) > own_nans)
         return true;
     dressing = ALL_CALM;
     dressing.calm_borders = ALL_ROLES;
     failure->symptom = SAW_BORDER_READ;
     SET_TEXT(failure->message, "poison from just outside a block of scratch reached an output");
-    if (t->rig->scratch.piece_count && nans_with(t, dressing) > own_nans)
+    if (has_scratch && nans_with(t, dressing) > own_nans)
         return true;
     FOR_EACH_ROLE (role, stored) {
         dressing = ALL_CALM;

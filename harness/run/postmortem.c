@@ -14,6 +14,8 @@ static const char *activity(const Board *board) {
         return "loading the subject";
     case STAGE_SETUP:
         return "setup";
+    case STAGE_TIMING:
+        return "a timed call";
     case STAGE_CALLING:
         return DIRECTION_NAMES[board->direction == BACKWARD];
     default:

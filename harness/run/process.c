@@ -6,20 +6,15 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "run/compile.h"
+#include "run/home.h"
 #include "run/worker.h"
-
-bool own_path(char *path, size_t size, Error *error) {
-    ssize_t length = readlink("/proc/self/exe", path, size - 1);
-    if (length < 0)
-        return FAIL(error, "cannot find this program through /proc/self/exe: %s", strerror(errno));
-    path[length] = '\0';
-    return true;
-}
 
 static void close_once(int *fd) {
     if (*fd >= 0)
@@ -44,7 +39,7 @@ static int spawn(pid_t *pid, char *const *arguments, int socket, int output, int
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &defaults);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
-    int code = posix_spawn(pid, arguments[0], &actions, &attributes, arguments, environ);
+    int code = posix_spawnp(pid, arguments[0], &actions, &attributes, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return code;
@@ -59,14 +54,7 @@ static int out_of_the_way(int fd) {
     return moved;
 }
 
-bool process_start(Process *p, const char *library, int index, Error *error) {
-    *p = (Process){.socket = -1, .output = -1};
-    char program[PATH_MAX];
-    if (!own_path(program, sizeof program, error))
-        return false;
-    Word number;
-    SET_TEXT(number.text, "%d", index);
-    char *arguments[] = {program, WORKER_FLAG, (char *)library, number.text, NULL};
+static bool start(Process *p, char *const *arguments, Error *error) {
     int sockets[2] = {-1, -1};
     int pipes[2] = {-1, -1};
     int board = out_of_the_way(memfd_create("normcheck-board", MFD_CLOEXEC));
@@ -85,10 +73,35 @@ bool process_start(Process *p, const char *library, int index, Error *error) {
     if (code || !p->board) {
         p->pid = 0;
         process_free(p);
-        return FAIL(error, "cannot start a worker: %s; try fewer --jobs", strerror(code));
+        return FAIL(error, "cannot start %s: %s; %s", arguments[0], strerror(code),
+                    code == ENOENT || code == EACCES ? "name a Python with --python"
+                                                     : "try fewer --jobs");
     }
     fcntl(p->output, F_SETFL, O_NONBLOCK);
     return true;
+}
+
+bool process_start(Process *p, const Target *target, const char *python, Error *error) {
+    char program[PATH_MAX];
+    char core[PATH_MAX];
+    Word index;
+    *p = (Process){.socket = -1, .output = -1};
+    SET_TEXT(index.text, "%d", target->index);
+    /* Workers share the cores, where OpenMP threads that spin would starve each other. */
+    setenv("OMP_WAIT_POLICY", "passive", 0);
+    if (!is_python_file(target->library))
+        return own_path(program, error) &&
+               start(p, (char *[]){program, WORKER_FLAG, (char *)target->library, index.text, NULL},
+                     error);
+    /* In a Python package the program lies one folder below the modules. */
+    return home_path("libnormcheck.so", core, error) &&
+           (home_path("python/normcheck/_boot.py", program, error) ||
+            home_path("../_boot.py", program, error)) &&
+           start(p,
+                 (char *[]){(char *)(python ? python : "python3"), program, core,
+                            (char *)target->library, index.text, (char *)target->subject.framework,
+                            NULL},
+                 error);
 }
 
 void process_ask(Process *p) {

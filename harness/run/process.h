@@ -13,10 +13,15 @@ typedef struct {
     char printed[200]; /* the end of what it printed since it was last asked */
 } Process;
 
-/* The path of the running program. */
-bool own_path(char *path, size_t size, Error *error);
+/* A subject, and where it is to be found. An index of -1 asks what the library has. */
+typedef struct {
+    const char *library;
+    int index;
+    Subject subject;
+} Target;
 
-bool process_start(Process *process, const char *library, int index, Error *error);
+/* `python` runs a .py library. */
+bool process_start(Process *process, const Target *target, const char *python, Error *error);
 
 /* Asks it to serve the request on its board. */
 void process_ask(Process *process);

@@ -1,5 +1,6 @@
 #include "run/rig.h"
 
+#include "run/heap.h"
 #include "run/resources.h"
 
 /* A subject may hand its callbacks a copy of the call, so they cannot find the rig through it. */
@@ -14,12 +15,12 @@ static void *give_scratch(const nc_call *call, size_t bytes) {
     (void)call;
     Rig *rig = calling;
     pthread_mutex_lock(&rig->lock);
-    void *data = scratch_take(&rig->scratch, bytes);
+    void *data = scratch_take(&rig->scratch, bytes, !rig->timing);
     if (data)
         note_extent(rig->board, data, bytes, 1, NO_ROLE);
     else
         rig->refused_bytes = bytes;
-    if (!rig->busy)
+    if (!rig->busy && !rig->timing)
         rig->device->settle(rig->device); /* the subject may use any stream next */
     pthread_mutex_unlock(&rig->lock);
     return data;
@@ -38,8 +39,8 @@ static nc_call empty_call(const Rig *rig) {
     return (nc_call){.user = rig->entry->user, .scratch = give_scratch, .because = give_reason};
 }
 
-static nc_call make_call(const Rig *rig, const Case *c) {
-    const Buffers *b = &rig->buffers;
+static nc_call make_call(const Rig *rig, const Buffers *b) {
+    const Case *c = &b->problem->c;
     View view = case_view(c);
     nc_call call = empty_call(rig);
     call.op = 1 << c->op;
@@ -105,7 +106,7 @@ static CallEnd conclude(Rig *rig, const char *name, nc_status status, Failure *f
         SET_TEXT(failure->message, "%s returned %s%s%s", name,
                  status == NC_FAILED ? "NC_FAILED" : "a value that is no nc_status",
                  *rig->reason ? ": " : "", rig->reason);
-        rig->board->retire = true;
+        rig->board->retire = !rig->library->interpreted;
         return CALL_FAILED;
     }
     if (!launch)
@@ -171,6 +172,7 @@ static void prepare(Rig *rig, const Problem *p, const CallPlan *plan) {
         note_extent(rig->board, b->of[role].tensor.data, b->of[role].bytes,
                     DTYPES[role_dtype(&p->c, p->conventions, role)].size, role);
     scratch_begin(&rig->scratch, &plan->dressing, &p->c);
+    heap_begin(&plan->dressing, &p->c);
     buffers_dress(b, plan->inputs, &plan->dressing);
     if (plan->busy) {
         buffers_poison(b);
@@ -191,7 +193,7 @@ CallEnd rig_call(Rig *rig, Problem *p, const CallPlan *plan, Outputs *outputs, F
         return CALL_UNSUPPORTED;
     }
     prepare(rig, p, plan);
-    nc_call call = make_call(rig, &p->c);
+    nc_call call = make_call(rig, b);
     Stage stage = rig->board->stage;
     board_enter(rig->board, stage == STAGE_DIAGNOSING ? stage : STAGE_CALLING);
     nc_status status =
@@ -209,6 +211,21 @@ CallEnd rig_call(Rig *rig, Problem *p, const CallPlan *plan, Outputs *outputs, F
     p->pool.exhausted |= !scratch_download(&rig->scratch);
     device->settle(device);
     bool clean = buffers_inspect(b, outputs, failure) &&
-                 (p->pool.exhausted || scratch_inspect(&rig->scratch, failure));
+                 (p->pool.exhausted || scratch_inspect(&rig->scratch, failure)) &&
+                 heap_inspect(failure);
     return clean ? CALL_CLEAN : CALL_DAMAGED;
+}
+
+nc_status rig_call_bare(Rig *rig, const Buffers *buffers, Direction direction) {
+    nc_call call = make_call(rig, buffers);
+    scratch_begin(&rig->scratch, &(Dressing){0}, &buffers->problem->c);
+    rig->timing = true;
+    nc_status status =
+        enter(rig, direction == FORWARD ? rig->entry->forward : rig->entry->backward, &call);
+    rig->timing = false;
+    return status;
+}
+
+bool rig_is_timing(void) {
+    return calling && calling->timing;
 }

@@ -19,8 +19,10 @@ typedef struct {
     fenv_t environment; /* the subject's own: -ffast-math sets flush-to-zero on loading */
     pthread_mutex_t lock;
     bool busy;
+    bool timing;
+    double copy_speed; /* once it is measured */
     size_t refused_bytes;
-    char reason[256];
+    char reason[480];
 } Rig;
 
 /* Opens the device and runs the subject's setup. On false the board says why. */
@@ -46,5 +48,11 @@ typedef struct {
 
 /* Makes one call. `failure` describes every end but a clean one. */
 CallEnd rig_call(Rig *rig, Problem *p, const CallPlan *plan, Outputs *outputs, Failure *failure);
+
+/* Only enters the subject, on tensors that are in place, with scratch that is not poisoned. */
+nc_status rig_call_bare(Rig *rig, const Buffers *buffers, Direction direction);
+
+/* Whether this process is in such a call. */
+bool rig_is_timing(void);
 
 #endif

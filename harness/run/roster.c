@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "run/process.h"
+#include "run/home.h"
 
 typedef struct {
     const char *prefix; /* a subject's whole name, or how those of a family start */
@@ -48,13 +48,11 @@ static bool describe_builtin(Roster *roster, const Builtin *builtin, const char 
                              Subject **subjects, int *count, Error *error) {
     char path[PATH_MAX] = EMBEDDED_LIBRARY;
     if (*builtin->file) {
-        if (!own_path(path, sizeof path, error))
-            return false;
-        *strrchr(path, '/') = '\0';
-        APPEND(path, "/subjects/%s", builtin->file);
-        if (access(path, F_OK))
-            return builtin->needs ? FAIL(error, "it was not built, which needs %s", builtin->needs)
-                                  : FAIL(error, "%s is missing", path);
+        Word name;
+        SET_TEXT(name.text, "subjects/%s", builtin->file);
+        if (!home_path(name.text, path, error))
+            return builtin->needs &&
+                   FAIL(error, "it was not built, which needs %s", builtin->needs);
     }
     *library = pool_text(&roster->pool, path);
     return describe_library(path, roster->limits, &roster->pool, subjects, count, error);
@@ -93,11 +91,14 @@ static bool add_file(Roster *roster, const char *argument, Error *error) {
     struct stat info;
     if (stat(argument, &info) || !realpath(argument, path))
         return FAIL(error,
-                    "cannot open subject '%s': %s; give a .c, .cpp, .cu or .so file, or a "
+                    "cannot open subject '%s': %s; give a .c, .cpp, .cu, .so or .py file, or a "
                     "built-in from `normcheck list`",
                     argument, strerror(errno));
-    if (!S_ISREG(info.st_mode) || !(is_source_file(argument) || strstr(argument, ".so")))
-        return FAIL(error, "'%s' is no subject; give a .c, .cpp, .cu or .so file", argument);
+    if (!S_ISREG(info.st_mode) ||
+        !(is_source_file(argument) || is_python_file(path) || strstr(argument, ".so")))
+        return FAIL(error, "'%s' is no subject; give a .c, .cpp, .cu, .so or .py file", argument);
+    if (is_python_file(path) && roster->limits->in_process)
+        return FAIL(error, "a Python subject needs a worker; leave out --in-process");
     if (is_source_file(argument) && !workshop_compile(&roster->workshop, argument, path, error))
         return false;
     Subject *subjects = NULL;

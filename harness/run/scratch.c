@@ -56,7 +56,7 @@ static bool find_room(Scratch *s, size_t bytes, Piece *piece) {
     return true;
 }
 
-void *scratch_take(Scratch *s, size_t bytes) {
+void *scratch_take(Scratch *s, size_t bytes, bool poisoned) {
     Piece *grown = array_grow(s->pieces, s->piece_count, &s->piece_capacity, sizeof *grown);
     if (!grown)
         return NULL;
@@ -65,6 +65,8 @@ void *scratch_take(Scratch *s, size_t bytes) {
     if (bytes > (size_t)MAX_ELEMENTS || !find_room(s, bytes + bytes % 2, piece))
         return NULL;
     s->piece_count++;
+    if (!poisoned)
+        return piece->data;
     uint16_t canary = canary_pattern(&s->dressing, NO_ROLE);
     s->device->fill(s->device, piece->data - piece->before, canary, piece->before);
     s->device->fill(s->device, piece->data, poison_pattern(&s->dressing, NO_ROLE), piece->bytes);

@@ -30,7 +30,7 @@ typedef struct {
 void scratch_begin(Scratch *scratch, const Dressing *dressing, const Case *c);
 
 /* Queues the poisoning on the device. NULL if memory runs out. */
-void *scratch_take(Scratch *scratch, size_t bytes);
+void *scratch_take(Scratch *scratch, size_t bytes, bool poisoned);
 
 /* Queues the canaries' way back. False if memory runs out. */
 bool scratch_download(Scratch *scratch);

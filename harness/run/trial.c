@@ -5,10 +5,7 @@
 #include "oracle/fill.h"
 #include "run/describe.h"
 #include "run/resources.h"
-
-static void note(Side *side, Check check, Outcome outcome) {
-    side->outcomes[check] = MAX(side->outcomes[check], outcome);
-}
+#include "run/timing.h"
 
 bool trial_call(Trial *t, Dressing dressing, bool busy, Outputs *outputs) {
     if (t->rig->board->retire)
@@ -25,29 +22,9 @@ bool trial_call(Trial *t, Dressing dressing, bool busy, Outputs *outputs) {
         side_fail(t->side, &failure);
     if (end == CALL_FAILED)
         return false;
-    note(t->side, CHECK_STATUS, HELD);
-    note(t->side, CHECK_MEMORY, HELD);
+    side_note(t->side, CHECK_STATUS, HELD);
+    side_note(t->side, CHECK_MEMORY, HELD);
     return true;
-}
-
-static void check_reference(Trial *t) {
-    Failure failure;
-    Result *result = &t->rig->board->result;
-    note(t->side, CHECK_REFERENCE, HELD);
-    if (describe_comparisons(&t->problem->c, &t->comparisons, &failure))
-        side_fail(t->side, &failure);
-    FOR_EACH_ROLE (role, t->first.roles) {
-        const Comparison *comparison = &t->comparisons.of[role];
-        result->score = MAX(result->score, comparison->score);
-        /* A mean may well be near zero; it is y that must be told from zeros. */
-        if ((ROLE(role) & (SAVED_ROLES | RUNNING_ROLES)) ||
-            comparison_outcome(comparison) != INCONCLUSIVE || any_broke(t->side->outcomes))
-            continue;
-        note(t->side, CHECK_REFERENCE, INCONCLUSIVE);
-        SET_TEXT(t->side->skipped, "inconclusive: %s",
-                 comparison->unbounded ? "rounding could swallow the whole variance"
-                                       : "all zeros would be within the budget too");
-    }
 }
 
 Role trial_first_changed(const Trial *t) {
@@ -86,7 +63,7 @@ static void check_repeat(Trial *t) {
         t->dressing.finite = call % 2;
         if (!trial_call(t, t->dressing, false, &t->again))
             return;
-        note(t->side, CHECK_REPEAT, HELD);
+        side_note(t->side, CHECK_REPEAT, HELD);
         Failure failure = {.role = trial_first_changed(t)};
         if (failure.role == NO_ROLE)
             continue;
@@ -112,16 +89,6 @@ static void check_stream(Trial *t) {
         return;
     failure.check = CHECK_MEMORY;
     failure.symptom = SAW_WRONG_STREAM;
-    side_fail(t->side, &failure);
-}
-
-static void note_differences(Trial *t, Check check, const Differences *differences) {
-    Outcome outcome = differences_outcome(differences);
-    if (outcome != BROKE) {
-        note(t->side, check, outcome);
-        return;
-    }
-    Failure failure = describe_differences(&t->problem->c, check, differences);
     side_fail(t->side, &failure);
 }
 
@@ -152,14 +119,14 @@ static void check_gradients(Trial *t, Trial *forward) {
     if (!t->problem->view.elements)
         return;
     if (finite_differences(t->oracle, &t->first.values, &differences))
-        note_differences(t, CHECK_FINITE_DIFFERENCE, &differences);
+        note_differences(&t->problem->c, CHECK_FINITE_DIFFERENCE, &differences, t->side);
     else
         t->problem->pool.exhausted = true;
     if (!wants_consistency(t, forward))
         return;
     t->rig->board->direction = FORWARD;
     if (consistency(t->oracle, &t->first.values, (OwnForward){own_forward, forward}, &differences))
-        note_differences(t, CHECK_CONSISTENCY, &differences);
+        note_differences(&t->problem->c, CHECK_CONSISTENCY, &differences, t->side);
     t->rig->board->direction = BACKWARD;
 }
 
@@ -176,7 +143,7 @@ static void check_direction(Trial *t, Trial *forward) {
     if (!trial_call(t, (Dressing){0}, false, &t->first) ||
         !outputs_judge(&t->first, t->oracle, t->direction, &t->comparisons))
         return;
-    check_reference(t);
+    note_reference(&p->c, &t->comparisons, &t->rig->board->result, t->side);
     trial_trace_poison(t);
     if (t->direction == BACKWARD)
         check_gradients(t, forward);
@@ -226,6 +193,10 @@ void check_case(Rig *rig, const Case *c, const Settings *settings) {
     }
     for (Direction d = 0; d < DIRECTION_COUNT && problem.pool.exhausted; d++)
         SET_TEXT(sides[d].skipped, "normcheck ran out of memory");
+    for (Direction d = 0; d < DIRECTION_COUNT && settings->timed; d++)
+        if (result_verdict(&rig->board->result) == PASSED &&
+            sides[d].outcomes[CHECK_REFERENCE] == HELD)
+            time_direction(rig, &problem, d, &rig->board->result.timings[d]);
     if (!problem.pool.exhausted)
         gather_evidence(trials);
     problem_close(&problem);

@@ -17,7 +17,7 @@ static void load(Worker *w) {
     Board *board = w->board;
     w->loaded = true;
     board_enter(board, STAGE_LOADING);
-    board->unavailable = !library_load(&w->library, w->path, &board->error);
+    board->unavailable = !library_load(&w->library, &w->source, &board->error);
     if (board->unavailable)
         return;
     if (w->index < 0) {
@@ -73,7 +73,7 @@ static void prepare_process(Board *board) {
     sigaction(SIGSEGV, &action, NULL);
 }
 
-int worker_main(const char *path, const char *index) {
+int worker_main(const Source *source, const char *index) {
     int64_t number = 0;
     Board *board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_BOARD, 0);
     if (board == MAP_FAILED || !parse_integer(index, &number)) {
@@ -85,7 +85,7 @@ int worker_main(const char *path, const char *index) {
     if (!worker)
         return 3;
     worker->board = board;
-    worker->path = path;
+    worker->source = *source;
     worker->index = (int)number;
     for (;;) {
         char byte = 0;

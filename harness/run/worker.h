@@ -11,7 +11,7 @@ enum { WORKER_SOCKET = 200, WORKER_BOARD = 201 };
 
 typedef struct {
     Board *board;
-    const char *path;
+    Source source;
     int index;
     Library library;
     Rig rig;
@@ -21,6 +21,6 @@ typedef struct {
 /* Serves the request on the board, loading the subject first if need be. */
 void worker_serve(Worker *worker);
 
-int worker_main(const char *path, const char *index);
+int worker_main(const Source *source, const char *index);
 
 #endif

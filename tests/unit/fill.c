@@ -35,7 +35,7 @@ END_TEST
 
 static uint64_t hash_inputs(uint64_t hash, Case c, uint64_t conventions) {
     Problem p;
-    ck_assert(problem_open(&p, &c, conventions, &DEFAULT_SETTINGS));
+    ck_assert(problem_open(&p, &c, conventions, &(Settings){0}));
     problem_fill(&p);
     FOR_EACH_ROLE (role, ALL_ROLES & ~(ROLE(Y) | ROLE(SUM) | SAVED_ROLES))
         if (p.inputs.of[role].data)

@@ -42,7 +42,7 @@ static const char *const CALLS[] = {
 
 START_TEST(one_wrong_element_fails_any_output) {
     Solved s;
-    solve(&s, CALLS[_i], &DEFAULT_SETTINGS);
+    solve(&s, CALLS[_i], &(Settings){0});
     const Case *c = &s.problem.c;
     FOR_EACH_ROLE (role, case_access(c, 0, FORWARD).writes | case_access(c, 0, BACKWARD).writes) {
         const Values *output = &s.outputs.of[role];
@@ -56,7 +56,7 @@ END_TEST
 
 START_TEST(a_budget_that_admits_zeros_is_inconclusive) {
     Solved s;
-    solve(&s, "layer_norm/f32/2x8", &(Settings){.slack = 1e9});
+    solve(&s, "layer_norm/f32/2x8", &(Settings){.flags.slack = 1e9});
     ck_assert_int_eq(judged(&s, Y), INCONCLUSIVE);
     problem_close(&s.problem);
 }
@@ -71,7 +71,7 @@ static Outcome differenced(Solved *s, Role role) {
 
 START_TEST(differences_catch_each_wrong_gradient) {
     Solved s;
-    solve(&s, CALLS[_i], &DEFAULT_SETTINGS);
+    solve(&s, CALLS[_i], &(Settings){0});
     FOR_EACH_ROLE (role, s.problem.roles & GRADIENT_ROLES) {
         ck_assert_int_eq(differenced(&s, role), HELD);
         scale_element(&s.outputs.of[role], s.outputs.of[role].count - 1, 1.001);
@@ -83,7 +83,7 @@ END_TEST
 
 START_TEST(full_differences_reach_every_element) {
     Solved s;
-    solve(&s, "layer_norm/f64/40x70", &(Settings){.slack = 1, .fd_full = true});
+    solve(&s, "layer_norm/f64/40x70", &(Settings){.fd_full = true});
     for (int64_t i = 71; i < 2800; i += 271) {
         ck_assert_int_eq(differenced(&s, DX), HELD);
         scale_element(&s.outputs.of[DX], i, 1.001);

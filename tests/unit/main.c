@@ -34,7 +34,8 @@ int main(void) {
         void (*add)(TCase *tests);
     } PARTS[] = {{"dtype", add_dtype_tests},         {"fill", add_fill_tests},
                  {"reference", add_reference_tests}, {"judge", add_judge_tests},
-                 {"case", add_case_tests},           {"plan", add_plan_tests}};
+                 {"case", add_case_tests},           {"plan", add_plan_tests},
+                 {"parsers", add_parser_tests}};
     CheckSuite *suite = suite_create("normcheck");
     for (int i = 0; i < COUNT_OF(PARTS); i++) {
         TCase *tests = tcase_create(PARTS[i].name);

@@ -3,10 +3,10 @@
 
 #include "unit.h"
 
-static Plan planned(const Subject *subject, Request request) {
+static Plan planned(const Subject *subject, Request request, uint64_t seed) {
     Plan plan;
     Error why;
-    ck_assert(plan_make(subject, &request, &plan, &why));
+    ck_assert(plan_make(subject, &request, seed, &plan, &why));
     for (int64_t i = 0; i < plan.count; i++)
         ck_assert_msg(subject_admits(subject, &plan.cases[i], &why), "%s", why.text);
     return plan;
@@ -18,7 +18,7 @@ static int band_of(int64_t size) {
 
 START_TEST(quick_has_both_sides_of_every_power_of_two) {
     Subject subject = {"plain", NC_HOST, NC_LAYER_NORM, NC_F32, .has = {true, true}};
-    Plan plan = planned(&subject, (Request){.seed = _i});
+    Plan plan = planned(&subject, (Request){0}, _i);
     unsigned below = 0;
     unsigned at = 0;
     unsigned above = 0;
@@ -39,7 +39,7 @@ END_TEST
 
 START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
     Subject subject = TAKES_ALL;
-    Plan plan = planned(&subject, (Request){.seed = _i});
+    Plan plan = planned(&subject, (Request){0}, _i);
     uint64_t with[DTYPE_COUNT + FILL_COUNT + 17] = {0};
     for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
         with[c->dtype] |= case_needs(c);
@@ -62,7 +62,7 @@ START_TEST(a_subject_of_few_widths_gets_a_whole_suite) {
                        .cols_multiple = 768,
                        .max_cols = 1536,
                        .has = {true, false}};
-    Plan plan = planned(&subject, (Request){.seed = 1});
+    Plan plan = planned(&subject, (Request){0}, 1);
     ck_assert_int_ge(plan.count, 2000);
     for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
         ck_assert(case_view(c).D == 768 || case_view(c).D == 1536);
@@ -74,7 +74,7 @@ END_TEST
 
 START_TEST(huge_passes_both_limits_in_every_op) {
     Subject subject = TAKES_ALL;
-    Plan plan = planned(&subject, (Request){.suite = SUITE_HUGE});
+    Plan plan = planned(&subject, (Request){.draw = DRAW_HUGE}, 1);
     unsigned past[2] = {0};
     for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
         ck_assert(case_elements(c) > INT64_C(1) << 31 && c->tile % 2 == 1);

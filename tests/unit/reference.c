@@ -115,7 +115,7 @@ START_TEST(the_reference_is_within_its_half_of_the_budget) {
     Word id;
     Solved s;
     SET_TEXT(id.text, "%s/fill=%s", CALLS[_i / FILL_COUNT], FILL_NAMES[_i % FILL_COUNT]);
-    solve(&s, id.text, &DEFAULT_SETTINGS);
+    solve(&s, id.text, &(Settings){0});
     compute_exactly(&s.problem, &s.outputs);
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         Comparisons found;

@@ -15,6 +15,7 @@ void add_reference_tests(TCase *tests);
 void add_judge_tests(TCase *tests);
 void add_case_tests(TCase *tests);
 void add_plan_tests(TCase *tests);
+void add_parser_tests(TCase *tests);
 
 /* The case with this id, which must be a valid one. */
 Case case_named(const char *id);

@@ -1,10 +1,11 @@
-/* Puts a report in its place. */
+#include "core/file.h"
+
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "reports/report.h"
 
 typedef struct {
     char target[PATH_MAX], temporary[PATH_MAX]; /* no temporary if it is written in place */
@@ -48,7 +49,7 @@ static bool open_destination(const char *path, Destination *d) {
     return d->file != NULL;
 }
 
-bool report_can_go(const char *path, Error *error) {
+bool file_can_go(const char *path, Error *error) {
     Destination d = {0};
     /* Opening and closing a pipe would tell its reader that the report is over. */
     if (is_stream(path) ? access(path, W_OK) != 0 : !open_destination(path, &d))
@@ -62,12 +63,13 @@ bool report_can_go(const char *path, Error *error) {
     return true;
 }
 
-bool report_save(const char *path, Writer *write, const Run *run, Error *error) {
+bool file_save(const char *path, bool (*write)(FILE *, const void *), const void *what,
+               Error *error) {
     Destination d;
     if (!open_destination(path, &d))
         return FAIL(error, "cannot write %s: %s", path, strerror(errno));
     errno = ENOMEM;
-    bool whole = write(d.file, run) && !fflush(d.file) && !ferror(d.file);
+    bool whole = write(d.file, what) && !fflush(d.file) && !ferror(d.file);
     int code = errno;
     if (fclose(d.file) || (whole && *d.temporary && rename(d.temporary, d.target))) {
         whole = false;
@@ -76,4 +78,36 @@ bool report_save(const char *path, Writer *write, const Run *run, Error *error) 
     if (!whole && *d.temporary)
         unlink(d.temporary);
     return whole || FAIL(error, "cannot write %s: %s", path, strerror(code));
+}
+
+bool file_read(const char *path, size_t most, Pool *pool, Bytes *bytes, Error *error) {
+    struct stat info;
+    FILE *file = fopen(path, "re");
+    if (!file || fstat(fileno(file), &info)) {
+        error_set(error, "cannot read %s: %s", path, strerror(errno));
+        if (file)
+            fclose(file);
+        return false;
+    }
+    char *data = NULL;
+    size_t size = 0;
+    bool too_large = (size_t)info.st_size > most;
+    /* A pipe has no size, so the room doubles until some is left over. */
+    for (size_t room = (size_t)info.st_size + 4096; !too_large && !feof(file) && !ferror(file);
+         room *= 2) {
+        char *larger = pool_take(pool, 1, room);
+        if (!larger)
+            break;
+        data = size ? memcpy(larger, data, size) : larger;
+        size += fread(data + size, 1, room - size, file);
+        too_large = size > most;
+    }
+    bool whole = feof(file) && !too_large;
+    error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (too_large)
+        error_set(error, "%s is larger than the limit of %s MiB", path,
+                  word_count((int64_t)(most >> 20)).text);
+    fclose(file);
+    *bytes = (Bytes){data, size};
+    return whole;
 }

@@ -1,0 +1,113 @@
+#include "run/timing.h"
+
+#include <stdlib.h>
+
+/* Calls take turns on sets of tensors that are together several times any cache. */
+enum { MOST_SETS = 64, ROTATED_BYTES = 512 << 20 };
+
+/* Each sample is of calls made back to back. Slow calls get fewer of both. */
+enum { MOST_CALLS = 10, MOST_SAMPLES = 15, FEWEST_SAMPLES = 5 };
+static const double SAMPLE_SECONDS = 0.02, SAMPLING_SECONDS = 0.5;
+
+typedef struct {
+    Rig *rig;
+    Direction direction;
+    Buffers *sets;
+    int set_count, turn, calls;
+    bool failed;
+} Bench;
+
+static void call_subject(void *context) {
+    Bench *b = context;
+    for (int call = 0; call < b->calls; call++)
+        b->failed |=
+            rig_call_bare(b->rig, &b->sets[b->turn++ % b->set_count], b->direction) != NC_OK;
+}
+
+static int by_value(const void *left, const void *right) {
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
+}
+
+static Timing sample(Bench *b, void (*work)(void *), bool own_stream) {
+    Device *device = b->rig->device;
+    double samples[MOST_SAMPLES];
+    int count = 0;
+    b->calls = 1;
+    for (int set = 0; set < b->set_count; set++) { /* the warm-up */
+        board_enter(b->rig->board, STAGE_TIMING);
+        work(b);
+    }
+    double once = device->time(device, own_stream, work, b);
+    b->calls = (int)MAX(MIN(SAMPLE_SECONDS / once, MOST_CALLS), 1);
+    for (double spent = 0;
+         count < MOST_SAMPLES && (count < FEWEST_SAMPLES || spent < SAMPLING_SECONDS); count++) {
+        board_enter(b->rig->board, STAGE_TIMING);
+        samples[count] = device->time(device, own_stream, work, b) / b->calls;
+        spent += samples[count] * b->calls;
+    }
+    qsort(samples, (size_t)count, sizeof *samples, by_value);
+    return (Timing){.seconds = samples[count / 2],
+                    .low = samples[count / 4],
+                    .high = samples[count - 1 - count / 4]};
+}
+
+static void copy_half(void *context) {
+    const Bench *b = context;
+    const Region *region = &b->sets->regions[X];
+    for (int call = 0; call < b->calls; call++)
+        b->rig->device->copy(b->rig->device, region->data, region->data + ROTATED_BYTES,
+                             ROTATED_BYTES);
+}
+
+/* In bytes a second, read and written together; 0 if there is no room to find out. */
+static double copy_speed(Rig *rig) {
+    Buffers set = {.device = rig->device};
+    Bench b = {rig, .sets = &set, .set_count = 1};
+    if (rig->copy_speed == 0 &&
+        region_reserve(rig->device, &set.regions[X], 2 * (size_t)ROTATED_BYTES)) {
+        rig->device->fill(rig->device, set.regions[X].data, 0x3c5a, 2 * (size_t)ROTATED_BYTES);
+        rig->copy_speed = 2.0 * ROTATED_BYTES / sample(&b, copy_half, true).seconds;
+    }
+    buffers_free(&set);
+    return rig->copy_speed;
+}
+
+/* The fewest that a kernel could move. A backward is offered y and beta, but has no need of them.
+ */
+static double bytes_moved(const Problem *p, Direction direction) {
+    Access access = case_access(&p->c, p->conventions, direction);
+    Roles unneeded = ROLE(Y) | ROLE(BETA) | ROLE(SUM) | ROLE(RESIDUAL);
+    access.reads &= direction == BACKWARD ? ~unneeded : ALL_ROLES;
+    double bytes = 0;
+    FOR_EACH_ROLE (role, access.reads | access.writes)
+        bytes += (double)(role_elements(&p->c, role) *
+                          (int64_t)DTYPES[role_dtype(&p->c, p->conventions, role)].size) *
+                 ((access.reads >> role & 1) + (access.writes >> role & 1));
+    return bytes;
+}
+
+void time_direction(Rig *rig, Problem *p, Direction direction, Timing *timing) {
+    double bytes = bytes_moved(p, direction);
+    int wanted = (int)MIN(ceil(ROTATED_BYTES / MAX(bytes, 1)), MOST_SETS);
+    Bench b = {rig, direction, calloc((size_t)wanted, sizeof(Buffers)), .failed = false};
+    for (; b.sets && b.set_count < wanted && !b.failed; b.set_count++) {
+        Buffers *set = &b.sets[b.set_count];
+        set->device = rig->device;
+        b.failed = !buffers_place(set, p, direction);
+        if (b.failed)
+            continue;
+        buffers_dress(set, &p->inputs, &(Dressing){0});
+        buffers_upload(set);
+    }
+    if (b.sets && !b.failed && !rig->device->finish(rig->device)) {
+        Timing found = sample(&b, call_subject, p->c.options & OPT_STREAM);
+        found.bytes = bytes;
+        found.copy_speed = copy_speed(rig);
+        if (!b.failed && !rig->device->finish(rig->device))
+            *timing = found;
+    }
+    for (int set = 0; b.sets && set < b.set_count; set++)
+        buffers_free(&b.sets[set]);
+    free(b.sets);
+}

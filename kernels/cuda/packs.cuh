@@ -1,0 +1,140 @@
+// What the tuned paths share: 16 bytes of elements at a time, and sums over a team of threads.
+#ifndef KERNELS_CUDA_PACKS_CUH
+#define KERNELS_CUDA_PACKS_CUH
+
+#include <initializer_list>
+
+#include "paths.cuh"
+
+constexpr int WARP = 32;
+
+using Pack = uint4;
+
+// Each format converts one 32-bit word of a pack, which holds PER_WORD elements.
+struct F32 {
+    static constexpr int PER_WORD = 1;
+    static constexpr unsigned ONES = 0x3f800000;
+    __device__ static void unpack(unsigned word, float *to) {
+        to[0] = __uint_as_float(word);
+    }
+    __device__ static unsigned pack(const float *from) {
+        return __float_as_uint(from[0]);
+    }
+};
+
+struct BF16 {
+    static constexpr int PER_WORD = 2;
+    static constexpr unsigned ONES = 0x3f803f80;
+    __device__ static void unpack(unsigned word, float *to) {
+        to[0] = __uint_as_float(word << 16);
+        to[1] = __uint_as_float(word & 0xffff0000);
+    }
+    __device__ static unsigned pack(const float *from) {
+#if __CUDA_ARCH__ >= 800
+        unsigned word = 0;
+        asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(from[0]), "f"(from[1]));
+        return word;
+#else
+        return to_bf16(from[0]) | unsigned(to_bf16(from[1])) << 16;
+#endif
+    }
+};
+
+struct F16 {
+    static constexpr int PER_WORD = 2;
+    static constexpr unsigned ONES = 0x3c003c00;
+    __device__ static void unpack(unsigned word, float *to) {
+        asm("{.reg .f16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}"
+            : "=f"(to[0]), "=f"(to[1])
+            : "r"(word));
+    }
+    __device__ static unsigned pack(const float *from) {
+        unsigned word = 0;
+        asm("{.reg .f16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, {a, b};}"
+            : "=r"(word)
+            : "f"(from[0]), "f"(from[1]));
+        return word;
+    }
+};
+
+// A pack's elements as floats.
+template <class Format>
+struct Floats {
+    static constexpr int COUNT = 4 * Format::PER_WORD;
+    float of[COUNT] = {};
+
+    Floats() = default;
+    __device__ explicit Floats(Pack pack) {
+        const unsigned words[] = {pack.x, pack.y, pack.z, pack.w};
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            Format::unpack(words[i], of + i * Format::PER_WORD);
+    }
+    __device__ float &operator[](int i) {
+        return of[i];
+    }
+    __device__ Pack packed() const {
+        constexpr int STEP = Format::PER_WORD;
+        return {Format::pack(of), Format::pack(of + STEP), Format::pack(of + 2 * STEP),
+                Format::pack(of + 3 * STEP)};
+    }
+};
+
+#define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; (i) < (count); (i)++)
+
+// Keeps the compiler from holding a pack's floats from one pass to the next, which takes twice the
+// registers that the pack does.
+__device__ inline Pack afresh(Pack pack) {
+    asm volatile("" : "+r"(pack.x), "+r"(pack.y), "+r"(pack.z), "+r"(pack.w));
+    return pack;
+}
+
+__device__ inline float warp_sum(float value) {
+    FOR_EACH (step, 5)
+        value += __shfl_xor_sync(0xffffffff, value, 1 << step);
+    return value;
+}
+
+// A team is the threads that share a threadIdx.y, and each gets the sum. There is one barrier, so
+// `slots`, which has an entry for each warp of the block, must not be those of the last sum.
+__device__ inline float2 team_sum(float2 value, float2 *slots) {
+    value = {warp_sum(value.x), warp_sum(value.y)};
+    unsigned warps = blockDim.x / WARP;
+    if (warps == 1)
+        return value;
+    slots += threadIdx.y * warps;
+    if (threadIdx.x % WARP == 0)
+        slots[threadIdx.x / WARP] = value;
+    __syncthreads();
+    value = threadIdx.x % WARP < warps ? slots[threadIdx.x % WARP] : float2{0, 0};
+    return {warp_sum(value.x), warp_sum(value.y)};
+}
+
+__device__ inline float team_sum(float value, float2 *slots) {
+    return team_sum(float2{value, 0}, slots).x;
+}
+
+inline int pack_length(const nc_call *call) {
+    return call->x.dtype == NC_F32 ? 4 : 8;
+}
+
+inline bool is_aligned(const nc_tensor &tensor) {
+    return reinterpret_cast<uintptr_t>(tensor.data) % sizeof(Pack) == 0;
+}
+
+// Calls `launch` with a value of the format of x.
+template <class Launch>
+void with_format(const nc_call *call, Launch launch) {
+    if (call->x.dtype == NC_F32)
+        launch(F32{});
+    else if (call->x.dtype == NC_F16)
+        launch(F16{});
+    else
+        launch(BF16{});
+}
+
+inline cudaStream_t stream_of(const nc_call *call) {
+    return static_cast<cudaStream_t>(call->stream);
+}
+
+#endif

@@ -1,0 +1,363 @@
+// Layer and RMS norm in one pass over device memory. A team of threads takes a row, and each thread
+// holds PACKS packs of it: in registers in the forward, and in shared memory in the backward.
+#include <algorithm>
+#include <type_traits>
+
+#include "packs.cuh"
+
+namespace {
+
+constexpr int MOST_THREADS = 512;
+constexpr int MOST_COLS = 16384;
+constexpr int MOST_STAGES = 4;
+
+// A tensor shaped like x.
+struct Matrix {
+    Pack *data;
+    int64_t stride;
+
+    __device__ Pack *at(int64_t row, int col) const {
+        return data + row * stride + col;
+    }
+};
+
+struct Rows {
+    int64_t rows;
+    int packs;
+    float inverse_cols, eps;
+    Matrix x, y, dy, dx;
+    const Pack *gamma, *beta;
+    float *mean, *rstd;
+};
+
+// The place in the row of a thread's pack number k.
+__device__ int col_of(int k) {
+    return int(threadIdx.x + k * blockDim.x);
+}
+
+template <class Format>
+__device__ Pack gamma_at(const Rows &r, int col) {
+    return r.gamma ? r.gamma[col] : Pack{Format::ONES, Format::ONES, Format::ONES, Format::ONES};
+}
+
+template <class Format, int PACKS, bool CENTERED>
+__global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
+    using Values = Floats<Format>;
+    __shared__ float2 slots[2][MOST_THREADS / WARP];
+    int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
+    if (row >= r.rows)
+        return; // teams share a block only when each is a warp, and so needs no barrier
+    Pack held[PACKS];
+    FOR_EACH (k, PACKS)
+        held[k] = col_of(k) < r.packs ? __ldcs(r.x.at(row, col_of(k))) : Pack{};
+
+    float sum = 0;
+    FOR_EACH (k, CENTERED ? PACKS : 0) {
+        Values x(held[k]);
+        FOR_EACH (i, Values::COUNT)
+            sum += x[i];
+    }
+    float mean = CENTERED ? team_sum(sum, slots[0]) * r.inverse_cols : 0;
+
+    float squares = 0;
+    FOR_EACH (k, PACKS) {
+        Values x(afresh(held[k]));
+        float of_pack = 0;
+        FOR_EACH (i, Values::COUNT)
+            of_pack += (x[i] - mean) * (x[i] - mean);
+        squares += col_of(k) < r.packs ? of_pack : 0;
+    }
+    float rstd = rsqrtf(team_sum(squares, slots[1]) * r.inverse_cols + r.eps);
+    if (threadIdx.x == 0 && r.mean)
+        r.mean[row] = mean;
+    if (threadIdx.x == 0 && r.rstd)
+        r.rstd[row] = rstd;
+
+    FOR_EACH (k, PACKS) {
+        if (col_of(k) >= r.packs)
+            break;
+        Values x(afresh(held[k]));
+        Values gamma(gamma_at<Format>(r, col_of(k)));
+        Values beta(r.beta ? r.beta[col_of(k)] : Pack{});
+        FOR_EACH (i, Values::COUNT)
+            x[i] = (x[i] - mean) * rstd * gamma[i] + beta[i];
+        __stcs(r.y.at(row, col_of(k)), x.packed());
+    }
+}
+
+__device__ void copy_later(Pack *shared, const Pack *global) {
+#if __CUDA_ARCH__ >= 800
+    auto address = unsigned(__cvta_generic_to_shared(shared));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global)
+                 : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
+// Closes a batch of copies, and waits until at most PENDING batches are still on their way.
+template <int PENDING>
+__device__ void close_batch() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+// The x and dy of the rows to come. A thread reads only the slots that it has filled itself, so
+// there is no need for a barrier.
+template <int PACKS>
+struct Stages {
+    static constexpr int COUNT = std::min(12 / PACKS, MOST_STAGES);
+    static constexpr size_t BYTES = sizeof(Pack) * MOST_THREADS * 2 * PACKS * COUNT;
+    Pack *own;
+
+    __device__ Pack *x(int stage, int k) const {
+        return own + (stage * PACKS + k) * 2 * MOST_THREADS;
+    }
+    __device__ Pack *dy(int stage, int k) const {
+        return x(stage, k) + MOST_THREADS;
+    }
+    __device__ void fetch(const Rows &r, int stage, int64_t row, int k) const {
+        if (row >= r.rows || col_of(k) >= r.packs)
+            return;
+        copy_later(x(stage, k), r.x.at(row, col_of(k)));
+        copy_later(dy(stage, k), r.dy.at(row, col_of(k)));
+    }
+};
+
+// With room for only one row in shared memory, the next is brought as far as the L2 cache.
+__device__ void prefetch_row(const Rows &r, int64_t row) {
+    constexpr int PACKS_IN_LINE = 8;
+    int col = int(threadIdx.x) * PACKS_IN_LINE;
+    if (row < r.rows && col < r.packs)
+        asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(r.x.at(row, col)),
+                     "l"(r.dy.at(row, col)));
+}
+
+// Adds up the teams' sums, and leaves the block's in `partial`.
+template <class Values, int PACKS>
+__device__ void store_partial(const Rows &r, Values (&sums)[PACKS], float *shared, float *partial) {
+    int cols = r.packs * Values::COUNT;
+    __syncthreads();
+    FOR_EACH (k, PACKS)
+        FOR_EACH (i, Values::COUNT)
+            if (col_of(k) < r.packs)
+                shared[threadIdx.y * cols + col_of(k) * Values::COUNT + i] = sums[k][i];
+    __syncthreads();
+    for (unsigned col = 4 * (threadIdx.y * blockDim.x + threadIdx.x); col < unsigned(cols);
+         col += 4 * blockDim.x * blockDim.y) {
+        float4 total = {0, 0, 0, 0};
+        for (unsigned team = 0; team < blockDim.y; team++) {
+            float4 part = *reinterpret_cast<float4 *>(&shared[team * cols + col]);
+            total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+        }
+        *reinterpret_cast<float4 *>(&partial[int64_t(blockIdx.x) * cols + col]) = total;
+    }
+}
+
+__device__ float2 statistics_of(const Rows &r, int64_t row) {
+    return row < r.rows ? float2{r.mean ? r.mean[row] : 0, r.rstd[row]} : float2{0, 0};
+}
+
+// A block stays for many rows, and sums dgamma and dbeta in registers as it goes.
+template <class Format, int PACKS, bool WITH_DBETA>
+__global__ void __launch_bounds__(MOST_THREADS)
+    differentiate(const Rows r, float *dgamma_parts, float *dbeta_parts) {
+    using Values = Floats<Format>;
+    extern __shared__ Pack staged[];
+    __shared__ float2 slots[2][MOST_THREADS / WARP];
+    constexpr int STAGES = Stages<PACKS>::COUNT;
+    const Stages<PACKS> stages{staged + threadIdx.y * blockDim.x + threadIdx.x};
+    const int64_t step = int64_t(gridDim.x) * blockDim.y;
+    int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
+    FOR_EACH (stage, STAGES) {
+        FOR_EACH (k, PACKS)
+            stages.fetch(r, stage, row + stage * step, k);
+        if (stage + 1 < STAGES)
+            close_batch<STAGES>();
+    }
+    Pack scales[PACKS];
+    FOR_EACH (k, PACKS)
+        scales[k] = col_of(k) < r.packs ? gamma_at<Format>(r, col_of(k)) : Pack{};
+    Values dgamma[PACKS];
+    Values dbeta[PACKS];
+    float2 next = statistics_of(r, row);
+
+    for (int turn = 0; row - threadIdx.y < r.rows; turn++, row += step) {
+        const int stage = turn % STAGES;
+        const int packs = row < r.rows ? r.packs : 0;
+        const float mean = next.x;
+        const float rstd = next.y;
+        next = statistics_of(r, row + step);
+        if (STAGES == 1)
+            prefetch_row(r, row + step);
+        close_batch<STAGES - 1>();
+        float sum_w = 0;
+        float sum_w_xhat = 0;
+        FOR_EACH (k, PACKS) {
+            if (col_of(k) >= packs)
+                break;
+            Values x(*stages.x(stage, k));
+            Values dy(*stages.dy(stage, k));
+            Values gamma(afresh(scales[k]));
+            FOR_EACH (i, Values::COUNT) {
+                float dy_xhat = dy[i] * ((x[i] - mean) * rstd);
+                sum_w += dy[i] * gamma[i];
+                sum_w_xhat += dy_xhat * gamma[i];
+                dgamma[k][i] += dy_xhat;
+                dbeta[k][i] += dy[i];
+            }
+        }
+        float2 sums = team_sum({sum_w, sum_w_xhat}, slots[turn % 2]);
+        float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
+        float mean_w_xhat = sums.y * r.inverse_cols;
+        FOR_EACH (k, PACKS) {
+            if (col_of(k) >= packs)
+                break;
+            Values x(*stages.x(stage, k));
+            Values dy(*stages.dy(stage, k));
+            Values gamma(afresh(scales[k]));
+            FOR_EACH (i, Values::COUNT)
+                dy[i] = rstd * (dy[i] * gamma[i] - mean_w - (x[i] - mean) * rstd * mean_w_xhat);
+            if (r.dx.data)
+                __stcs(r.dx.at(row, col_of(k)), dy.packed());
+            stages.fetch(r, stage, row + STAGES * step, k);
+        }
+    }
+    if (dgamma_parts)
+        store_partial(r, dgamma, reinterpret_cast<float *>(staged), dgamma_parts);
+    if (WITH_DBETA)
+        store_partial(r, dbeta, reinterpret_cast<float *>(staged), dbeta_parts);
+}
+
+// A block takes 32 columns of dgamma or of dbeta, with a warp for every 16th part.
+constexpr int FINISHING_WARPS = 16;
+
+__global__ void finish(const float *dgamma_parts, const float *dbeta_parts, int parts, int cols,
+                       Array dgamma, Array dbeta) {
+    __shared__ float of_warp[FINISHING_WARPS][WARP];
+    const float *partial = blockIdx.y ? dbeta_parts : dgamma_parts;
+    int col = int(blockIdx.x * WARP + threadIdx.x);
+    float total = 0;
+#pragma unroll 9
+    for (int part = int(threadIdx.y); part < (partial && col < cols ? parts : 0);
+         part += FINISHING_WARPS)
+        total += partial[int64_t(part) * cols + col];
+    of_warp[threadIdx.y][threadIdx.x] = total;
+    __syncthreads();
+    if (threadIdx.y > 0 || col >= cols)
+        return;
+    for (int warp = 1; warp < FINISHING_WARPS; warp++)
+        total += of_warp[warp][threadIdx.x];
+    if (blockIdx.y)
+        put(&dbeta, col, total);
+    else
+        put(&dgamma, col, total);
+}
+
+int64_t divided_up(int64_t count, int64_t by) {
+    return (count + by - 1) / by;
+}
+
+int64_t row_stride(const nc_call *call, const nc_tensor &tensor) {
+    return call->axis > 0 ? tensor.strides[call->axis - 1] : 0;
+}
+
+Rows rows_of(const nc_call *c) {
+    auto matrix = [c](const nc_tensor &t) {
+        return Matrix{static_cast<Pack *>(t.data), row_stride(c, t) / pack_length(c)};
+    };
+    return {c->rows,
+            int(c->cols / pack_length(c)),
+            1 / float(c->cols),
+            float(c->eps),
+            matrix(c->x),
+            matrix(c->y),
+            matrix(c->dy),
+            matrix(c->dx),
+            static_cast<Pack *>(c->gamma.data),
+            static_cast<Pack *>(c->beta.data),
+            static_cast<float *>(c->mean.data),
+            static_cast<float *>(c->rstd.data)};
+}
+
+// Calls `launch` with the format, the packs that a thread holds, and the size of a team. Three
+// packs fit widths such as 768, and only f32 has rows that need eight.
+template <class Launch>
+void dispatch(const nc_call *call, int packs, Launch launch) {
+    auto team = [packs](int held) { return unsigned(divided_up(packs, held * WARP) * WARP); };
+    if (packs > 4 * MOST_THREADS) {
+        launch(F32{}, std::integral_constant<int, 8>{}, team(8));
+        return;
+    }
+    with_format(call, [&](auto format) {
+        if (3 * team(3) < 4 * team(4) && team(3) <= MOST_THREADS)
+            launch(format, std::integral_constant<int, 3>{}, team(3));
+        else
+            launch(format, std::integral_constant<int, 4>{}, team(4));
+    });
+}
+
+int attribute(cudaDeviceAttr which) {
+    int value = 0;
+    int device = 0;
+    cudaGetDevice(&device);
+    cudaDeviceGetAttribute(&value, which, device);
+    return value;
+}
+
+} // namespace
+
+bool rows_take(const nc_call *c) {
+    static const bool has_room =
+        size_t(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) > Stages<4>::BYTES;
+    bool fits = (c->op == NC_LAYER_NORM || c->op == NC_RMS_NORM) && c->x.dtype != NC_F64 &&
+                !c->residual.data && c->rows > 0 && c->rows <= INT32_MAX && c->cols <= MOST_COLS &&
+                c->cols % pack_length(c) == 0 && is_aligned(c->gamma) && is_aligned(c->beta) &&
+                (has_room || !c->dy.data);
+    for (const nc_tensor *t : {&c->x, &c->y, &c->dy, &c->dx})
+        fits = fits && (!t->data || (is_aligned(*t) && row_stride(c, *t) % pack_length(c) == 0 &&
+                                     t->strides[t->rank - 1] == 1));
+    return fits;
+}
+
+void rows_forward(const nc_call *call) {
+    Rows r = rows_of(call);
+    dispatch(call, r.packs, [&](auto format, auto held, unsigned team) {
+        using Format = decltype(format);
+        auto kernel = call->op == NC_LAYER_NORM ? normalize<Format, held.value, true>
+                                                : normalize<Format, held.value, false>;
+        dim3 block(team, team == WARP ? 4 : 1);
+        kernel<<<unsigned(divided_up(r.rows, block.y)), block, 0, stream_of(call)>>>(r);
+    });
+}
+
+nc_status rows_backward(const nc_call *call) {
+    constexpr int64_t MOST_TURNS = 4096; // the additions that one accumulator takes
+    static const int processors = attribute(cudaDevAttrMultiProcessorCount);
+    Rows r = rows_of(call);
+    nc_status status = NC_UNSUPPORTED;
+    dispatch(call, r.packs, [&](auto format, auto held, unsigned team) {
+        using Format = decltype(format);
+        dim3 block(team, MOST_THREADS / team);
+        int64_t turns = std::min(divided_up(r.rows, block.y * processors), MOST_TURNS);
+        auto blocks = unsigned(divided_up(r.rows, block.y * turns));
+        auto *parts =
+            static_cast<float *>(call->scratch(call, 2 * sizeof(float) * blocks * call->cols));
+        if (!parts)
+            return;
+        float *dgamma_parts = call->dgamma.data ? parts : nullptr;
+        float *dbeta_parts = call->dbeta.data ? parts + blocks * call->cols : nullptr;
+        auto kernel = dbeta_parts ? differentiate<Format, held.value, true>
+                                  : differentiate<Format, held.value, false>;
+        constexpr size_t BYTES = Stages<held.value>::BYTES;
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES);
+        kernel<<<blocks, block, BYTES, stream_of(call)>>>(r, dgamma_parts, dbeta_parts);
+        dim3 grid(unsigned(divided_up(call->cols, WARP)), dbeta_parts ? 2 : 1);
+        finish<<<grid, dim3(WARP, FINISHING_WARPS), 0, stream_of(call)>>>(
+            dgamma_parts, dbeta_parts, int(blocks), int(call->cols), array_of(call, &call->dgamma),
+            array_of(call, &call->dbeta));
+        status = NC_OK;
+    });
+    return status;
+}

@@ -1,0 +1,158 @@
+"""Turns an nc_call into a call of a Python function, and its result into the outputs."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from . import _abi
+from ._frameworks import Differentiable, Framework, Memory, Pullback
+from ._subject import ALIASES, Function, Subject, parameters
+
+LIKE_X = {"x", "residual", "y", "sum", "dy", "dsum", "dx"}
+FORWARD_OUTPUTS = ["y", "sum", "mean", "rstd"]
+GRADIENTS = {"x": "dx", "gamma": "dgamma", "beta": "dbeta"}
+
+
+class WrongResult(Exception):
+    """What a function returned is not what the call asks for."""
+
+
+def memory_of(call: _abi.Call, name: str, last_axis_only: bool) -> Memory:
+    """Parameters and statistics take the shapes that frameworks give them."""
+    tensor = getattr(call, name)
+    shape, strides = tensor.shape[: tensor.rank], tensor.strides[: tensor.rank]
+    axis, by_rows = call.axis, call.op <= 2
+    if by_rows and last_axis_only:
+        shape, strides = [*shape[:axis], math.prod(shape[axis:])], [*strides[:axis], strides[-1]]
+    if name not in LIKE_X:
+        saved = name in ("mean", "rstd")
+        if by_rows:
+            shape = [*shape[:axis], *[1] * len(shape[axis:])] if saved else shape[axis:]
+        else:
+            shape = (
+                shape[:2]
+                if saved and _abi.OPS[call.op.bit_length() - 1] != "batch_norm"
+                else shape[1:2]
+            )
+        strides = [math.prod(shape[at + 1 :]) for at in range(len(shape))]
+    return Memory(
+        tensor.data, _abi.DTYPES[tensor.dtype.bit_length() - 1], tuple(shape), tuple(strides)
+    )
+
+
+class Caller:
+    def __init__(
+        self, subject: Subject, framework: Framework, is_timing: Callable[[], bool]
+    ) -> None:
+        self.subject, self.framework, self.is_timing = subject, framework, is_timing
+        self.parameters = {f: parameters(f) for f in (subject.function, subject.own_backward) if f}
+        # A function that is not told the axis can only mean the last.
+        self.last_axis_only = "axis" not in subject.takes()
+        self.pullbacks: dict[Memory, Pullback] = {}
+
+    def tensors(self, call: _abi.Call) -> dict[str, Memory]:
+        present = (name for name in _abi.TENSORS if getattr(call, name).data)
+        return {name: memory_of(call, name, self.last_axis_only) for name in present}
+
+    def arguments(
+        self, function: Function, call: _abi.Call, tensors: dict[str, Memory]
+    ) -> dict[str, Any]:
+        def value(name: str) -> Any:
+            if name in _abi.TENSORS:
+                return self.framework.wrap(tensors[name]) if name in tensors else None
+            return _abi.OPS[call.op.bit_length() - 1] if name == "op" else getattr(call, name)
+
+        return {name: value(name) for name in self.parameters[function].values()}
+
+    def apply(
+        self, function: Function, arguments: dict[str, Any], order: list[str]
+    ) -> dict[str, Any]:
+        """The function's results by name. A tuple has them in `order`."""
+        result = function(
+            **{own: arguments[name] for own, name in self.parameters[function].items()}
+        )
+        if isinstance(result, dict):
+            return {ALIASES.get(name, name): value for name, value in result.items()}
+        return dict(zip(order, result if isinstance(result, (tuple, list)) else [result]))
+
+    def deliver(
+        self,
+        function: Function,
+        results: dict[str, Any],
+        tensors: dict[str, Memory],
+        due: list[str],
+    ) -> None:
+        for name in (name for name in due if name in tensors):
+            value, memory = results.get(name), tensors[name]
+            if value is None and name in self.parameters[function].values():
+                continue  # it was handed the output, and wrote it itself
+            if not hasattr(value, "shape"):
+                raise WrongResult(
+                    f"it gave {type(value).__name__} for {name}, where a tensor is due"
+                )
+            fits = math.prod(value.shape) == math.prod(memory.shape) and name not in LIKE_X
+            if tuple(value.shape) != memory.shape and not fits:
+                raise WrongResult(
+                    f"its {name} has shape {tuple(value.shape)}, where {memory.shape} is due"
+                )
+            if not self.is_timing():
+                self.framework.store(memory, value)
+
+    def differentiable(
+        self, arguments: dict[str, Any], order: list[str], kept: dict[str, Any]
+    ) -> Differentiable:
+        def function(leaves: dict[str, Any]) -> list[Any]:
+            kept.update(self.apply(self.subject.function, {**arguments, **leaves}, order))
+            return [kept[name] for name in ("y", "sum") if kept.get(name) is not None]
+
+        return function
+
+    def forward(self, call: _abi.Call) -> None:
+        subject, tensors = self.subject, self.tensors(call)
+        order = ["y", *(name for name in FORWARD_OUTPUTS[1:] if name in tensors)]
+        results: dict[str, Any] = {}
+        if not self.is_timing():
+            self.pullbacks.clear()
+        with self.framework.running(call.stream, call.training and subject.autograd):
+            arguments = self.arguments(subject.function, call, tensors)
+            trained = GRADIENTS if subject.autograd and call.training else {}
+            leaves = {name: arguments[name] for name in trained if arguments.get(name) is not None}
+            self.framework.evaluate(self.differentiable(arguments, order, results), leaves)
+            updated = [
+                name
+                for name in ("running_mean", "running_var")
+                if name in results and call.training
+            ]
+            self.deliver(subject.function, results, tensors, FORWARD_OUTPUTS + updated)
+
+    def pullback(self, call: _abi.Call, tensors: dict[str, Memory]) -> Pullback:
+        """Runs the forward again, on copies of what it would write."""
+        arguments = self.arguments(self.subject.function, call, tensors)
+        for name in ("y", "sum", "running_mean", "running_var"):
+            if arguments.get(name) is not None:
+                arguments[name] = self.framework.copy(arguments[name])
+        leaves = {
+            name: arguments[name] for name, gradient in GRADIENTS.items() if gradient in tensors
+        }
+        order = ["y", "sum"] if "sum" in tensors else ["y"]
+        return self.framework.pullback(self.differentiable(arguments, order, {}), leaves)
+
+    def backward(self, call: _abi.Call) -> None:
+        own, tensors, due = self.subject.own_backward, self.tensors(call), list(GRADIENTS.values())
+        with self.framework.running(call.stream, not own):
+            if own:
+                self.deliver(
+                    own, self.apply(own, self.arguments(own, call, tensors), due), tensors, due
+                )
+                return
+            # Only the backward is to be timed, so then the warm-up's forward is kept.
+            pull = self.pullbacks.get(tensors["x"]) if self.is_timing() else None
+            pull = pull or self.pullback(call, tensors)
+            if self.is_timing():
+                self.pullbacks[tensors["x"]] = pull
+            given = [
+                self.framework.wrap(tensors[name]) if name in tensors else None
+                for name in ("dy", "dsum")
+            ]
+            results = {GRADIENTS[name]: value for name, value in pull(given).items()}
+            self.deliver(self.subject.function, results, tensors, due)

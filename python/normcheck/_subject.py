@@ -1,0 +1,185 @@
+"""The decorator, and what it declares."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from . import _abi
+
+Function = Callable[..., Any]
+Names = str | Iterable[Any]
+
+FRAMEWORKS = ["torch", "jax", "cupy", "numpy"]
+ALIASES = {"weight": "gamma", "bias": "beta", "dweight": "dgamma", "dbias": "dbeta"}
+OFFERED = [*_abi.TENSORS, *_abi.SIZE_FIELDS, "op", "training", "eps", "momentum", "axis", "stream"]
+DTYPE_ALIASES = {long: short for short, long in _abi.LONG_DTYPES.items()}
+DTYPE_ALIASES.update(fp64="f64", double="f64", fp32="f32", float="f32", fp16="f16", half="f16")
+
+# Every subject that has been declared in this process, in order.
+DECLARED: list["Subject"] = []
+
+
+def parameters(function: Function) -> dict[str, str]:
+    """The function's parameters that a call can fill, each with its name in nc_call."""
+    found: dict[str, str] = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind == parameter.VAR_KEYWORD:
+            found.update({offered: offered for offered in OFFERED if offered not in found.values()})
+        elif ALIASES.get(name, name) in OFFERED:
+            found[name] = ALIASES.get(name, name)
+        elif parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL:
+            raise TypeError(unknown("parameter", name, OFFERED))
+    return found
+
+
+def unknown(kind: str, name: str, known: list[str]) -> str:
+    near = difflib.get_close_matches(name, known, 1)
+    remedy = f"did you mean '{near[0]}'?" if near else f"use one of {', '.join(known)}"
+    return f"unknown {kind} '{name}'; {remedy}"
+
+
+def names_of(kind: str, given: Names, known: list[str]) -> frozenset[str]:
+    """Takes `LayerNorm`, `NC_STRIDED`, `half` and `torch.float32` too."""
+
+    def bare(name: str) -> str:
+        return name.lower().removeprefix("nc_").replace("_", "").replace("-", "")
+
+    by_bare = {bare(name): name for name in known}
+    by_bare.update(DTYPE_ALIASES if kind == "dtype" else {})
+    many = isinstance(given, Iterable) and not isinstance(given, str)
+    found = set()
+    for item in given if many else [given]:
+        name = str(getattr(item, "__name__", item)).rpartition(".")[2]
+        if bare(name) in by_bare:
+            found.add(by_bare[bare(name)])
+        elif name in _abi.CONVENTIONS + _abi.CALL_FLAGS and kind in ("call flag", "convention"):
+            field = "conventions" if name in _abi.CONVENTIONS else "accepts or always"
+            raise ValueError(f"'{name}' is no {kind}; move it to {field}")
+        else:
+            raise ValueError(unknown(kind, name, known))
+    return frozenset(found)
+
+
+@dataclass(eq=False)
+class Subject:
+    """A function under test. Calling it calls the function."""
+
+    name: str
+    function: Function
+    framework: str
+    device: str
+    ops: frozenset[str]
+    dtypes: frozenset[str]
+    accepts: frozenset[str]
+    always: frozenset[str]
+    conventions: frozenset[str]
+    eps: float
+    cols_multiple: int
+    max_cols: int
+    own_backward: Function | None
+    autograd: bool
+    setup: Callable[[], Any] | None
+    guard: bool
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def backward(self, function: Function) -> Function:
+        """A decorator for a backward of your own, in place of autograd's."""
+        parameters(function)
+        self.own_backward, self.autograd = function, False
+        return function
+
+    def takes(self) -> set[str]:
+        functions = [self.function, *filter(None, [self.own_backward])]
+        return {name for function in functions for name in parameters(function).values()}
+
+    def all_conventions(self) -> frozenset[str]:
+        """Those declared, and those that follow from the parameters."""
+        takes = self.takes()
+        centered = self.ops != {"rms_norm"}
+        implied = {
+            "no_saved_stats": self.autograd or not takes & {"mean", "rstd"},
+            "no_affine": not takes & {"gamma", "beta"},
+            "no_beta": centered and "gamma" in takes and "beta" not in takes,
+        }
+        return self.conventions | {name for name, holds in implied.items() if holds}
+
+
+def require_parameters(s: Subject) -> None:
+    """A function that cannot be told part of the call would fail for no fault of its own."""
+    takes, flags = set(parameters(s.function).values()), s.accepts | s.always
+    needed = {
+        "x": (True, "add it"),
+        "eps": (not s.eps, "add it, or declare the built-in one, as in eps=1e-6"),
+        "groups": ("group_norm" in s.ops, "add it"),
+        "gamma": ("beta" in takes, "add it"),
+        "residual": ("residual" in flags, "add it, or drop the flag"),
+        "running_mean": ("running_stats" in flags, "add it, or drop the flag"),
+    }
+    for name, (is_needed, remedy) in needed.items():
+        if is_needed and name not in takes:
+            raise TypeError(f"{s.name} has no parameter '{name}'; {remedy}")
+    if s.device != {"cupy": "cuda", "numpy": "cpu"}.get(s.framework, s.device):
+        raise ValueError(f"{s.framework} does not run on '{s.device}'; set the other device")
+    layouts = sorted(flags & {"strided", "channels_last", "mixed_layouts", "unaligned", "streams"})
+    if s.framework == "jax" and layouts:
+        raise ValueError(f"a JAX array cannot be given '{layouts[0]}'; drop the flag")
+
+
+def subject(
+    *,
+    op: Names = (),
+    ops: Names = (),
+    device: str | None = None,
+    dtypes: Names = "f32",
+    framework: str = "torch",
+    accepts: Names = (),
+    always: Names = (),
+    conventions: Names = (),
+    eps: float = 0,
+    cols_multiple: int = 0,
+    max_cols: int = 0,
+    backward: Function | Literal[False] | None = None,
+    setup: Callable[[], Any] | None = None,
+    name: str | None = None,
+    guard: bool = True,
+) -> Callable[[Function], Subject]:
+    """Declares a function as a subject. The fields are those of nc_subject.
+
+    `backward` is autograd's unless it is a function, or False for none. `guard=False` leaves a
+    CUDA framework its own allocator.
+    """
+
+    def declare(function: Function) -> Subject:
+        (library,) = names_of("framework", framework, FRAMEWORKS)
+        (place,) = names_of(
+            "device", device or ("cuda" if library == "cupy" else "cpu"), ["cpu", "cuda"]
+        )
+        declared = Subject(
+            name or getattr(function, "__name__", "subject"),
+            function,
+            library,
+            place,
+            names_of("op", op, _abi.OPS) | names_of("op", ops, _abi.OPS),
+            names_of("dtype", dtypes, _abi.DTYPES),
+            names_of("call flag", accepts, _abi.CALL_FLAGS),
+            names_of("call flag", always, _abi.CALL_FLAGS),
+            names_of("convention", conventions, _abi.CONVENTIONS),
+            float(eps),
+            cols_multiple,
+            max_cols,
+            backward or None,
+            backward is None and library in ("torch", "jax"),
+            setup,
+            guard,
+        )
+        if not declared.ops:
+            raise ValueError(f'{declared.name} has no op; give one, as in op="rms_norm"')
+        require_parameters(declared)
+        DECLARED.append(declared)
+        return declared
+
+    return declare

@@ -1,0 +1,39 @@
+"""Builds the C core with make, into the package. The rest is in pyproject.toml."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_py import build_py
+
+ROOT = Path(__file__).resolve().parent
+
+
+class WithCore(build_py):
+    def run(self) -> None:
+        super().run()
+        subprocess.run(["make", "all"], cwd=ROOT, check=True)
+        core = Path(self.build_lib, "normcheck/core")
+        shutil.copytree(ROOT / "build/subjects", core / "subjects", dirs_exist_ok=True)
+        for name in ("normcheck", "libnormcheck.so"):
+            shutil.copy(ROOT / "build" / name, core)
+
+
+class Native(Distribution):
+    def has_ext_modules(self) -> bool:
+        return True
+
+
+class ForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+setup(
+    version=re.findall(r'VERSION "(.*)"', (ROOT / "harness/core/version.h").read_text())[0],
+    cmdclass={"build_py": WithCore, "bdist_wheel": ForAnyPython},
+    distclass=Native,
+)

@@ -1,0 +1,131 @@
+#include "targets.h"
+
+#include <stdlib.h>
+
+#include "core/layout.h"
+#include "core/npy.h"
+#include "plan/suite.h"
+#include "reports/baseline.h"
+#include "reports/report.h"
+#include "reports/stored.h"
+
+static void require(bool holds) {
+    if (!holds)
+        abort();
+}
+
+static bool parse_id(Bytes input) {
+    Case c;
+    Case again;
+    Error error;
+    if (!case_parse(input.data, &c, &error))
+        return false;
+    CaseId id = case_id(&c);
+    require(case_parse(id.text, &again, &error) && case_compare(&c, &again) == 0);
+    FOR_EACH_ROLE (role, case_roles(&c, 0)) {
+        nc_tensor tensor = role_tensor(&c, 0, role);
+        require(tensor_span(&tensor) >= role_elements(&c, role));
+    }
+    return true;
+}
+
+static void require_sound(const Sweep *sweep) {
+    const int64_t numbers[] = {0, sweep->points / 3, sweep->points - 1};
+    for (int i = 0; i < COUNT_OF(numbers); i++) {
+        Shape shape = sweep_point(sweep, numbers[i]);
+        Shape again;
+        Error error;
+        require(parse_shape(shape_text(&shape).text, &again, &error) && again.rank == shape.rank);
+        for (int axis = 0; axis < shape.rank; axis++)
+            require(again.dims[axis] == shape.dims[axis] &&
+                    shape.dims[axis] >= sweep->least.dims[axis] &&
+                    shape.dims[axis] <= sweep->greatest.dims[axis]);
+    }
+}
+
+static bool parse_sweep(Bytes input) {
+    Pool pool = {0};
+    Sweep sweep;
+    Error error;
+    bool parsed = sweep_parse(input.data, &sweep, &pool, &error);
+    if (parsed)
+        require_sound(&sweep);
+    pool_free(&pool);
+    return parsed;
+}
+
+static bool parse_case_file(Bytes input) {
+    Pool pool = {0};
+    Suite suite;
+    Error error;
+    bool parsed = suite_parse(input.data, input.size, &suite, &pool, &error);
+    require(parsed ? suite_apply(&suite, &(Request){0}, &error) : strtol(error.text, NULL, 10) > 0);
+    for (const Request *entry = parsed ? suite.entries : NULL; entry; entry = entry->next)
+        for (int64_t i = 0; i < entry->sweep_count; i++)
+            require_sound(&entry->sweeps[i]);
+    pool_free(&pool);
+    return parsed;
+}
+
+static bool parse_npy(Bytes input) {
+    Pool pool = {0};
+    NpyArray array;
+    Error error;
+    bool parsed = npy_parse(input, &pool, &array, &error);
+    if (parsed) { /* however they were reordered, the bytes are the file's */
+        size_t size =
+            (size_t)shape_product(&array.shape, 0, array.shape.rank) * DTYPES[array.dtype].size;
+        int64_t difference = 0;
+        for (size_t i = 0; i < size; i++)
+            difference += ((const char *)array.data)[i] - input.data[input.size - 1 - i];
+        require(difference == 0);
+    }
+    pool_free(&pool);
+    return parsed;
+}
+
+static Bytes written(Writer *write, const Run *run) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    require(file && write(file, run) && !fclose(file));
+    return (Bytes){text, size};
+}
+
+/* What is read can go through every writer, and reads back with the same counts. */
+static bool parse_report(Bytes input) {
+    Writer *const writers[] = {write_console, write_tap, write_junit, write_html, write_summary};
+    Run run;
+    Run again = {0};
+    Error error;
+    bool parsed = report_parse(input, &run, &error);
+    for (int i = 0; parsed && i < COUNT_OF(writers); i++)
+        free((char *)written(writers[i], &run).data);
+    if (parsed) {
+        Bytes json = written(write_json, &run);
+        require(report_parse(json, &again, &error));
+        Tally tallies[] = {run_tally(&run), run_tally(&again)};
+        require(memcmp(tallies[0].of, tallies[1].of, sizeof tallies[0].of) == 0);
+        free((char *)json.data);
+    }
+    run_free(&run);
+    run_free(&again);
+    return parsed;
+}
+
+static bool parse_baseline(Bytes input) {
+    Error error;
+    Baseline *baseline = baseline_parse(input, &error);
+    Case c = case_plain(LAYER_NORM, F32, &(Shape){2, {2, 8}});
+    Record record = {FAILED, .failures[BACKWARD] = &(Failure){.wrong = ROLE(DX)}};
+    baseline_mark(baseline,
+                  &(SubjectRun){.subject.name = "faulty/zero-dx", .cases = &c, .records = &record},
+                  0);
+    require(record.standing != FIXED);
+    baseline_free(baseline);
+    return baseline != NULL;
+}
+
+const FuzzTarget FUZZ_TARGETS[FUZZ_TARGET_COUNT] = {
+    {"id", parse_id},   {"shape", parse_sweep},   {"case-file", parse_case_file},
+    {"npy", parse_npy}, {"report", parse_report}, {"baseline", parse_baseline}};

@@ -1,0 +1,16 @@
+/* One function for each parser. Each aborts if what it parsed does not hold together, so the same
+ * code serves libFuzzer and the seeded unit tests. */
+#ifndef TESTS_FUZZ_TARGETS_H
+#define TESTS_FUZZ_TARGETS_H
+
+#include "core/file.h"
+
+typedef struct {
+    const char *name;
+    bool (*parse)(Bytes input); /* whether it was accepted; a NUL follows the input */
+} FuzzTarget;
+
+enum { FUZZ_TARGET_COUNT = 6 };
+extern const FuzzTarget FUZZ_TARGETS[FUZZ_TARGET_COUNT];
+
+#endif

@@ -1,0 +1,165 @@
+/* normcheck: everything a kernel author needs to put a kernel under test.
+ *
+ *     static nc_status forward(const nc_call *c) { ...launch...; return NC_OK; }
+ *
+ *     NC_SUBJECTS(r) {
+ *         nc_subject *s = r->add(r, "my-layernorm");
+ *         s->device = NC_CUDA;
+ *         s->ops = NC_LAYER_NORM;
+ *         s->dtypes = NC_F32 | NC_BF16;
+ *         s->forward = forward;
+ *     }
+ *
+ * Valid as C11 and C++17, with nothing to link. Zero is always the default.
+ * nc_tensor never changes; the other structs grow at their end, and each addition
+ * raises NC_ABI. Older subjects keep loading; newer ones are refused by name.
+ */
+#ifndef NORMCHECK_H
+#define NORMCHECK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NC_ABI 1
+#define NC_MAX_RANK 8
+
+typedef enum {
+    NC_LAYER_NORM = 1 << 0,
+    NC_RMS_NORM = 1 << 1,
+    NC_GROUP_NORM = 1 << 2,
+    NC_INSTANCE_NORM = 1 << 3,
+    NC_BATCH_NORM = 1 << 4
+} nc_op;
+
+typedef enum { NC_F64 = 1 << 0, NC_F32 = 1 << 1, NC_F16 = 1 << 2, NC_BF16 = 1 << 3 } nc_dtype;
+
+typedef enum { NC_HOST, NC_CUDA } nc_device;
+
+/* NC_UNSUPPORTED skips that direction of the case; NC_FAILED fails it. */
+typedef enum { NC_OK, NC_UNSUPPORTED, NC_FAILED } nc_status;
+
+#define NC_BIT(n) (UINT64_C(1) << (n))
+
+/* For `accepts` and `always`: calls beyond the plain one, which is a training call
+ * on dense, non-empty, 16-byte aligned tensors with gamma, beta and all gradients. */
+#define NC_OPTIONAL_AFFINE                                                                         \
+    NC_BIT(0)                       /* gamma and beta each present or absent (scale 1, shift 0)    \
+                                     */
+#define NC_OPTIONAL_GRADS NC_BIT(1) /* dx, dgamma and dbeta each wanted or not */
+#define NC_INFERENCE NC_BIT(2)      /* training is false: no mean or rstd is saved */
+#define NC_STRIDED                                                                                 \
+    NC_BIT(3) /* layer, RMS: each tensor has its own row stride, padded by 16-byte steps */
+#define NC_CHANNELS_LAST NC_BIT(4)  /* changes strides only: shapes stay N,C,... */
+#define NC_MIXED_LAYOUTS NC_BIT(5)  /* x, y, dy and dx each choose their layout */
+#define NC_UNALIGNED NC_BIT(6)      /* pointers and row strides aligned to one element only */
+#define NC_IN_PLACE NC_BIT(7)       /* y over x, sum over residual */
+#define NC_IN_PLACE_GRAD NC_BIT(8)  /* dx over dy */
+#define NC_EMPTY NC_BIT(9)          /* an outer dimension of zero */
+#define NC_RESIDUAL NC_BIT(10)      /* layer, RMS: sum = x + residual is what gets normalized */
+#define NC_RMS_BETA NC_BIT(11)      /* RMSNorm with a beta, which it otherwise never has */
+#define NC_RUNNING_STATS NC_BIT(12) /* batch and instance norm */
+#define NC_STREAMS NC_BIT(13) /* all work goes on call->stream; else the device is synchronized */
+
+/* For `conventions`: ways in which correct kernels differ. */
+#define NC_ADDS_TO_DX NC_BIT(32)      /* += rather than = */
+#define NC_ADDS_TO_DPARAMS NC_BIT(33) /* the same for dgamma and dbeta */
+#define NC_F32_PARAMS NC_BIT(34)      /* gamma, beta and their gradients stay f32 beside 16-bit x */
+#define NC_ZERO_CENTERED_GAMMA NC_BIT(35) /* scales by 1 + gamma */
+#define NC_NO_AFFINE NC_BIT(36)           /* never takes gamma or beta */
+#define NC_NO_SAVED_STATS NC_BIT(37)      /* mean and rstd are neither written nor read */
+#define NC_NARROW_INTERMEDIATES                                                                    \
+    NC_BIT(38) /* statistics and products may round to x's dtype; sums may not */
+#define NC_ONE_PASS_VARIANCE NC_BIT(39)  /* mean square minus squared mean is accepted */
+#define NC_DETERMINISTIC NC_BIT(40)      /* repeats must match bit for bit */
+#define NC_COMPILES_PER_SHAPE NC_BIT(41) /* a new shape is slow: draw fewer, and reuse them */
+#define NC_NO_BETA NC_BIT(42)            /* takes gamma but never beta */
+
+/* Absent when data is NULL. Strides count elements. Parameters and statistics are
+ * dense, with x's rank and ones on the axes they broadcast over; group norm's
+ * statistics are (batch, groups, 1, ...). */
+typedef struct {
+    void *data;
+    nc_dtype dtype;
+    int32_t rank;
+    int64_t shape[NC_MAX_RANK];
+    int64_t strides[NC_MAX_RANK];
+} nc_tensor;
+
+/* Calls are serial, with the device's primary context current. Backward may come
+ * without a forward; it also receives beta, and y and sum as a right forward stores them. */
+typedef struct nc_call nc_call;
+struct nc_call {
+    nc_op op;
+    bool training;
+    double eps;
+    double momentum; /* weight of the new value in the running statistics */
+
+    /* Layer and RMS norm: axes from `axis` on are normalized, so x is rows by cols. */
+    int32_t axis;
+    int64_t rows, cols;
+    /* Group, instance and batch norm: x is batch by channels by spatial. */
+    int64_t batch, channels, spatial, groups;
+
+    nc_tensor x, residual, gamma, beta;
+    nc_tensor y, sum;
+    nc_tensor mean, rstd;                /* f32, or f64 beside f64 x; RMSNorm has no mean */
+    nc_tensor running_mean, running_var; /* the same dtype as rstd */
+    nc_tensor dy, dsum;                  /* dsum may be absent */
+    nc_tensor dx, dgamma, dbeta;         /* dx is the residual's gradient too */
+
+    void *stream; /* a cudaStream_t */
+    void *user;   /* nc_subject.user */
+    /* Guarded, poisoned, 256-byte aligned memory on the subject's device. Ask as often
+     * as needed; it lasts until the call's work ends. */
+    void *(*scratch)(const nc_call *call, size_t bytes);
+    /* Copies the reason for a skip or a failure and returns `status`. */
+    nc_status (*because)(const nc_call *call, nc_status status, const char *reason);
+};
+
+typedef struct {
+    nc_device device;
+    uint32_t ops, dtypes;
+    uint64_t accepts; /* some calls will have these */
+    uint64_t always;  /* every call will */
+    uint64_t conventions;
+    double eps;                      /* the only eps it takes, if it has one built in */
+    int64_t cols_multiple, max_cols; /* the only widths it takes */
+    nc_status (*forward)(const nc_call *call);
+    nc_status (*backward)(const nc_call *call); /* either one may be NULL */
+    /* Runs once per process with an empty call; NC_UNSUPPORTED means "cannot run here". */
+    nc_status (*setup)(const nc_call *call);
+    void *user;
+} nc_subject;
+
+typedef struct nc_registry nc_registry;
+struct nc_registry {
+    nc_subject *(*add)(nc_registry *registry, const char *name); /* returns it zeroed */
+};
+
+#ifdef __cplusplus
+#define NC_EXPORT extern "C" __attribute__((visibility("default")))
+#else
+#define NC_EXPORT __attribute__((visibility("default")))
+#endif
+
+/* nvcc gives each library its own runtime, so only the library can see its launch errors. */
+#ifdef __CUDACC__
+#define NC_LAUNCH_ERROR_HOOK                                                                       \
+    NC_EXPORT const char *normcheck_launch_error(void) {                                           \
+        cudaError_t e = cudaGetLastError();                                                        \
+        return e == cudaSuccess ? NULL : cudaGetErrorName(e);                                      \
+    }
+#else
+#define NC_LAUNCH_ERROR_HOOK
+#endif
+
+/* Opens the function that adds a library's subjects. It must not touch the GPU. */
+#define NC_SUBJECTS(r)                                                                             \
+    NC_LAUNCH_ERROR_HOOK                                                                           \
+    NC_EXPORT uint32_t normcheck_abi(void) {                                                       \
+        return NC_ABI;                                                                             \
+    }                                                                                              \
+    NC_EXPORT void normcheck_describe(nc_registry *r) /* NOLINT(bugprone-macro-parentheses) */
+
+#endif
