@@ -40,3 +40,39 @@ def test_cuda_is_clean_under_compute_sanitizer(tool):
     run = [NORMCHECK, "run", "cuda", "--in-process", "--repeat", "1", "--cases", "150"]
     done = subprocess.run([*sanitizer, *run], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+# Each side of every size at which `cuda` changes its path, its packs or its teams.
+WIDTHS = sorted(
+    {
+        edge + step
+        for team in (1, 2, 3, 4, 8, 16, 32)
+        for edge in (384 * team, 512 * team)
+        for step in (-8, 0, 8)
+    }
+)
+THRESHOLDS = {
+    "widths": ("layer_norm,rms_norm", "3,H=8/513/" + "/".join(map(str, WIDTHS))),
+    "rows": ("layer_norm,rms_norm", "R=1/5/17/133/2113/9000,H=64/1032"),
+    "planes": ("group_norm,instance_norm,batch_norm", "2,4,S=120/128/136/65536/65544"),
+    "members": ("batch_norm", "B=1/33/1024/1025,2,128"),
+}
+
+
+@pytest.mark.parametrize(("ops", "sweep"), THRESHOLDS.values(), ids=THRESHOLDS)
+def test_cuda_passes_on_both_sides_of_each_threshold(ops, sweep):
+    subject = checked(
+        "cuda", "--op", ops, "--dtype", "f32,f16,bf16", "--shape", sweep, "--fill", "varied,tail"
+    )
+    assert subject["shapes_left_out"] == 0
+
+
+def test_bench_times_on_the_device():
+    flags = ["--op", "rms_norm", "--dtype", "bf16", "--shape", "8192,4096"]
+    (case,) = checked("cuda", *flags, command="bench")["cases"]
+    assert case["forward"]["timing"]["bytes"] == 2 * 8192 * 4096 * 2 + 4096 * 2 + 8192 * 4
+
+
+def test_a_device_that_is_not_there_is_incomplete():
+    normcheck("run", "cuda", "--cases", 5, "--device", 0, "--require", "cuda")
+    assert normcheck("run", "cuda", "--cases", 5, "--device", 99, code=None).returncode in (2, 3)

@@ -29,6 +29,16 @@ from support import NORMCHECK, checked, has_gpu, normcheck, report, verdicts
         ("run --shape 2,12,3 --groups 5", "does not divide 12 channels; try 4 or 6"),
         ("run --op rms_norm --groups 2", "add --op group_norm"),
         ("run --eps 0", "give a number above 0"),
+        ("run --shape 8..4", "write it upwards"),
+        ("run --shape B,4", "give it sizes once"),
+        ("run --time soon", "such as 90s, 10m"),
+        ("run --shard 0/4", "I runs from 1 to N"),
+        ("run --shard auto", "give one as I/N"),
+        ("run --shard 1/2 --seed random", "the same number"),
+        ("run --suite quik", "or quick, full"),
+        ("run --baseline none.json", "--update-baseline makes a new baseline"),
+        ("merge", "merge shard*.json"),
+        ("compare .", "--op rms_norm"),
         ("run --slack nan", "give a number above 0"),
         ("run --jobs 0", "from 1 to"),
         ("run --case layer_norm/f32/4x8 --dtype f16", "leave out the flags"),
@@ -47,7 +57,9 @@ def test_a_mistake_exits_2_with_its_remedy(line, remedy):
     assert not done.stdout
 
 
-@pytest.mark.parametrize("command", ["", "run", "explain", "list", "init"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "explain", "compare", "bench", "merge", "list", "init"]
+)
 def test_help_has_examples(command):
     assert "Examples:\n  normcheck " in normcheck(*command.split(), "--help").stdout
 

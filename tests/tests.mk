@@ -13,6 +13,7 @@ PYTHON_DEPS := $(if $(filter file,$(origin PYTHON)),$(BUILD)/python.deps)
 $(BUILD)/test.deps: | $(BUILD)/build.deps
 $(BUILD)/python.deps: tests/requirements.txt | $(BUILD)/test.deps
 $(BUILD)/tools.deps: | $(BUILD)/python.deps
+$(BUILD)/outside.deps: | $(BUILD)/tools.deps
 $(BUILD)/lint.deps: scripts/requirements-lint.txt | $(BUILD)/python.deps
 
 $(UNIT): | $(BUILD)/test.deps
@@ -35,7 +36,10 @@ test-sanitized:
 	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck
 
 test-cli: all $(PYTHON_DEPS)
-	$(PYTEST)
+	$(PYTEST) -m "not outside"
+
+test-outside: all $(PYTHON_DEPS) $(BUILD)/outside.deps
+	$(PYTEST) -m outside
 
 test-gpu: all $(BUILD)/unit $(PYTHON_DEPS)
 	$(BUILD)/unit

@@ -11,9 +11,13 @@ from torch.nn import functional
 
 import normcheck
 
+GPU = torch.cuda.is_available()
+# On the CPU, statistics may be kept in x's 16-bit dtype.
+NARROW = [] if GPU else ["narrow_intermediates"]
+
 subject = partial(
     normcheck.subject,
-    device="cuda" if torch.cuda.is_available() else "cpu",
+    device="cuda" if GPU else "cpu",
     dtypes=["f64", "f32", "f16", "bf16"],
 )
 CALLS = ["optional_affine", "optional_grads", "unaligned"]
@@ -21,7 +25,7 @@ ROWS = [*CALLS, "inference", "strided"]
 CHANNELS = [*CALLS, "channels_last", "mixed_layouts"]
 
 
-@subject(op="layer_norm", accepts=ROWS)
+@subject(op="layer_norm", accepts=ROWS, conventions=NARROW)
 def layer_norm(x: Tensor, axis: int, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
     return functional.layer_norm(x, x.shape[axis:], gamma, beta, eps)
 
@@ -37,7 +41,7 @@ def group_norm(x: Tensor, groups: int, gamma: Tensor, beta: Tensor, eps: float) 
     return torch.group_norm(x, groups, gamma, beta, eps)
 
 
-@subject(op="instance_norm", accepts=CHANNELS, conventions=["f32_params"])
+@subject(op="instance_norm", accepts=CHANNELS, conventions=["f32_params", *NARROW])
 def instance_norm(x: Tensor, cols: int, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
     if cols == 1:
         raise NotImplementedError("PyTorch refuses groups of one value")
@@ -45,7 +49,9 @@ def instance_norm(x: Tensor, cols: int, gamma: Tensor, beta: Tensor, eps: float)
 
 
 @subject(
-    op="batch_norm", accepts=[*CHANNELS, "inference", "running_stats"], conventions=["f32_params"]
+    op="batch_norm",
+    accepts=[*CHANNELS, "inference", "running_stats"],
+    conventions=["f32_params", *NARROW],
 )
 def batch_norm(
     x: Tensor,

@@ -46,8 +46,8 @@ static int64_t looked_up(const Group *g, int lookup, int64_t period, int64_t i) 
                                [BY_VECTOR] = right / 4,
                                [BY_VECTOR_START] = right / 4 * 4,
                                [BY_WRAPPED] = right % period};
-    return (lookup < BY_THREAD ? entries[lookup] : right % (32 << (lookup - BY_THREAD))) %
-           v->parameters;
+    int64_t entry = lookup < BY_THREAD ? entries[lookup] : right % (32 << (lookup - BY_THREAD));
+    return lookup == BY_SAMPLE ? entry : entry % v->parameters;
 }
 
 static bool choose_lookup(Fit *fit) {
@@ -66,6 +66,10 @@ static void gamma_index(const Fit *fit, Group *g, Step step) {
     double unit = fit->problem->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0;
     for (int64_t i = 0; step == AFTER_LOAD && i < g->size; i++) {
         int64_t entry = looked_up(g, fit->form % LOOKUPS, fit->amount, i);
+        if (entry >= fit->problem->view.parameters) { /* past the end, where anything may be */
+            g->gamma[i] = NAN;
+            continue;
+        }
         if (target != OF_BETA)
             g->gamma[i] = values_at(&of[GAMMA], entry) + unit;
         if (target != OF_GAMMA)
@@ -99,6 +103,44 @@ static Word describe_lookup(int form, double fitted) {
 
 const Family GAMMA_INDEX = {CAUSE_GAMMA_INDEX, TARGETS *LOOKUPS, ROLE(Y) | ROLE(DX),
                             choose_lookup,     gamma_index,      .describe = describe_lookup};
+
+/* A backward reads gamma up to three times, and the typo may be in any of them. */
+enum {
+    IN_VARIANCE_TERM = 1,
+    IN_MEAN_TERM = 2,
+    IN_SUMS = 3,
+    IN_LEADING_TERM = 4,
+    PLAIN_LOOKUPS = BY_ELEMENT + 1
+};
+
+static void gamma_index_in_dx(const Fit *fit, Group *g, Step step) {
+    const Values *gamma = &fit->problem->inputs.of[GAMMA];
+    int place = fit->form / PLAIN_LOOKUPS + 1;
+    double unit = fit->problem->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0;
+    if (step != AFTER_MEANS || !gamma->data || g->frozen)
+        return;
+    double *w = place == IN_LEADING_TERM ? g->w : g->dx; /* which is not yet in use */
+    for (int64_t i = 0; i < g->size; i++) {
+        int64_t entry = looked_up(g, fit->form % PLAIN_LOOKUPS, 1, i);
+        w[i] = g->dy[i] * (entry < gamma->count ? values_at(gamma, entry) + unit : NAN);
+    }
+    if ((place & IN_MEAN_TERM) && g->centered)
+        g->mean_w = group_sum(g, w).total / g->n;
+    if (place & IN_VARIANCE_TERM)
+        g->mean_w_xhat = group_dot(g, w, g->xhat).total / g->n;
+}
+
+static Word describe_lookup_in_dx(int form, double fitted) {
+    static const char *const WHERE[] = {"the variance term", "the mean term", "its two sums",
+                                        "the leading term"};
+    Word word = describe_lookup(form % PLAIN_LOOKUPS, fitted);
+    APPEND(word.text, ", in %s alone", WHERE[form / PLAIN_LOOKUPS]);
+    return word;
+}
+
+const Family GAMMA_INDEX_IN_DX = {CAUSE_GAMMA_INDEX, IN_LEADING_TERM *PLAIN_LOOKUPS,
+                                  ROLE(DX),          NULL,
+                                  gamma_index_in_dx, .describe = describe_lookup_in_dx};
 
 enum {
     OF_FIRST,

@@ -84,7 +84,8 @@ static bool is_side_effect(const Lab *lab, int from, int into) {
                (a->wrong & b->wrong) && hypothesis_covers(lab, b->hypothesis, from);
     if (own == CAUSE_OVERRUN) /* a wrong index that also leaves its tensor */
         return (other == CAUSE_GAMMA_INDEX &&
-                (a->wrong & (ROLE(GAMMA) | ROLE(BETA)) || a->symptom == SAW_STRAY_ACCESS)) ||
+                (a->wrong & (ROLE(GAMMA) | ROLE(BETA)) || a->symptom == SAW_STRAY_ACCESS ||
+                 (a->symptom == SAW_BORDER_READ && (a->wrong & b->wrong)))) ||
                (other == CAUSE_STATS_INDEX && (a->wrong & SAVED_ROLES)) ||
                other == CAUSE_RUNS_PAST_GROUP;
     bool same_place = a->group.direction == b->group.direction && (a->wrong & b->wrong);

@@ -15,6 +15,7 @@ static bool is_telling(const Case *c) {
 
 typedef struct {
     int64_t weighed, fits, sharp;
+    int64_t mild; /* fits on data that does not cancel */
 } Support;
 
 typedef enum { ALL_TELLING, OWN_TELLING, OWN_ANY } Among;
@@ -30,6 +31,8 @@ static Support support(const Lab *lab, int finding, int hypothesis, Among among)
         if (counts(t, finding, among)) {
             s.weighed++;
             s.fits += set_has(&t->failure->evidence.fits, hypothesis);
+            s.mild += set_has(&t->failure->evidence.fits, hypothesis) && t->c.fill != FILL_OFFSET &&
+                      t->c.fill != FILL_PLATEAU;
             s.sharp += set_has(&t->failure->evidence.fits_sharply, hypothesis);
         }
     return s;
@@ -85,6 +88,10 @@ static bool is_convincing(const Lab *lab, int finding, int hypothesis, Support a
     int64_t sharp = cause == CAUSE_INTERMEDIATE_OVERFLOW ? 0
                     : hypothesis_is_loose(hypothesis)    ? 4
                                                          : 2;
+    /* Narrow arithmetic shows on any data; what shows only where terms cancel is something else. */
+    if ((cause == CAUSE_NARROW_INTERMEDIATES || cause == CAUSE_NARROW_ACCUMULATOR) &&
+        3 * all.mild < all.fits)
+        return false;
     return all.fits >= 2 && all.sharp >= sharp && (double)all.fits >= share * (double)all.weighed &&
            (double)own.fits >= share * (double)own.weighed;
 }
@@ -163,7 +170,9 @@ static void consider_race(Lab *lab, int finding) {
         steady_repeats += t->failure->symptom == SAW_VARYING && !t->failure->evidence.varies;
     }
     bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_is_loose(f->hypothesis);
-    bool race = varying && 10 * varying >= weighed && !rounding;
+    /* An index that leaves a tensor of the subject's own finds other values each time. */
+    bool race =
+        varying && 10 * varying >= weighed && !rounding && f->group.cause != CAUSE_GAMMA_INDEX;
     /* Right with NaNs all round, and steadily wrong with numbers: it reads what it should not. */
     bool stale = !race && steady_repeats && 2 * steady_repeats > weighed;
     if (!race && !stale)

@@ -67,11 +67,14 @@ VECTORIZED void budget_statistics(Group *g) {
     double e_mean = (p->u + p->narrow) * fabs(mean) + p->tiny;
     double e_var = 2 * p->few * padded + 2 * p->tiny; /* eps is rounded too */
     if (!g->frozen) {
-        if (g->centered)
-            e_mean += error_of(g, group_sum(g, g->x)) / g->n + on_mean;
         for (int64_t i = 0; i < g->size; i++)
             g->terms[i] = (g->x[i] - mean) * (g->x[i] - mean);
-        e_var += error_of(g, group_sum(g, g->terms)) / g->n + on_var;
+        Sum squares = group_sum(g, g->terms);
+        /* Chan's merge into a small part that holds an outlier rounds three times at its size. */
+        double merging = 3 * p->u * sqrt(squares.squares / MAX(squares.total, 1e-300));
+        if (g->centered)
+            e_mean += fmax(error_of(g, group_sum(g, g->x)) / g->n, merging) + on_mean;
+        e_var += error_of(g, squares) / g->n + on_var;
         e_var += p->u * scattered(g->n) * fabs(mean) * sqrt(g->var); /* Welford's mean moves */
         if (p->one_pass && g->centered)
             e_var += error_of(g, group_dot(g, g->x, g->x)) / g->n +

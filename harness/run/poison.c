@@ -103,6 +103,7 @@ void trial_trace_poison(Trial *t) {
         }
     /* Where no budget is broken the NaNs are allowed, and may come and go by themselves. */
     if (own_nans >= 0 && t->side->outcomes[CHECK_REFERENCE] == BROKE &&
-        own_nans < outputs_count_nans(&t->first) && find_source(t, own_nans, &failure))
+        own_nans < outputs_count_nans(&t->first) && find_source(t, own_nans, &failure) &&
+        nans_with(t, ALL_CALM) == own_nans)
         side_fail(t->side, &failure);
 }

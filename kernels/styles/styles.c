@@ -36,6 +36,15 @@ static float welford_variance(const Group *g) {
     return g->n->centered ? welford(g).squares / (float)g->size : PLAIN.variance(g);
 }
 
+/* A cascade ends with its smallest part, the last element say, and merges the rest into that. */
+static float cascade_mean(const Group *g) {
+    Group rest = *g;
+    if (--rest.size < 1)
+        return PLAIN.mean(g);
+    float last = g->x[g->size - 1];
+    return last + (welford(&rest).mean - last) * ((float)(g->size - 1) / (float)g->size);
+}
+
 static float tree_sum(const float *terms, int64_t count) {
     if (count < 2)
         return count ? terms[0] : 0;
@@ -164,6 +173,7 @@ NC_SUBJECTS(r) {
         {"style/welford",
          {.mean = welford_mean, .variance = welford_variance},
          {ALL_CALLS, .conventions = NC_NO_SAVED_STATS}},
+        {"style/cascade", {.mean = cascade_mean}, {ALL_CALLS, .conventions = NC_NO_BETA}},
         {"style/tree",
          {.mean = tree_mean, .variance = tree_variance, .rstd = rough_rstd},
          {ALL_CALLS, .conventions = NC_ZERO_CENTERED_GAMMA}},

@@ -1,0 +1,93 @@
+"""The faults of outside libraries that docs/findings.md confirms, and the cases that each covers."""
+
+import math
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+
+def finding_for(subject, device, name, failure):
+    """The heading in docs/findings.md that accounts for a failure, or None."""
+    op, dtype, shape, *parts = name.split("/")
+    dims = [int(size) for size in shape.split("x")]
+    wrong, message = set(failure["wrong"]), failure["message"]
+    last, half = "channels-last" in name, dtype in ("f16", "bf16")
+    sums = wrong and wrong <= {"dgamma", "dbeta"}
+    torch = subject.startswith(op)
+    known = {
+        "dlib-variance": subject == "dlib"
+        and (wrong & {"y", "rstd"} or failure["check"] == "consistency"),
+        "dlib-dx": subject == "dlib" and wrong == {"dx"},
+        "onednn-rms": subject == "onednn" and op == "rms_norm" and wrong == {"dx"},
+        "torch-group-no-gamma": torch
+        and op == "group_norm"
+        and "no-gamma" in parts
+        and "RuntimeError" in message,
+    }
+    if torch and device == "host":
+        known |= {
+            "torch-cpu-layer-sums": op == "layer_norm" and half and sums,
+            "torch-cpu-group-crash": op == "group_norm"
+            and last
+            and "no-dx" in parts
+            and "signal 11" in message,
+            "torch-cpu-group-variance": op == "group_norm"
+            and last
+            and (wrong or failure["check"] == "consistency"),
+            "torch-cpu-instance-layout": op == "instance_norm" and last and dims[0] == 1 and wrong,
+            "torch-cpu-batch-sums": op in ("batch_norm", "instance_norm")
+            and last
+            and half
+            and wrong == {"dbeta"},
+        }
+    elif torch:
+        known |= {
+            "torch-cuda-layer-sums": op in ("layer_norm", "rms_norm")
+            and half
+            and sums
+            and math.prod(dims) > 65536,
+            "torch-cuda-batch-sums": op in ("batch_norm", "instance_norm")
+            and half
+            and wrong
+            and "y" not in wrong,
+        }
+    return next((heading for heading, holds in known.items() if holds), None)
+
+
+def assert_all_known(report):
+    """Returns the findings that were met."""
+    met = set()
+    for subject in report["subjects"]:
+        for case in subject["cases"]:
+            for failure in filter(None, (case[d].get("failure") for d in ("forward", "backward"))):
+                heading = finding_for(
+                    subject["name"], subject["declares"]["device"], case["id"], failure
+                )
+                assert heading, f"{subject['name']} {case['id']}: {failure['message']}"
+                met.add(heading)
+    return met
+
+
+def snippets(device):
+    page = (ROOT / "docs/findings.md").read_text()
+    found = re.findall(r"^```(python|cpp)\n(?:#|//) ([\w-]+)\n(.*?)^```", page, re.S | re.M)
+    return [
+        pytest.param((kind, code), id=name)
+        for kind, name, code in found
+        if ("cuda" in name) == (device == "cuda")
+    ]
+
+
+def run_snippet(snippet, python=None, flags=()):
+    """Each asserts that its library is wrong, so it exits 0 while the fault is there."""
+    kind, code = snippet
+    if kind == "cpp":
+        Path("snippet.cpp").write_text(code)
+        subprocess.run(["c++", "snippet.cpp", *flags, "-o", "snippet"], check=True)
+    done = subprocess.run(
+        ["./snippet"] if kind == "cpp" else [python, "-c", code], capture_output=True, text=True
+    )
+    assert done.returncode == (-11 if "SIGSEGV" in code else 0), done.stdout + done.stderr
