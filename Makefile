@@ -76,7 +76,7 @@ $(BUILD)/obj/%.cpp.o: %.cpp | $(BUILD)/build.deps
 $(BUILD)/obj/kernels/%.c.o: kernels/%.c
 	$(call say,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -std=c11 -fPIC -fvisibility=hidden $(KERNEL_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(CC) -std=c11 -fPIC -fvisibility=hidden -fopenmp-simd $(KERNEL_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # Files that are embedded with .incbin.
 $(call objects,harness/run/compile.c): harness/include/normcheck.h

@@ -25,6 +25,11 @@ ROWS = [*CALLS, "inference", "strided"]
 CHANNELS = [*CALLS, "channels_last", "mixed_layouts"]
 
 
+def skip_refused(x: Tensor, cols: int) -> None:
+    if cols == 1 or (GPU and x.dim() > 5):
+        raise NotImplementedError("PyTorch refuses groups of one value, and cuDNN over five axes")
+
+
 @subject(op="layer_norm", accepts=ROWS, conventions=NARROW)
 def layer_norm(x: Tensor, axis: int, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
     return functional.layer_norm(x, x.shape[axis:], gamma, beta, eps)
@@ -43,8 +48,7 @@ def group_norm(x: Tensor, groups: int, gamma: Tensor, beta: Tensor, eps: float) 
 
 @subject(op="instance_norm", accepts=CHANNELS, conventions=["f32_params", *NARROW])
 def instance_norm(x: Tensor, cols: int, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
-    if cols == 1:
-        raise NotImplementedError("PyTorch refuses groups of one value")
+    skip_refused(x, cols)
     return functional.instance_norm(x, weight=gamma, bias=beta, eps=eps)
 
 
@@ -64,14 +68,12 @@ def batch_norm(
     momentum: float,
     eps: float,
 ) -> Tensor:
-    if cols == 1 and training:
-        raise NotImplementedError("PyTorch refuses groups of one value")
+    skip_refused(x, cols)
     return functional.batch_norm(x, running_mean, running_var, gamma, beta, training, momentum, eps)
 
 
 # As after model.half(), where gamma and beta are 16-bit too.
 @subject(op="batch_norm", dtypes=["f16", "bf16"], conventions=["narrow_intermediates"])
 def batch_norm_16(x: Tensor, cols: int, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
-    if cols == 1:
-        raise NotImplementedError("PyTorch refuses groups of one value")
+    skip_refused(x, cols)
     return functional.batch_norm(x, None, None, gamma, beta, True, 0, eps)

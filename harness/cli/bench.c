@@ -23,7 +23,8 @@ ExitCode command_bench(const Options *given, Error *error) {
     Options o = *given;
     o.pool = (Pool){0};
     o.settings.timed = true;
-    o.limits.jobs = 1;                     /* or the workers would disturb each other's timings */
+    o.limits.jobs = 1; /* or the workers would disturb each other's timings */
+    o.limits.all_threads = true;
     setenv("NORMCHECK_UNGUARDED", "1", 1); /* a framework is timed with its own allocator */
     Session session;
     ExitCode code = EXIT_USAGE;

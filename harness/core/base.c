@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 void error_set(Error *error, const char *format, ...) {
@@ -57,6 +58,8 @@ Word word_bytes(double bytes) {
     return word;
 }
 
+enum { HUGE_PAGE = 2 << 20 };
+
 struct PoolBlock {
     struct PoolBlock *next;
     max_align_t data[];
@@ -71,6 +74,9 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
         pool->exhausted = true;
         return NULL;
     }
+    if (bytes >= 2 * HUGE_PAGE) /* or faults on fresh pages take longer than the arithmetic */
+        madvise((char *)block + (-(uintptr_t)block % HUGE_PAGE),
+                (bytes - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     block->next = pool->blocks;
     pool->blocks = block;
     return block->data;
@@ -93,6 +99,16 @@ void *pool_grow(Pool *pool, void *items, int64_t count, int64_t *capacity, size_
     *capacity = 2 * count + 1;
     void *larger = pool_take(pool, *capacity, size);
     return larger && count ? memcpy(larger, items, (size_t)count * size) : larger;
+}
+
+void pool_give_back(Pool *pool, const void *data) {
+    for (struct PoolBlock **link = &pool->blocks; *link; link = &(*link)->next)
+        if ((*link)->data == data) {
+            struct PoolBlock *block = *link;
+            *link = block->next;
+            free(block);
+            return;
+        }
 }
 
 void pool_adopt(Pool *pool, Pool *other) {

@@ -44,7 +44,8 @@ void *pool_zeros(Pool *pool, int64_t count, size_t size);
 char *pool_text(Pool *pool, const char *text);
 /* Returns `items`, or a larger copy of them, with room for count + 1; NULL if memory runs out. */
 void *pool_grow(Pool *pool, void *items, int64_t count, int64_t *capacity, size_t size);
-void pool_adopt(Pool *pool, Pool *other); /* takes over its blocks */
+void pool_give_back(Pool *pool, const void *data); /* frees one block early */
+void pool_adopt(Pool *pool, Pool *other);          /* takes over its blocks */
 void pool_free(Pool *pool);
 
 /* Returns `items` with room for count + 1 of them, or NULL with `items` still valid. */

@@ -31,6 +31,7 @@ typedef struct {
     Tolerance of[ROLE_COUNT]; /* what they come to in one case */
     bool fd_full;
     int repeat;    /* calls of each direction; 0 chooses by device and size */
+    int threads;   /* for the work on one large case */
     bool timed;    /* time what passes */
     bool thorough; /* diagnose large cases too */
     bool closeup;  /* answer the inquiry on the board */

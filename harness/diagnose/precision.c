@@ -94,7 +94,7 @@ const Family NARROW_ACCUMULATOR = {
     OUTPUT_ROLES,
     allow_narrow_sums,
     overflowing_sums,
-    TEXTS("sums kept in x's 16-bit dtype", "f64 data summed or computed in f32"),
+    TEXTS("sums, or their terms, kept in x's 16-bit dtype", "f64 data summed or computed in f32"),
     .loose = true};
 
 static bool has_large_values(Fit *fit) {

@@ -77,6 +77,16 @@ static void seek_more(Lab *lab, int finding) {
     }
 }
 
+/* Narrow products in dgamma alone cannot be told from narrow partial sums, unless y has them too.
+ */
+static bool only_in_sums(const Lab *lab, int finding, int hypothesis) {
+    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++)
+        if (t->failure && t->direction == FORWARD &&
+            set_has(&t->failure->evidence.fits, hypothesis))
+            return false;
+    return !(lab->findings[finding].wrong & ~(ROLE(DGAMMA) | ROLE(DBETA)));
+}
+
 static bool is_convincing(const Lab *lab, int finding, int hypothesis, Support all) {
     Support own = support(lab, finding, hypothesis, OWN_TELLING);
     own = own.weighed ? own : support(lab, finding, hypothesis, OWN_ANY);
@@ -91,6 +101,8 @@ static bool is_convincing(const Lab *lab, int finding, int hypothesis, Support a
     /* Narrow arithmetic shows on any data; what shows only where terms cancel is something else. */
     if ((cause == CAUSE_NARROW_INTERMEDIATES || cause == CAUSE_NARROW_ACCUMULATOR) &&
         3 * all.mild < all.fits)
+        return false;
+    if (cause == CAUSE_NARROW_INTERMEDIATES && only_in_sums(lab, finding, hypothesis))
         return false;
     return all.fits >= 2 && all.sharp >= sharp && (double)all.fits >= share * (double)all.weighed &&
            (double)own.fits >= share * (double)own.weighed;

@@ -50,39 +50,63 @@ static Point pair_point(Pair *pair, int side, int64_t index) {
     return (Point){g->y, g->e_y};
 }
 
-static bool step_group(Pair *pair, Probe *probe, const Values *dx, int64_t index,
-                       int64_t direction) {
-    Oracle *o = pair->oracle;
-    double *x = pair->groups[0].dx; /* without the residual, which stays as it is */
+/* A group that is probed, with its own oracle to keep its gradient from one direction to the next.
+ */
+typedef struct {
+    Oracle oracle;
+    Probe probe;
+    double *x; /* without the residual, which stays as it is */
+    bool stepped;
+} Probed;
+
+static bool probed_open(Probed *probed, Pair *pair, const Values *dx, int64_t index) {
+    Oracle *o = &probed->oracle;
+    *o = *pair->oracle;
+    const Problem *p = o->problem;
+    probed->x = pool_take(&pair->pool, p->view.group_size, sizeof(double));
+    if (!group_open(&o->group, p, &pair->pool) ||
+        !probe_open(&probed->probe, o, p->c.dtype, &pair->pool))
+        return false;
     oracle_gradient(o, index);
-    probe_enter(probe, o, dx, o->group.e_y);
-    values_load(&o->problem->inputs.of[X], o->group.slice, x);
-    bool stepped = probe_step(probe, direction, MOST_COLUMNS, x);
-    values_store(&pair->inputs[0].of[X], o->group.slice, stepped ? probe->plus : x);
-    values_store(&pair->inputs[1].of[X], o->group.slice, stepped ? probe->minus : x);
-    return stepped;
+    probe_enter(&probed->probe, o, dx, o->group.e_y);
+    values_load(&p->inputs.of[X], o->group.slice, probed->x);
+    return true;
 }
 
 /* Groups are independent, so one pair of calls serves all of them. */
-static bool probe_dx(Pair *pair, const Values *dx, Differences *differences) {
-    const Problem *p = pair->oracle->problem;
-    Probe probe;
-    if (!probe_open(&probe, pair->oracle, p->c.dtype, &pair->pool) || !pair_reset(pair, X))
-        return false;
-    for (int64_t direction = 0; direction < probe_directions(p, MOST_COLUMNS); direction++) {
-        for (int64_t number = 0; number < probe_groups(p); number++)
-            step_group(pair, &probe, dx, probe_group(p, number), direction);
+static bool probe_groups_of(Pair *pair, Probed *all, int64_t count, Differences *differences) {
+    for (int64_t direction = 0; direction < probe_directions(pair->oracle->problem, MOST_COLUMNS);
+         direction++) {
+        for (Probed *g = all; g < all + count; g++) {
+            g->stepped = probe_step(&g->probe, direction, MOST_COLUMNS, g->x);
+            values_store(&pair->inputs[0].of[X], g->oracle.group.slice,
+                         g->stepped ? g->probe.plus : g->x);
+            values_store(&pair->inputs[1].of[X], g->oracle.group.slice,
+                         g->stepped ? g->probe.minus : g->x);
+        }
         if (!pair_run(pair))
             return false;
-        for (int64_t number = 0; number < probe_groups(p); number++) {
-            int64_t index = probe_group(p, number);
-            if (step_group(pair, &probe, dx, index, direction))
-                probe_judge(&probe, pair_point(pair, 0, index), pair_point(pair, 1, index),
-                            differences);
-        }
+        for (const Probed *g = all; g < all + count; g++)
+            if (g->stepped)
+                probe_judge(&g->probe, pair_point(pair, 0, g->oracle.group.index),
+                            pair_point(pair, 1, g->oracle.group.index), differences);
     }
-    differences->of[DX].unbounded = differences->of[DX].count == 0;
     return true;
+}
+
+static bool probe_dx(Pair *pair, const Values *dx, Differences *differences) {
+    const Problem *p = pair->oracle->problem;
+    int64_t count = probe_groups(p);
+    Probed *all = pool_take(&pair->pool, count, sizeof *all);
+    bool done = pair_reset(pair, X);
+    for (int64_t number = 0; done && number < count; number++)
+        done = probed_open(&all[number], pair, dx, probe_group(p, number));
+    pair->groups[0].keeps_parameters = pair->groups[1].keeps_parameters = true;
+    done = done && probe_groups_of(pair, all, count, differences);
+    for (int side = 0; side < 2; side++)
+        pair->groups[side].keeps_parameters = pair->groups[side].has_parameters = false;
+    differences->of[DX].unbounded = differences->of[DX].count == 0;
+    return done;
 }
 
 static bool probe_parameter(Pair *pair, Role role, const Values *got, Differences *differences) {

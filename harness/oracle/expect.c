@@ -12,21 +12,25 @@ bool oracle_open(Oracle *o, Problem *p) {
     return group_open(&o->group, p, &p->pool);
 }
 
-void oracle_save_forward(Oracle *o) {
-    const Problem *p = o->problem;
-    const Values *of = p->inputs.of;
-    Group *g = &o->group;
-    for (int64_t index = 0; index < p->view.groups; index++) {
-        group_load(g, &p->inputs, index);
-        reference_forward(g);
+static void save_group(const Group *g) {
+    const Values *of = g->problem->inputs.of;
+    if (of[Y].data)
         values_store(&of[Y], g->slice, g->y);
-        if (of[SUM].data)
-            values_store(&of[SUM], g->slice, g->x);
-        if (of[MEAN].data)
-            values_store(&of[MEAN], slice_run(index, 1), &g->mean);
-        if (of[RSTD].data)
-            values_store(&of[RSTD], slice_run(index, 1), &g->rstd);
+    if (of[SUM].data)
+        values_store(&of[SUM], g->slice, g->x);
+    if (of[MEAN].data)
+        values_store(&of[MEAN], slice_run(g->index, 1), &g->mean);
+    if (of[RSTD].data)
+        values_store(&of[RSTD], slice_run(g->index, 1), &g->rstd);
+}
+
+void oracle_save_forward(Oracle *o) {
+    for (int64_t index = 0; !o->saved && index < o->problem->view.groups; index++) {
+        group_load(&o->group, &o->problem->inputs, index);
+        reference_forward(&o->group);
+        save_group(&o->group);
     }
+    o->saved = true;
 }
 
 void apply_tolerance(const Tolerance *tolerance, const double *value, double *budget,
@@ -38,11 +42,31 @@ void apply_tolerance(const Tolerance *tolerance, const double *value, double *bu
         budget[i] *= tolerance->slack;
 }
 
+/* The new values of one running statistic, and their errors, summed for each channel. */
+typedef struct {
+    ParameterSums fresh, error;
+} Update;
+
+/* The sums that a walk keeps, by name and as a list. */
+typedef union {
+    Update running[2];
+    struct {
+        ParameterSums dgamma, dbeta;
+        DgammaTerms terms;
+    };
+    ParameterSums all[5];
+} Sums;
+
 typedef struct {
     Oracle *oracle;
     const Variant *variant;
     Visitor *visit;
     void *context;
+    Direction direction;
+    int64_t first, end; /* of the groups */
+    bool saves, whole;
+    Sums sums;
+    Oracle own; /* for a part that runs beside others */
     Pool pool;
 } Walk;
 
@@ -80,20 +104,13 @@ static void forward_group(Oracle *o, int64_t index, const Variant *variant) {
     depart(variant, g, AFTER_NORMALIZE);
 }
 
-/* The new values of one running statistic, and their errors, summed for each channel. */
-typedef struct {
-    Sum *fresh;
-    double *error;
-} Update;
-
 static void update_add(const Update *update, const Group *g, double value, double error) {
     const Problem *p = g->problem;
     double weight = OPS[p->c.op].across_batch ? 1 : (double)problem_repeats(p, g->sample);
-    Sum *sum = &update->fresh[g->param];
-    sum->total += weight * value;
-    sum->size += weight * fabs(value);
-    sum->squares += weight * value * value;
-    update->error[g->param] += weight * (error + g->precision.few * fabs(value));
+    update->fresh.total[g->param] += weight * value;
+    update->fresh.size[g->param] += weight * fabs(value);
+    update->fresh.squares[g->param] += weight * value * value;
+    update->error.total[g->param] += weight * (error + g->precision.few * fabs(value));
 }
 
 static void update_finish(Oracle *o, Role role, const Update *update) {
@@ -105,10 +122,10 @@ static void update_finish(Oracle *o, Role role, const Update *update) {
     double share = p->c.momentum / samples.terms;
     for (int64_t channel = 0; channel < p->view.G; channel++) {
         double old = values_at(&p->inputs.of[role], channel);
-        Sum fresh = update->fresh[channel];
+        Sum fresh = parameter_sum(&update->fresh, channel);
         o->value[role][channel] = (1 - p->c.momentum) * old + share * fresh.total;
         o->budget[role][channel] =
-            share * (update->error[channel] + sum_error(fresh, samples, precision->u)) +
+            share * (update->error.total[channel] + sum_error(fresh, samples, precision->u)) +
             precision->few * fabs(old) + precision->tiny;
     }
 }
@@ -130,32 +147,31 @@ static bool show_forward_group(const Walk *walk) {
     return show(walk, SUM, g->slice, g->x, o->spare) && show(walk, Y, g->slice, g->y, g->e_y);
 }
 
-static bool walk_forward(Walk *walk) {
-    Oracle *o = walk->oracle;
-    const Problem *p = o->problem;
-    const Group *g = &o->group;
-    if (!p->view.elements)
-        return true; /* the statistics of an empty batch have no value */
-    bool updates = (p->roles & RUNNING_ROLES) && !g->frozen;
-    Update running[2];
-    for (int i = 0; i < COUNT_OF(running); i++)
-        running[i] = (Update){pool_zeros(&walk->pool, updates * p->view.G, sizeof(Sum)),
-                              pool_zeros(&walk->pool, updates * p->view.G, sizeof(double))};
-    if (walk->pool.exhausted)
-        return false;
-    for (int64_t index = 0; index < p->view.groups; index++) {
-        forward_group(o, index, walk->variant);
-        if (!show_forward_group(walk))
-            return false;
-        if (updates) {
-            double unbias = g->n / (g->n - 1);
-            update_add(&running[0], g, g->mean, g->e_mean);
-            update_add(&running[1], g, g->var * unbias, g->e_var * unbias);
-        }
+static bool updates_running(const Problem *p) {
+    return (p->roles & RUNNING_ROLES) && !case_frozen(&p->c);
+}
+
+static bool step_forward(Walk *walk, int64_t index) {
+    const Group *g = &walk->oracle->group;
+    forward_group(walk->oracle, index, walk->variant);
+    if (walk->saves)
+        save_group(g);
+    if (updates_running(g->problem)) {
+        double unbias = g->n / (g->n - 1);
+        update_add(&walk->sums.running[0], g, g->mean, g->e_mean);
+        update_add(&walk->sums.running[1], g, g->var * unbias, g->e_var * unbias);
     }
+    return show_forward_group(walk);
+}
+
+static bool finish_forward(const Walk *walk) {
+    Oracle *o = walk->oracle;
+    bool updates = updates_running(o->problem);
+    if (!o->problem->view.elements)
+        return true; /* the statistics of an empty batch have no value */
     if (updates) {
-        update_finish(o, RUNNING_MEAN, &running[0]);
-        update_finish(o, RUNNING_VAR, &running[1]);
+        update_finish(o, RUNNING_MEAN, &walk->sums.running[0]);
+        update_finish(o, RUNNING_VAR, &walk->sums.running[1]);
     }
     return show_whole(walk, SAVED_ROLES | (updates ? RUNNING_ROLES : 0));
 }
@@ -210,51 +226,109 @@ static void finish_parameter(Oracle *o, Role role, int64_t param, double value, 
     o->budget[role][param] = error;
 }
 
-static bool walk_backward(Walk *walk) {
+static bool step_backward(Walk *walk, int64_t index) {
+    Group *g = &walk->oracle->group;
+    backward_group(walk->oracle, index, walk->variant);
+    if (!show(walk, DX, g->slice, g->dx, g->e_dx))
+        return false;
+    reference_parameter_gradients(g, &walk->sums.dgamma, &walk->sums.dbeta);
+    budget_dgamma_add(g, &walk->sums.terms);
+    return true;
+}
+
+static bool finish_backward(const Walk *walk) {
     Oracle *o = walk->oracle;
     const Problem *p = o->problem;
-    Group *g = &o->group;
-    ParameterSums dgamma;
-    ParameterSums dbeta;
-    DgammaTerms terms;
-    ParameterSums *all[] = {&dgamma, &dbeta, &terms.with_x, &terms.with_mean, &terms.carried};
-    for (int i = 0; i < COUNT_OF(all); i++)
-        if (!parameter_sums_open(all[i], p, &walk->pool))
-            return false;
-    for (int64_t index = 0; p->view.elements && index < p->view.groups; index++) {
-        backward_group(o, index, walk->variant);
-        if (!show(walk, DX, g->slice, g->dx, g->e_dx))
-            return false;
-        reference_parameter_gradients(g, &dgamma, &dbeta);
-        budget_dgamma_add(g, &terms);
-    }
+    const Group *g = &o->group;
+    const Sums *sums = &walk->sums;
     double parameters = (double)p->view.parameters;
     Chain chain = {(double)case_elements(&p->c) / parameters,
                    (double)p->view.elements / parameters};
     double u = g->precision.u;
     double tiny = g->precision.tiny;
     for (int64_t param = 0; param < p->view.parameters; param++) {
-        Sum scale = parameter_sum(&dgamma, param);
-        Sum shift = parameter_sum(&dbeta, param);
+        Sum scale = parameter_sum(&sums->dgamma, param);
+        Sum shift = parameter_sum(&sums->dbeta, param);
         finish_parameter(o, DGAMMA, param, scale.total,
-                         budget_dgamma(&terms, scale, param, chain, u), chain);
+                         budget_dgamma(&sums->terms, scale, param, chain, u), chain);
         finish_parameter(o, DBETA, param, shift.total, sum_error(shift, chain, u) + tiny, chain);
     }
     return show_whole(walk, ROLE(DGAMMA) | ROLE(DBETA));
 }
 
+static int sums_kept(const Walk *walk) {
+    return walk->direction == BACKWARD ? 5 : updates_running(walk->oracle->problem) ? 4 : 0;
+}
+
+static void walk_part(void *walks, int part) {
+    Walk *walk = (Walk *)walks + part;
+    const Problem *p = walk->oracle->problem;
+    if (part > 0) {
+        walk->own = *walk->oracle;
+        walk->oracle = &walk->own;
+        walk->own.spare = pool_take(&walk->pool, p->view.group_size, sizeof(double));
+        group_open(&walk->own.group, p, &walk->pool);
+    }
+    for (int i = 0; i < sums_kept(walk); i++)
+        (&walk->sums.all[i] == &walk->sums.terms.carried
+             ? parameter_totals_open
+             : parameter_sums_open)(&walk->sums.all[i], p, &walk->pool);
+    Group *g = &walk->oracle->group;
+    g->keeps_parameters = !walk->variant;
+    walk->whole = !walk->pool.exhausted;
+    for (int64_t index = walk->first; walk->whole && p->view.elements && index < walk->end; index++)
+        walk->whole =
+            walk->direction == FORWARD ? step_forward(walk, index) : step_backward(walk, index);
+    g->keeps_parameters = g->has_parameters = false;
+}
+
+static bool walk_all(Walk *walks, int parts) {
+    Problem *p = walks->oracle->problem;
+    parallel_for(p->settings.threads, parts, walk_part, walks);
+    bool whole = true;
+    for (int part = 0; part < parts; part++) {
+        whole &= walks[part].whole;
+        for (int i = 0; whole && part > 0 && i < sums_kept(walks); i++)
+            parameter_sums_merge(&walks->sums.all[i], &walks[part].sums.all[i], p->view.parameters);
+    }
+    whole = whole && (walks->direction == FORWARD ? finish_forward(walks) : finish_backward(walks));
+    for (int part = 0; part < parts; part++) {
+        p->pool.exhausted |= walks[part].pool.exhausted;
+        pool_free(&walks[part].pool);
+    }
+    return whole;
+}
+
 bool oracle_walk(Oracle *o, Direction direction, const Variant *variant, Visitor *visit,
                  void *context) {
-    Walk walk = {o, variant, visit, context, {0}};
-    bool whole = direction == FORWARD ? walk_forward(&walk) : walk_backward(&walk);
-    o->problem->pool.exhausted |= walk.pool.exhausted;
-    pool_free(&walk.pool);
+    return walk_all(&(Walk){o, variant, visit, context, direction, .end = o->problem->view.groups},
+                    1);
+}
+
+bool oracle_walk_parts(Oracle *o, Direction direction, Visitor *visit, void *contexts,
+                       size_t size) {
+    Walk walks[MOST_PARTS];
+    Oracle shared = *o; /* the first part changes `o` while the others copy this */
+    int parts = problem_parts(o->problem);
+    int64_t groups = o->problem->view.groups;
+    bool saves = direction == FORWARD && !o->saved;
+    for (int part = 0; part < parts; part++)
+        walks[part] = (Walk){part ? &shared : o,
+                             NULL,
+                             visit,
+                             (char *)contexts + (size_t)part * size,
+                             direction,
+                             part_start(groups, part, parts),
+                             part_start(groups, part + 1, parts),
+                             .saves = saves};
+    bool whole = walk_all(walks, parts);
+    o->saved |= saves && whole && o->problem->view.elements;
     return whole;
 }
 
 bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, int64_t index,
                        Visitor *visit, void *context) {
-    Walk walk = {o, variant, visit, context, {0}};
+    Walk walk = {o, variant, visit, context, .direction = direction};
     Group *g = &o->group;
     if (direction == BACKWARD) {
         backward_group(o, index, variant);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     Problem *problem;
     Group group;
+    bool saved;    /* the inputs hold what a right forward stores */
     double *spare; /* one group's worth */
     /* The outputs that are not shaped like x, whole, as the last walk left them. */
     double *value[ROLE_COUNT], *budget[ROLE_COUNT];
@@ -32,13 +33,18 @@ typedef struct {
 /* Its memory lasts as long as the problem. */
 bool oracle_open(Oracle *o, Problem *p);
 
-/* Puts y, sum, mean and rstd among the inputs, as a right forward stores them. */
+/* Puts y, sum, mean and rstd among the inputs, as a right forward stores them. Judging a forward
+ * does so in passing, if there is room for them. */
 void oracle_save_forward(Oracle *o);
 
 /* Visits every element of every output once. `variant` may be NULL. False if the visitor ended
  * the walk or memory ran out, which leaves the problem's pool exhausted. */
 bool oracle_walk(Oracle *o, Direction direction, const Variant *variant, Visitor *visit,
                  void *context);
+
+/* The same on threads, with a context of `size` bytes for each of the problem's parts. The first
+ * also gets the outputs that are not shaped like x. */
+bool oracle_walk_parts(Oracle *o, Direction direction, Visitor *visit, void *contexts, size_t size);
 
 /* The same for one group, and so without the outputs that are sums over many. */
 bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, int64_t index,

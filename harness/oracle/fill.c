@@ -96,18 +96,31 @@ static void split_off_residual(const Problem *p, Random *random, Slice slice, do
     values_store(&p->inputs.of[RESIDUAL], slice, residual);
 }
 
-static void fill_x_and_dy(Problem *p) {
-    Cursor at = {.p = p, .first_group = stream_of(p, GROUP_STREAM)};
-    at.groups = at.first_group;
-    Random x_random = stream_of(p, X);
-    Random dy_random = stream_of(p, DY);
-    Random residual_random = stream_of(p, RESIDUAL);
+static Random stream_from(const Problem *p, uint64_t stream, int64_t draws) {
+    Random random = stream_of(p, stream);
+    random_skip(&random, (uint64_t)draws);
+    return random;
+}
+
+static void fill_x_and_dy(void *problem, int part) {
+    const Problem *p = problem;
+    const View *v = &p->view;
+    int64_t run = part_start(v->N * v->G, part, problem_parts(p));
+    int64_t start = run * v->D * v->S;
+    int64_t end = part_start(v->N * v->G, part + 1, problem_parts(p)) * v->D * v->S;
+    Cursor at = {
+        p, stream_of(p, GROUP_STREAM),
+        stream_from(p, GROUP_STREAM, GROUP_DRAWS * (OPS[p->c.op].across_batch ? run % v->G : run)),
+        .run = run};
+    Random x_random = stream_from(p, X, start);
+    Random dy_random = stream_from(p, DY, start);
+    Random residual_random = stream_from(p, RESIDUAL, start);
     double x_z[CHUNK];
     double dy_z[CHUNK];
     double x[CHUNK] = {0};
     double dy[CHUNK] = {0};
-    for (int64_t first = 0; first < p->view.elements; first += CHUNK) {
-        Slice slice = slice_run(first, MIN(CHUNK, p->view.elements - first));
+    for (int64_t first = start; first < end; first += CHUNK) {
+        Slice slice = slice_run(first, MIN(CHUNK, end - first));
         draw_normals(&x_random, x_z, slice.length);
         draw_normals(&dy_random, dy_z, slice.length);
         make_chunk(&at, x_z, dy_z, x, dy, slice.length);
@@ -143,7 +156,7 @@ static void fill_running(Problem *p) {
 }
 
 void problem_fill(Problem *p) {
-    fill_x_and_dy(p);
+    parallel_for(p->settings.threads, problem_parts(p), fill_x_and_dy, p);
     fill_affine(p, GAMMA, 0.5, p->conventions & NC_ZERO_CENTERED_GAMMA ? 0 : 1);
     FOR_EACH_ROLE (role, ROLE(BETA) | ROLE(DSUM) | GRADIENT_ROLES)
         fill_affine(p, role, 1, 0);

@@ -43,27 +43,61 @@ VECTORIZED static Point forward_stepped(const Group *g, const Group *side, Role 
     return (Point){side->y, side->e_y};
 }
 
-static bool probe_parameters(Oracle *o, Group sides[2], const Tensors *got, Pool *pool,
-                             Differences *differences) {
-    const Problem *p = o->problem;
-    Roles roles = p->roles & (ROLE(DGAMMA) | ROLE(DBETA));
-    ParameterProbe probes[ROLE_COUNT];
-    FOR_EACH_ROLE (role, roles)
-        if (!parameter_probe_open(&probes[role], p, pool))
-            return false;
+typedef struct {
+    const Problem *problem;
+    int64_t first, end; /* of the groups */
+    ParameterProbe probes[2];
+    Pool pool;
+} Part;
+
+static void probe_part(void *parts, int number) {
+    Part *part = (Part *)parts + number;
+    const Problem *p = part->problem;
+    Group sides[2];
+    for (int i = 0; i < 2; i++) {
+        parameter_probe_open(&part->probes[i], p, &part->pool);
+        group_open(&sides[i], p, &part->pool);
+    }
     Group *g = &sides[0];
-    for (int64_t index = 0; roles && index < p->view.groups; index++) {
+    g->precision = precision_of(F64, 0);
+    g->keeps_parameters = true;
+    for (int64_t index = part->first; !part->pool.exhausted && index < part->end; index++) {
         group_load(g, &p->inputs, index);
         reference_forward(g);
         budget_forward(g);
-        FOR_EACH_ROLE (role, roles)
-            parameter_probe_add(&probes[role], g, forward_stepped(g, &sides[0], role, 1),
+        FOR_EACH_ROLE (role, p->roles & (ROLE(DGAMMA) | ROLE(DBETA)))
+            parameter_probe_add(&part->probes[role - DGAMMA], g,
+                                forward_stepped(g, &sides[0], role, 1),
                                 forward_stepped(g, &sides[1], role, -1));
     }
-    FOR_EACH_ROLE (role, roles)
-        parameter_probe_judge(&probes[role], o, role, &got->of[role], NULL,
-                              p->settings.of[role].fd_rule, differences);
-    return true;
+}
+
+static bool probe_parameters(Oracle *o, const Tensors *got, Differences *differences) {
+    const Problem *p = o->problem;
+    Roles roles = p->roles & (ROLE(DGAMMA) | ROLE(DBETA));
+    Part parts[MOST_PARTS];
+    int count = roles ? problem_parts(p) : 0;
+    for (int i = 0; i < count; i++)
+        parts[i] = (Part){p, part_start(p->view.groups, i, count),
+                          .end = part_start(p->view.groups, i + 1, count)};
+    parallel_for(p->settings.threads, count, probe_part, parts);
+    bool done = true;
+    for (int i = 0; i < count; i++)
+        done &= !parts[i].pool.exhausted;
+    FOR_EACH_ROLE (role, done ? roles : 0) {
+        const ParameterProbe *all = &parts->probes[role - DGAMMA];
+        for (int i = 1; i < count; i++) {
+            parameter_sums_merge(&all->estimate, &parts[i].probes[role - DGAMMA].estimate,
+                                 p->view.parameters);
+            parameter_sums_merge(&all->rounding, &parts[i].probes[role - DGAMMA].rounding,
+                                 p->view.parameters);
+        }
+        parameter_probe_judge(all, o, role, &got->of[role], NULL, p->settings.of[role].fd_rule,
+                              differences);
+    }
+    for (int i = 0; i < count; i++)
+        pool_free(&parts[i].pool);
+    return done;
 }
 
 bool finite_differences(Oracle *o, const Tensors *got, Differences *differences) {
@@ -80,8 +114,7 @@ bool finite_differences(Oracle *o, const Tensors *got, Differences *differences)
         probe.rule = p->settings.of[DX].fd_rule;
         if (p->roles & ROLE(DX))
             probe_dx(o, &probe, sides, &got->of[DX], differences);
-        done = probe_parameters(o, sides, got, &pool, differences);
     }
     pool_free(&pool);
-    return done;
+    return done && probe_parameters(o, got, differences);
 }

@@ -38,6 +38,8 @@ void group_load(Group *g, const Tensors *inputs, int64_t index) {
     const Problem *p = g->problem;
     const Values *of = inputs->of;
     int64_t channel = index % p->view.G;
+    bool loaded = g->has_parameters && g->param == channel * p->view.D;
+    g->has_parameters = g->keeps_parameters;
     g->index = index;
     g->sample = index / p->view.G;
     g->param = channel * p->view.D;
@@ -49,8 +51,11 @@ void group_load(Group *g, const Tensors *inputs, int64_t index) {
         for (int64_t i = 0; i < g->size; i++)
             g->x[i] += g->terms[i];
     }
-    spread(g, &of[GAMMA], !of[GAMMA].data || (p->conventions & NC_ZERO_CENTERED_GAMMA), g->gamma);
-    spread(g, &of[BETA], 0, g->beta);
+    if (!loaded) {
+        spread(g, &of[GAMMA], !of[GAMMA].data || (p->conventions & NC_ZERO_CENTERED_GAMMA),
+               g->gamma);
+        spread(g, &of[BETA], 0, g->beta);
+    }
     if (of[DY].data)
         values_load(&of[DY], g->slice, g->dy);
     if (g->frozen) {
@@ -132,27 +137,44 @@ bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool) {
     return !pool->exhausted;
 }
 
+bool parameter_totals_open(ParameterSums *sums, const Problem *p, Pool *pool) {
+    *sums = (ParameterSums){.total = pool_zeros(pool, p->view.parameters, sizeof(double))};
+    return !pool->exhausted;
+}
+
+void parameter_sums_merge(const ParameterSums *sums, const ParameterSums *more, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        sums->total[i] += more->total[i];
+    for (int64_t i = 0; sums->size && i < count; i++) {
+        sums->size[i] += more->size[i];
+        sums->squares[i] += more->squares[i];
+    }
+}
+
 VECTORIZED void parameter_sums_add(const ParameterSums *sums, const Group *g, const double *terms) {
     const Problem *p = g->problem;
     bool across = OPS[p->c.op].across_batch;
     double weight = across ? 1 : (double)problem_repeats(p, g->sample);
     double *restrict total = sums->total + g->param;
-    double *restrict size = sums->size + g->param;
-    double *restrict squares = sums->squares + g->param;
+    double *restrict size = sums->size ? sums->size + g->param : NULL;
+    double *restrict squares = sums->size ? sums->squares + g->param : NULL;
     int64_t entries = p->view.D;
-    if (entries == g->size && !across) {
-        for (int64_t d = 0; d < entries; d++) {
-            total[d] += weight * terms[d];
-            size[d] += weight * fabs(terms[d]);
-            squares[d] += weight * terms[d] * terms[d];
-        }
-        return;
-    }
     int64_t run = g->size / entries;
-    for (int64_t d = 0; d < entries; d++) {
+    for (int64_t d = 0; (run > 1 || across) && d < entries; d++) {
         Sum sum = group_sum_part(g, terms, d * run, run);
         total[d] += weight * sum.total;
-        size[d] += weight * sum.size;
-        squares[d] += weight * sum.squares;
+        if (size) {
+            size[d] += weight * sum.size;
+            squares[d] += weight * sum.squares;
+        }
+    }
+    if (run > 1 || across)
+        return;
+    for (int64_t d = 0; !size && d < entries; d++)
+        total[d] += weight * terms[d];
+    for (int64_t d = 0; size && d < entries; d++) {
+        total[d] += weight * terms[d];
+        size[d] += weight * fabs(terms[d]);
+        squares[d] += weight * terms[d] * terms[d];
     }
 }

@@ -29,7 +29,8 @@ typedef struct {
     int64_t sample; /* its place along N; 0 in batch norm */
     int64_t param;  /* its first entry of gamma */
     Slice slice;
-
+    bool keeps_parameters; /* nothing else writes gamma and beta, so they need loading only once */
+    bool has_parameters;
     double *x;                 /* with the residual added */
     double *gamma, *beta, *dy; /* one for each element; gamma is the whole scale */
     double eps;
@@ -59,10 +60,12 @@ Sum group_dot(const Group *g, const double *a, const double *b);
 
 /* One sum for each entry of gamma, over all the elements that it scales. */
 typedef struct {
-    double *total, *size, *squares;
+    double *total, *size, *squares; /* the last two may be NULL */
 } ParameterSums;
 
 bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool);
+bool parameter_totals_open(ParameterSums *sums, const Problem *p, Pool *pool);
+void parameter_sums_merge(const ParameterSums *sums, const ParameterSums *more, int64_t count);
 void parameter_sums_add(const ParameterSums *sums, const Group *g, const double *terms);
 
 static inline Sum parameter_sum(const ParameterSums *sums, int64_t param) {

@@ -81,21 +81,40 @@ void compare(Comparison *comparison, const Values *got, const Expected *expected
 
 typedef struct {
     const Tensors *got;
-    Comparisons *comparisons;
     const Settings *settings;
+    Comparisons comparisons;
 } Judging;
 
 static bool visit(void *context, const Expected *expected) {
-    const Judging *judging = context;
-    compare(&judging->comparisons->of[expected->role], &judging->got->of[expected->role], expected,
+    Judging *judging = context;
+    compare(&judging->comparisons.of[expected->role], &judging->got->of[expected->role], expected,
             judging->settings->of[expected->role].rule.set);
     return true;
 }
 
+static void merge(Comparison *all, const Comparison *later) {
+    Comparison earlier = *all;
+    *all = later->score > earlier.score ? *later : earlier;
+    all->count = earlier.count + later->count;
+    all->wrong = earlier.wrong + later->wrong;
+    all->wrong_nans = earlier.wrong_nans + later->wrong_nans;
+    all->first_wrong = earlier.wrong ? earlier.first_wrong : later->first_wrong;
+    all->unbounded = earlier.unbounded || later->unbounded;
+    all->nonzero = earlier.nonzero || later->nonzero;
+    all->rejects_zeros = earlier.rejects_zeros || later->rejects_zeros;
+}
+
 bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons) {
-    *comparisons = (Comparisons){0};
-    Judging judging = {got, comparisons, &o->problem->settings};
-    return oracle_walk(o, direction, NULL, visit, &judging);
+    Judging judgings[MOST_PARTS];
+    int parts = problem_parts(o->problem);
+    for (int part = 0; part < parts; part++)
+        judgings[part] = (Judging){got, .settings = &o->problem->settings};
+    bool whole = oracle_walk_parts(o, direction, visit, judgings, sizeof *judgings);
+    *comparisons = judgings->comparisons;
+    for (int part = 1; part < parts; part++)
+        FOR_EACH_ROLE (role, X_SHAPED_ROLES)
+            merge(&comparisons->of[role], &judgings[part].comparisons.of[role]);
+    return whole;
 }
 
 Outcome comparison_outcome(const Comparison *comparison) {

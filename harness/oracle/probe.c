@@ -12,8 +12,8 @@ static const char *const ALONG[DIRECTIONS] = {[SIGNS_OF_W] =
 
 bool probe_open(Probe *probe, Oracle *o, Dtype dtype, Pool *pool) {
     *probe = (Probe){.base = &o->group, .format = &DTYPES[dtype]};
-    double **arrays[] = {&probe->dx,   &probe->e_dx,  &probe->p,
-                         &probe->plus, &probe->minus, &probe->terms};
+    double **arrays[] = {&probe->dx,    &probe->e_dx, &probe->p,    &probe->plus,
+                         &probe->minus, &probe->w,    &probe->terms};
     for (int i = 0; i < COUNT_OF(arrays); i++)
         *arrays[i] = pool_take(pool, o->group.size, sizeof(double));
     return !pool->exhausted;
@@ -49,12 +49,17 @@ void probe_enter(Probe *probe, const Oracle *o, const Values *dx, const double *
     values_load(dx, g->slice, probe->dx);
     double noise = 0;
     double signal = 0;
+
     for (int64_t i = 0; i < g->size; i++) {
         probe->e_dx[i] = g->e_dx[i] + half_ulp(probe->dx[i], &DTYPES[dx->dtype]);
         probe->dx[i] -= o->spare[i];
         noise += fabs(g->dy[i]) * (e_y[i] + half_ulp(g->y[i], probe->format));
         signal += fabs(g->dy[i] * g->gamma[i]) * (1 + fabs(g->xhat[i]));
+        probe->w[i] = g->dy[i] * g->gamma[i];
     }
+    probe->sum_w = group_sum(g, probe->w).total;
+    probe->sum_w_xhat = group_dot(g, probe->w, g->xhat).total;
+    probe->has_nan = group_sum(g, g->e_dx).size < INFINITY && isnan(group_sum(g, probe->dx).size);
     /* Rounding falls with the step and truncation grows with its square; this balances them. */
     double tau = signal > 0 ? cbrt(noise / signal) : 0;
     probe->best_tau = tau <= 0.25 ? MAX(tau, 0x1p-20) : 0.25;
@@ -66,10 +71,9 @@ static void choose_direction(Probe *probe, int64_t direction, bool column) {
     probe->along = column ? NULL : ALONG[direction];
     probe->element = column ? direction : direction == LAST ? g->size - 1 : 0;
     if (!probe->along) {
-        memset(p, 0, (size_t)g->size * sizeof *p);
         p[probe->element] = 1;
     } else if (direction == SIGNS_OF_W) {
-        double level = g->centered ? group_dot(g, g->dy, g->gamma).total / g->n : 0;
+        double level = g->centered ? probe->sum_w / g->n : 0;
         for (int64_t i = 0; i < g->size; i++)
             p[i] = copysign(1, g->dy[i] * g->gamma[i] - level);
     } else if (direction == RANDOM_SIGNS) {
@@ -86,8 +90,18 @@ static void choose_direction(Probe *probe, int64_t direction, bool column) {
     }
 }
 
-static double root_mean_square(const Group *g, const double *values) {
-    return sqrt(group_sum(g, values).squares / g->n);
+/* The elements that a probe moves: one, or all. */
+static Slice moved(const Probe *probe) {
+    return probe->along ? slice_run(0, probe->base->size) : slice_run(probe->element, 1);
+}
+
+/* The sum of a * b over those; with no `b`, of `a` alone. */
+static Sum moved_sum(const Probe *probe, const double *a, const double *b) {
+    const Group *g = probe->base;
+    Slice part = moved(probe);
+    for (int64_t i = part.first; b && i < part.first + part.length; i++)
+        g->terms[i] = a[i] * b[i];
+    return group_sum_part(g, b ? g->terms : a, part.first, part.length);
 }
 
 VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns, const double *x) {
@@ -97,11 +111,16 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
     double *restrict plus = probe->plus;
     double *restrict minus = probe->minus;
     choose_direction(probe, direction, by_columns(g->problem, most_columns));
-    double length = root_mean_square(g, p);
+    Slice part = moved(probe);
+    double length = sqrt(moved_sum(probe, p, NULL).squares / g->n);
     if (!(length > 0))
         return false;
     double scale = probe->fixed_step > 0 ? probe->fixed_step : probe->best_tau / g->rstd / length;
-    for (int64_t i = 0; i < g->size; i++) {
+    if (!probe->along) {
+        memcpy(plus, x, (size_t)g->size * sizeof *x);
+        memcpy(minus, x, (size_t)g->size * sizeof *x);
+    }
+    for (int64_t i = part.first; i < part.first + part.length; i++) {
         /* Rounding the outer point first leaves the inner one exact, and x midway between. */
         double outer = round_to(x[i] + copysign(scale * p[i], x[i]), &format);
         double step = copysign(outer - x[i], p[i]);
@@ -109,25 +128,20 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
         minus[i] = round_to(x[i] - step, &format);
         p[i] = (plus[i] - minus[i]) / 2;
     }
-    probe->tau = root_mean_square(g, p) * g->rstd;
+    probe->tau = sqrt(moved_sum(probe, p, NULL).squares / g->n) * g->rstd;
     return probe->tau > 0 && probe->tau < 0.5;
 }
 
 /* Along any line rstd is a Legendre series, whose coefficients are at most 1. */
-VECTORIZED static double truncation(const Probe *probe) {
+static double truncation(const Probe *probe) {
     const Group *g = probe->base;
     if (g->frozen)
         return 0;
-    double level = g->centered ? group_sum(g, probe->p).total / g->n : 0;
-    double *w = probe->terms;
-    for (int64_t i = 0; i < g->size; i++)
-        w[i] = g->dy[i] * g->gamma[i];
-    double along_x = fabs(group_dot(g, w, g->xhat).total);
-    for (int64_t i = 0; i < g->size; i++)
-        w[i] *= probe->p[i] - level;
-    double along_p = fabs(group_sum(g, w).total) * g->rstd;
+    double level = g->centered ? moved_sum(probe, probe->p, NULL).total / g->n : 0;
+    double along_p =
+        fabs(moved_sum(probe, probe->w, probe->p).total - level * probe->sum_w) * g->rstd;
     double tau = probe->tau;
-    return (tau * along_x + along_p) * tau * tau / (1 - tau * tau);
+    return (tau * fabs(probe->sum_w_xhat) + along_p) * tau * tau / (1 - tau * tau);
 }
 
 /* `zero` is what a gradient of all zeros would have given in place of `got`. */
@@ -165,16 +179,15 @@ void probe_judge(const Probe *probe, Point plus, Point minus, Differences *diffe
     const Group *g = probe->base;
     change_terms(g, plus, minus, probe->terms);
     double want = group_sum(g, probe->terms).total;
-    Sum got = group_dot(g, probe->dx, probe->p);
-    double length = group_sum(g, probe->p).size;
+    Sum got = moved_sum(probe, probe->dx, probe->p);
+    double length = moved_sum(probe, probe->p, NULL).size;
     rounding_terms(g, plus, minus, probe->terms);
     double bound = group_sum(g, probe->terms).total;
-    bound += truncation(probe) + group_dot(g, probe->e_dx, probe->p).size;
+    bound += truncation(probe) + moved_sum(probe, probe->e_dx, probe->p).size;
     if (probe->rule.set && bound < INFINITY)
         bound =
             probe->rule.atol * length + probe->rule.rtol * (probe->along ? got.size : fabs(want));
-    if (isnan(got.total) && group_sum(g, g->e_dx).size < INFINITY &&
-        isnan(group_sum(g, probe->dx).size))
+    if (isnan(got.total) && probe->has_nan)
         bound = 0; /* NaN never passes */
     /* Per unit of step, a single column reads as that element of the gradient. */
     if (tally(&differences->of[DX], got.total / length, 0, want / length, bound / length,
@@ -183,8 +196,8 @@ void probe_judge(const Probe *probe, Point plus, Point minus, Differences *diffe
 }
 
 bool parameter_probe_open(ParameterProbe *probe, const Problem *p, Pool *pool) {
-    return parameter_sums_open(&probe->estimate, p, pool) &&
-           parameter_sums_open(&probe->rounding, p, pool);
+    return parameter_totals_open(&probe->estimate, p, pool) &&
+           parameter_totals_open(&probe->rounding, p, pool);
 }
 
 void parameter_probe_add(const ParameterProbe *probe, const Group *g, Point plus, Point minus) {

@@ -25,8 +25,10 @@ typedef struct {
     double fixed_step;       /* or 0 */
     Rule rule;
     double *dx, *e_dx; /* the subject's, less whatever was added to it */
-    double *p, *plus, *minus, *terms;
+    double *p, *plus, *minus, *w, *terms;
     double best_tau, tau;
+    double sum_w, sum_w_xhat;
+    bool has_nan; /* in dx, where its budget is bounded */
     const char *along;
     int64_t element;
 } Probe;

@@ -66,3 +66,10 @@ Slice problem_slice(const Problem *p, int64_t group) {
     int64_t run = v->D * v->S;
     return (Slice){group * run, run, OPS[p->c.op].across_batch ? v->N : 1, v->G * run};
 }
+
+int problem_parts(const Problem *p) {
+    /* Each part has some thirty arrays of its own, as long as a group or as gamma. */
+    int64_t affordable = (1 << 18) / MAX(MAX(p->view.group_size, p->view.parameters), 1);
+    return (int)MAX(MIN(MIN(p->view.elements >> 18, p->view.groups), MIN(affordable, MOST_PARTS)),
+                    1);
+}

@@ -4,6 +4,7 @@
 #define ORACLE_PROBLEM_H
 
 #include "core/layout.h"
+#include "core/parallel.h"
 #include "core/settings.h"
 
 typedef struct {
@@ -60,6 +61,16 @@ bool problem_tensors(Problem *p, Roles roles, Tensors *tensors);
 
 /* How many samples of the whole case this sample of the block stands for. */
 int64_t problem_repeats(const Problem *p, int64_t sample);
+
+/* A large problem is worked on in parts. They depend on its shape alone, and their sums are merged
+ * in order, so no result depends on the number of threads. */
+enum { MOST_PARTS = 32 };
+int problem_parts(const Problem *p);
+
+/* Where a part begins, of `count` things. */
+static inline int64_t part_start(int64_t count, int part, int parts) {
+    return count * part / parts;
+}
 
 /* Where a group lies in a tensor shaped like x. */
 Slice problem_slice(const Problem *p, int64_t group);

@@ -2,7 +2,7 @@
 
 #include "core/strided.h"
 
-enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16 };
+enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16, LEAST_BARE = 1 << 20 };
 
 uint16_t poison_pattern(const Dressing *dressing, Role role) {
     if (dressing->calm_outputs & ROLE(role))
@@ -21,6 +21,10 @@ static size_t round_up(size_t bytes, size_t multiple) {
 }
 
 static size_t image_size(const Buffer *buffer) {
+    return round_up(buffer->before + image_body(buffer) + buffer->after, 64);
+}
+
+static size_t landing_size(const Buffer *buffer) {
     return round_up(buffer->before + buffer->period + buffer->after, 64);
 }
 
@@ -35,6 +39,11 @@ static bool place(Buffers *b, Role role) {
     if (buffer->block.shape[0] != buffer->tensor.shape[0])
         buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;
 
+    /* A large dense tensor needs no image, unless the stream will be held: a copy from memory that
+     * is not staging would wait for it. */
+    buffer->bare = buffer->period == buffer->bytes && buffer->bytes >= LEAST_BARE &&
+                   !p->c.pad[role] && !(p->c.channels_last & ROLE(role)) &&
+                   !(p->c.options & OPT_STREAM);
     /* An unaligned tensor starts an odd number of elements from a 16-byte boundary. */
     bool unaligned = p->c.unaligned & ROLE(role);
     bool unguarded = p->c.unguarded & ROLE(role);
@@ -74,7 +83,7 @@ bool buffers_place(Buffers *b, Problem *p, Direction direction) {
         if (!place(b, role))
             return false;
         const Buffer *buffer = &b->of[role];
-        images += 2 * image_size(buffer);
+        images += image_size(buffer) + landing_size(buffer);
         if (buffer->period < buffer->bytes)
             b->window_size = MAX(b->window_size, MAX(buffer->period, MIN(buffer->bytes, WINDOW)));
     }
@@ -85,7 +94,7 @@ bool buffers_place(Buffers *b, Problem *p, Direction direction) {
         Buffer *buffer = &b->of[role];
         buffer->image = next;
         buffer->landing = next + image_size(buffer);
-        next += 2 * image_size(buffer);
+        next += image_size(buffer) + landing_size(buffer);
     }
     b->window = next;
     return true;
@@ -98,15 +107,20 @@ void buffers_free(Buffers *b) {
     *b = (Buffers){.device = b->device};
 }
 
-void buffers_dress(const Buffers *b, const Tensors *inputs, const Dressing *dressing) {
+void buffers_dress(Buffers *b, const Tensors *inputs, const Dressing *dressing) {
     const Problem *p = b->problem;
     FOR_EACH_ROLE (role, b->stored) {
-        const Buffer *buffer = &b->of[role];
+        Buffer *buffer = &b->of[role];
         size_t size = DTYPES[role_dtype(&p->c, p->conventions, role)].size;
         char *body = buffer->image + buffer->before;
         uint16_t canary = canary_pattern(dressing, role);
         fill_pattern(buffer->image, canary, buffer->before);
-        fill_pattern(body + buffer->period, canary, buffer->after);
+        fill_pattern(body + image_body(buffer), canary, buffer->after);
+        buffer->poison = poison_pattern(dressing, role);
+        buffer->direct =
+            buffer->bare && (b->access.reads & ROLE(role)) ? inputs->of[role].data : NULL;
+        if (buffer->bare)
+            continue;
         if (p->c.pad[role])
             fill_pattern(body, canary, buffer->period);
         if (b->access.reads & ROLE(role)) {
@@ -125,6 +139,22 @@ void buffers_poison(const Buffers *b) {
                         b->of[role].bytes);
 }
 
+static void upload_bare(const Buffers *b, const Buffer *buffer) {
+    Device *device = b->device;
+    char *data = buffer->tensor.data;
+    device->upload(device, data - buffer->before, buffer->image, buffer->before);
+    device->upload(device, data + buffer->bytes, buffer->image + buffer->before, buffer->after);
+    if (!buffer->direct) {
+        device->fill(device, data, buffer->poison, buffer->bytes);
+        return;
+    }
+    /* By way of where it will come back, which on the host is the tensor itself. */
+    char *way = device->stream ? buffer->landing : data;
+    parallel_copy(b->problem->settings.threads, way, buffer->direct, buffer->bytes);
+    if (way != data)
+        device->upload(device, data, way, buffer->bytes);
+}
+
 void buffers_upload(const Buffers *b) {
     Device *device = b->device;
     FOR_EACH_ROLE (role, b->stored) {
@@ -132,6 +162,10 @@ void buffers_upload(const Buffers *b) {
         char *data = buffer->tensor.data;
         size_t head = buffer->before + buffer->period;
         bool tiled = buffer->period < buffer->bytes;
+        if (buffer->bare) {
+            upload_bare(b, buffer);
+            continue;
+        }
         device->upload(device, data - buffer->before, buffer->image,
                        head + (tiled ? 0 : buffer->after));
         if (!tiled)

@@ -24,10 +24,17 @@ typedef struct {
     nc_tensor tensor, block; /* the layouts of the whole, and of one period */
     size_t bytes, period;    /* the same unless the tensor is tiled */
     size_t before, after;    /* bytes of canary */
-    char *image;             /* what was sent: canary, first period, canary */
-    char *landing;           /* room for the same to come back */
+    const char *direct;      /* the input itself, where the image has no copy of it; or NULL */
+    bool bare;               /* the image holds only the canaries */
+    uint16_t poison;
+    char *image;   /* what was sent: canary, first period, canary */
+    char *landing; /* room for the same to come back */
     const char *seen, *seen_after;
 } Buffer;
+
+static inline size_t image_body(const Buffer *buffer) {
+    return buffer->bare ? 0 : buffer->period;
+}
 
 typedef struct {
     Device *device;
@@ -45,7 +52,7 @@ typedef struct {
 bool buffers_place(Buffers *b, Problem *p, Direction direction);
 void buffers_free(Buffers *b);
 
-void buffers_dress(const Buffers *b, const Tensors *inputs, const Dressing *dressing);
+void buffers_dress(Buffers *b, const Tensors *inputs, const Dressing *dressing);
 
 /* These three queue work on the device. */
 void buffers_poison(const Buffers *b);

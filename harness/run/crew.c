@@ -30,6 +30,7 @@ struct Crew {
     Limits limits;
     Machine machine;
     double memory, deadline;
+    int threads;
     bool takes_turns; /* on a GPU, and nobody has said how many workers to use */
     Inquiry *inquiry;
     Worker *inline_worker;
@@ -61,6 +62,7 @@ Crew *crew_open(const Target *target, const Limits *limits) {
     crew->target = *target;
     crew->limits = *limits;
     crew->limits.jobs = jobs;
+    crew->threads = limits->jobs && !limits->all_threads ? limits->jobs : usable_cores();
     crew->memory = usable_memory();
     crew->takes_turns = gpu_bound && !limits->jobs;
     return crew;
@@ -106,6 +108,7 @@ static bool is_late(const Shift *shift) {
 static void post_request(const Shift *shift, Board *board, int64_t index) {
     board->request = shift->cases[index];
     board->settings = settings_for(shift->settings, &shift->cases[index]);
+    board->settings.threads = shift->crew->threads;
     board->result = (Result){0};
     board->direction = FORWARD;
     board->settings.closeup = shift->crew->inquiry != NULL;
@@ -212,7 +215,7 @@ static bool fits_now(const Crew *crew, const Case *c, Footprint need) {
         }
     if (crew->takes_turns && working > case_elements(c) / ELEMENTS_PER_GPU_JOB)
         return false;
-    return !working || (need.host < crew->memory / 2 && need.device < 2e9);
+    return !working || (need.host < crew->memory / 2 && need.device < 6e9);
 }
 
 static void assign(Shift *shift, Hand *hand) {

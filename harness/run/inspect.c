@@ -35,7 +35,7 @@ static size_t element_size(const Problem *p, Role role) {
 static void inspect_borders(Inspection *in, Role stored, Role shown) {
     const Buffer *buffer = &in->buffers->of[stored];
     size_t size = element_size(in->buffers->problem, stored);
-    const char *after = buffer->image + buffer->before + buffer->period;
+    const char *after = buffer->image + buffer->before + image_body(buffer);
     size_t past = first_change(buffer->seen_after, after, buffer->after);
     size_t ahead = first_change(buffer->seen, buffer->image, buffer->before);
     if (past == buffer->after && ahead == buffer->before)
@@ -54,9 +54,9 @@ static void inspect_period(Inspection *in, Role stored, Role shown, const char *
     const Buffer *buffer = &in->buffers->of[stored];
     const Problem *p = in->buffers->problem;
     size_t bytes = MIN(buffer->period, buffer->bytes - start);
-    size_t at = first_change(seen, sent, bytes);
-    if (at == bytes)
+    if (parallel_same(p->settings.threads, seen, sent, bytes))
         return;
+    size_t at = first_change(seen, sent, bytes);
     int64_t offset = (int64_t)((start + at) / element_size(p, stored));
     int64_t index = strided_index(&buffer->tensor, offset);
     Failure *failure = report(in, index < 0 ? SAW_GAP_WRITTEN : SAW_INPUT_MODIFIED, shown);
@@ -132,7 +132,10 @@ bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage) {
             written = role_storage(&b->problem->c, role) == stored ? role : written;
         inspect_borders(&in, stored, written == NO_ROLE ? stored : written);
         if (written == NO_ROLE)
-            inspect_period(&in, stored, stored, seen, buffer->image + buffer->before, 0);
+            inspect_period(&in, stored, stored, seen,
+                           buffer->bare ? buffer->direct : buffer->image + buffer->before, 0);
+        else if (buffer->bare)
+            outputs_take(outputs, written, seen, b->problem->settings.threads);
         else
             read_period(&in, stored, written, seen, 0, &outputs->values.of[written]);
         if (buffer->period < buffer->bytes)

@@ -4,7 +4,18 @@ enum { CHUNK = 512 };
 
 bool outputs_open(Outputs *outputs, Problem *p, Roles roles) {
     *outputs = (Outputs){.roles = roles};
-    return problem_tensors(p, roles, &outputs->values);
+    bool opened = problem_tensors(p, roles, &outputs->room);
+    outputs->values = outputs->room;
+    return opened;
+}
+
+void outputs_take(Outputs *outputs, Role role, const void *seen, int threads) {
+    Values *values = &outputs->values.of[role];
+    const Values *twin = outputs->twin ? &outputs->twin->of[role] : NULL;
+    bool same = twin && parallel_same(threads, seen, twin->data, values_bytes(twin));
+    *values = same ? *twin : outputs->room.of[role];
+    if (!same)
+        parallel_copy(threads, values->data, seen, values_bytes(values));
 }
 
 static bool start_spread(Outputs *outputs, Problem *p, Role role) {
@@ -54,7 +65,7 @@ bool outputs_widen(Outputs *outputs, Problem *p, Role role, const Values *other,
 }
 
 static bool same_values(const Values *a, const Values *b) {
-    return memcmp(a->data, b->data, values_bytes(a)) == 0;
+    return a->data == b->data || memcmp(a->data, b->data, values_bytes(a)) == 0;
 }
 
 bool outputs_identical(const Outputs *a, const Outputs *b, Role role) {

@@ -10,9 +10,15 @@ typedef struct {
     Tensors greatest;
     int64_t *period_of[2][ROLE_COUNT]; /* where the least and the greatest were seen */
     Roles roles, spread;
+    /* A repeat that gives the same bits as `twin` borrows its values, and so takes no memory. */
+    const Tensors *twin;
+    Tensors room;
 } Outputs;
 
 bool outputs_open(Outputs *outputs, Problem *p, Roles roles);
+
+/* Takes in a whole dense output. */
+void outputs_take(Outputs *outputs, Role role, const void *seen, int threads);
 
 /* Takes in another period's values. Returns false once more of them cannot matter. */
 bool outputs_widen(Outputs *outputs, Problem *p, Role role, const Values *other, int64_t period);

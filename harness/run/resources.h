@@ -15,7 +15,7 @@ typedef struct {
 
 Footprint case_footprint(const Case *c, const Subject *subject);
 
-/* From here on a case is checked against free memory first, and gives its memory back after. */
+/* A smaller case is taken to fit. */
 #define LARGE_FOOTPRINT 256e6
 
 #endif

@@ -42,6 +42,13 @@ static bool went_wrong(Trial *t, const char *when, Failure *failure) {
         !describe_comparisons(&t->problem->c, &comparisons, failure))
         return false;
     Outputs good = t->first;
+    FOR_EACH_ROLE (role, good.roles) /* what was borrowed stays with the first */
+        if (t->again.values.of[role].data == good.values.of[role].data) {
+            good.values.of[role] = good.room.of[role] = t->again.room.of[role];
+            t->again.room.of[role] = t->again.values.of[role];
+        }
+    good.twin = t->again.twin;
+    t->again.twin = NULL;
     t->first = t->again;
     t->again = good;
     t->comparisons = comparisons;
@@ -111,7 +118,9 @@ static bool wants_consistency(const Trial *t, const Trial *forward) {
     return DTYPES[p->c.dtype].size >= 4 && !p->c.tile && !t->rig->board->retire &&
            forward->side->outcomes[CHECK_STATUS] == HELD &&
            forward->side->outcomes[CHECK_MEMORY] == HELD &&
-           (p->settings.fd_full || p->view.elements <= (failed ? 1 << 16 : 1 << 13));
+           p->view.elements <= (p->settings.fd_full ? 1 << 20
+                                : failed            ? 1 << 16
+                                                    : 1 << 13);
 }
 
 static void check_gradients(Trial *t, Trial *forward) {
@@ -138,6 +147,7 @@ static void check_direction(Trial *t, Trial *forward) {
     t->rig->board->direction = t->direction;
     if (!outputs_open(&t->first, p, writes) || !outputs_open(&t->again, p, writes))
         return;
+    t->again.twin = &t->first.values;
     if (t->direction == BACKWARD)
         oracle_save_forward(t->oracle);
     if (!trial_call(t, (Dressing){0}, false, &t->first) ||
@@ -151,8 +161,25 @@ static void check_direction(Trial *t, Trial *forward) {
     check_stream(t);
 }
 
+/* A large output that was right is not looked at again, so the next direction can have its pages.
+ */
+static void release_outputs(const Trial *t) {
+    if (any_broke(t->side->outcomes) || t->problem->settings.closeup ||
+        t->problem->view.elements <= 1 << 22)
+        return;
+    FOR_EACH_ROLE (role, t->direction == FORWARD ? t->first.roles & X_SHAPED_ROLES : 0)
+        pool_give_back(&t->problem->pool, t->first.room.of[role].data);
+}
+
+/* Such a case is checked against free memory first, and gives its memory back after. */
+static bool is_large(const Rig *rig, Footprint need) {
+    return MAX(need.host, need.device) >= LARGE_FOOTPRINT &&
+           (need.host > usable_memory() / 8 ||
+            need.device > (double)rig->device->available(rig->device) / 16);
+}
+
 static bool has_room(Rig *rig, Footprint need, Side *side) {
-    if (MAX(need.host, need.device) < LARGE_FOOTPRINT)
+    if (!is_large(rig, need))
         return true;
     rig_trim(rig);
     double host = usable_memory();
@@ -189,6 +216,7 @@ void check_case(Rig *rig, const Case *c, const Settings *settings) {
                                 .direction = d,
                                 .side = &sides[d]};
             check_direction(&trials[d], &trials[FORWARD]);
+            release_outputs(&trials[d]);
         }
     }
     for (Direction d = 0; d < DIRECTION_COUNT && problem.pool.exhausted; d++)
@@ -200,6 +228,6 @@ void check_case(Rig *rig, const Case *c, const Settings *settings) {
     if (!problem.pool.exhausted)
         gather_evidence(trials);
     problem_close(&problem);
-    if (MAX(need.host, need.device) >= LARGE_FOOTPRINT)
+    if (is_large(rig, need))
         rig_trim(rig);
 }

@@ -1,42 +1,89 @@
-/* The `cpu` subject: every op, dtype and kind of call, written to be read. It computes in double,
- * and sums in long double so that even f64 groups of any size stay accurate. */
-#include "common/norm.h"
+/* The `cpu` subject: every op, dtype and kind of call, written to be read. It takes one group at a
+ * time into arrays of doubles. */
+#include <math.h>
+
+#include "common/groups.h"
 
 typedef struct {
+    const Norm *n;
+    double *x, *gamma, *beta, *dy, *terms; /* one for each element */
     double mean, var, rstd;
-} Statistics;
+} Group;
 
-static double input(const Norm *n, int64_t i) {
-    return get(&n->x, i) + get(&n->residual, i);
+static bool group_open(Group *group, const Norm *n, const nc_call *call) {
+    double *room = call->scratch(call, 5 * sizeof(double) * (size_t)n->size);
+    if (room)
+        *group = (Group){n,
+                         room,
+                         room + n->size,
+                         room + 2 * n->size,
+                         room + 3 * n->size,
+                         .terms = room + 4 * n->size};
+    return room != NULL;
 }
 
-static Statistics measure(const Norm *n, int64_t g) {
-    long double sum = 0;
+/* Pairwise, so that even f64 groups of any size stay accurate. */
+static double total(const double *terms, int64_t count) {
+    if (count > 64)
+        return total(terms, count / 2) + total(terms + count / 2, count - count / 2);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t j = 0; j < count; j++)
+        sum += terms[j];
+    return sum;
+}
+
+static double average(const Group *s, const double *terms) {
+    return total(terms, s->n->size) / (double)s->n->size;
+}
+
+/* Every sample has the same ones for group number `g` within it. */
+static void load_parameters(const Group *s, int64_t g) {
+    const Norm *n = s->n;
+    for (int64_t j = 0; j < n->size; j++) {
+        s->gamma[j] = get_or(&n->gamma, parameter_of(n, g, j), 1);
+        s->beta[j] = get(&n->beta, parameter_of(n, g, j));
+    }
+}
+
+/* Reads a tensor and adds it to `values`, if it is there. */
+static void add_group(const Group *s, const Array *tensor, int64_t g, double *values) {
+    if (!tensor->data)
+        return;
+    read_group(s->n, tensor, g, s->terms);
+    for (int64_t j = 0; j < s->n->size; j++)
+        values[j] += s->terms[j];
+}
+
+static void load_input(const Group *s, int64_t g) {
+    read_group(s->n, &s->n->x, g, s->x);
+    add_group(s, &s->n->residual, g, s->x);
+}
+
+static void find_statistics(Group *s, int64_t g) {
+    const Norm *n = s->n;
+    if (n->frozen) {
+        s->mean = get(&n->running_mean, g % n->groups);
+        s->var = get(&n->running_var, g % n->groups);
+    } else {
+        s->mean = n->centered ? average(s, s->x) : 0;
+        for (int64_t j = 0; j < n->size; j++)
+            s->terms[j] = (s->x[j] - s->mean) * (s->x[j] - s->mean);
+        s->var = average(s, s->terms);
+    }
+    s->rstd = 1 / sqrt(s->var + n->eps);
+}
+
+static void forward_group(Group *s, int64_t g) {
+    const Norm *n = s->n;
+    load_input(s, g);
+    write_group(n, &n->sum, g, s->x);
+    find_statistics(s, g);
+    put(&n->mean, g, s->mean);
+    put(&n->rstd, g, s->rstd);
     for (int64_t j = 0; j < n->size; j++)
-        sum += input(n, element_of(n, g, j));
-    double mean = n->centered ? (double)(sum / n->size) : 0;
-    long double squares = 0;
-    for (int64_t j = 0; j < n->size; j++) {
-        double deviation = input(n, element_of(n, g, j)) - mean;
-        squares += deviation * deviation;
-    }
-    double var = (double)(squares / n->size);
-    return (Statistics){mean, var, 1 / sqrt(var + n->eps)};
-}
-
-static Statistics frozen(const Norm *n, int64_t g) {
-    double var = get(&n->running_var, g % n->groups);
-    return (Statistics){get(&n->running_mean, g % n->groups), var, 1 / sqrt(var + n->eps)};
-}
-
-static void normalize(const Norm *n, int64_t g, Statistics s) {
-    for (int64_t j = 0; j < n->size; j++) {
-        int64_t i = element_of(n, g, j);
-        int64_t p = parameter_of(n, g, j);
-        double x = input(n, i);
-        put(&n->sum, i, x);
-        put(&n->y, i, (x - s.mean) * s.rstd * get_or(&n->gamma, p, 1) + get(&n->beta, p));
-    }
+        s->terms[j] = (s->x[j] - s->mean) * s->rstd * s->gamma[j] + s->beta[j];
+    write_group(n, &n->y, g, s->terms);
 }
 
 static void update(const Norm *n, const Array *running, int64_t group, double fresh) {
@@ -46,14 +93,15 @@ static void update(const Norm *n, const Array *running, int64_t group, double fr
 static nc_status forward(const nc_call *call) {
     Norm norm = norm_of(call);
     const Norm *n = &norm;
+    Group s;
+    if (!group_open(&s, n, call))
+        return NC_UNSUPPORTED;
     for (int64_t group = 0; group < n->groups; group++) {
         long double means = 0;
         long double variances = 0;
+        load_parameters(&s, group);
         for (int64_t g = group; g < n->count; g += n->groups) {
-            Statistics s = n->frozen ? frozen(n, g) : measure(n, g);
-            normalize(n, g, s);
-            put(&n->mean, g, s.mean);
-            put(&n->rstd, g, s.rstd);
+            forward_group(&s, g);
             means += s.mean;
             variances += s.var;
         }
@@ -67,47 +115,56 @@ static nc_status forward(const nc_call *call) {
     return NC_OK;
 }
 
-static void backward_group(const Norm *n, int64_t g, long double *dgamma, long double *dbeta) {
-    Statistics s =
-        n->frozen ? frozen(n, g) : (Statistics){.mean = get(&n->mean, g), .rstd = get(&n->rstd, g)};
-    long double sum_w = 0;
-    long double sum_w_xhat = 0;
-    for (int64_t j = 0; j < n->size; j++) {
-        int64_t i = element_of(n, g, j);
-        int64_t p = parameter_of(n, g, j);
-        double xhat = (input(n, i) - s.mean) * s.rstd;
-        double dy = get(&n->dy, i);
-        double w = dy * get_or(&n->gamma, p, 1);
-        sum_w += w;
-        sum_w_xhat += w * xhat;
-        dgamma[p] += dy * xhat;
-        dbeta[p] += dy;
+/* dgamma and dbeta have a sum for each element of the group, over the samples. */
+static void backward_group(Group *s, int64_t g, double *dgamma, double *dbeta) {
+    const Norm *n = s->n;
+    double *xhat = s->x;
+    double *w = s->dy;
+    load_input(s, g);
+    read_group(n, &n->dy, g, s->dy);
+    if (n->frozen) {
+        find_statistics(s, g);
+    } else {
+        s->mean = get(&n->mean, g);
+        s->rstd = get(&n->rstd, g);
     }
-    double mean_w = n->centered && !n->frozen ? (double)(sum_w / n->size) : 0;
-    double mean_w_xhat = n->frozen ? 0 : (double)(sum_w_xhat / n->size);
     for (int64_t j = 0; j < n->size; j++) {
-        int64_t i = element_of(n, g, j);
-        double xhat = (input(n, i) - s.mean) * s.rstd;
-        double w = get(&n->dy, i) * get_or(&n->gamma, parameter_of(n, g, j), 1);
-        put(&n->dx, i, s.rstd * (w - mean_w - xhat * mean_w_xhat) + get(&n->dsum, i));
+        xhat[j] = (s->x[j] - s->mean) * s->rstd;
+        dgamma[j] += s->dy[j] * xhat[j];
+        dbeta[j] += s->dy[j];
     }
+    for (int64_t j = 0; j < n->size; j++) {
+        w[j] = s->dy[j] * s->gamma[j];
+        s->terms[j] = w[j] * xhat[j];
+    }
+    double mean_w = n->centered && !n->frozen ? average(s, w) : 0;
+    double mean_w_xhat = n->frozen ? 0 : average(s, s->terms);
+    double *dx = w;
+    for (int64_t j = 0; j < n->size; j++)
+        dx[j] = s->rstd * (w[j] - mean_w - xhat[j] * mean_w_xhat);
+    add_group(s, &n->dsum, g, dx);
+    write_group(n, &n->dx, g, dx);
 }
 
 static nc_status backward(const nc_call *call) {
     Norm norm = norm_of(call);
     const Norm *n = &norm;
-    int64_t parameters = n->groups * n->channels;
-    long double *dgamma = call->scratch(call, sizeof *dgamma * (size_t)parameters);
-    long double *dbeta = call->scratch(call, sizeof *dbeta * (size_t)parameters);
-    if (!dgamma || !dbeta)
+    Group s;
+    double *dgamma = call->scratch(call, 2 * sizeof(double) * (size_t)n->size);
+    if (!dgamma || !group_open(&s, n, call))
         return NC_UNSUPPORTED;
-    for (int64_t p = 0; p < parameters; p++)
-        dgamma[p] = dbeta[p] = 0;
-    for (int64_t g = 0; g < n->count; g++)
-        backward_group(n, g, dgamma, dbeta);
-    for (int64_t p = 0; p < parameters; p++) {
-        put(&n->dgamma, p, (double)dgamma[p]);
-        put(&n->dbeta, p, (double)dbeta[p]);
+    double *dbeta = dgamma + n->size;
+    int64_t run = n->size / n->channels; /* the elements that share a parameter */
+    for (int64_t group = 0; group < n->groups; group++) {
+        for (int64_t j = 0; j < n->size; j++)
+            dgamma[j] = dbeta[j] = 0;
+        load_parameters(&s, group);
+        for (int64_t g = group; g < n->count; g += n->groups)
+            backward_group(&s, g, dgamma, dbeta);
+        for (int64_t p = 0; p < n->channels; p++) {
+            put(&n->dgamma, group * n->channels + p, total(dgamma + p * run, run));
+            put(&n->dbeta, group * n->channels + p, total(dbeta + p * run, run));
+        }
     }
     return NC_OK;
 }

@@ -82,13 +82,6 @@ struct Floats {
 
 #define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; (i) < (count); (i)++)
 
-// Keeps the compiler from holding a pack's floats from one pass to the next, which takes twice the
-// registers that the pack does.
-__device__ inline Pack afresh(Pack pack) {
-    asm volatile("" : "+r"(pack.x), "+r"(pack.y), "+r"(pack.z), "+r"(pack.w));
-    return pack;
-}
-
 __device__ inline float warp_sum(float value) {
     FOR_EACH (step, 5)
         value += __shfl_xor_sync(0xffffffff, value, 1 << step);

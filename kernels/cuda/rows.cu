@@ -9,7 +9,6 @@ namespace {
 
 constexpr int MOST_THREADS = 512;
 constexpr int MOST_COLS = 16384;
-constexpr int MOST_STAGES = 4;
 
 // A tensor shaped like x.
 struct Matrix {
@@ -49,7 +48,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
         return; // teams share a block only when each is a warp, and so needs no barrier
     Pack held[PACKS];
     FOR_EACH (k, PACKS)
-        held[k] = col_of(k) < r.packs ? __ldcs(r.x.at(row, col_of(k))) : Pack{};
+        held[k] = col_of(k) < r.packs ? *r.x.at(row, col_of(k)) : Pack{};
 
     float sum = 0;
     FOR_EACH (k, CENTERED ? PACKS : 0) {
@@ -61,7 +60,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
 
     float squares = 0;
     FOR_EACH (k, PACKS) {
-        Values x(afresh(held[k]));
+        Values x(held[k]);
         float of_pack = 0;
         FOR_EACH (i, Values::COUNT)
             of_pack += (x[i] - mean) * (x[i] - mean);
@@ -76,7 +75,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
     FOR_EACH (k, PACKS) {
         if (col_of(k) >= r.packs)
             break;
-        Values x(afresh(held[k]));
+        Values x(held[k]);
         Values gamma(gamma_at<Format>(r, col_of(k)));
         Values beta(r.beta ? r.beta[col_of(k)] : Pack{});
         FOR_EACH (i, Values::COUNT)
@@ -107,7 +106,7 @@ __device__ void close_batch() {
 // there is no need for a barrier.
 template <int PACKS>
 struct Stages {
-    static constexpr int COUNT = std::min(12 / PACKS, MOST_STAGES);
+    static constexpr int COUNT = PACKS <= 4 ? 2 : 1; // a third is no faster
     static constexpr size_t BYTES = sizeof(Pack) * MOST_THREADS * 2 * PACKS * COUNT;
     Pack *own;
 
@@ -124,15 +123,6 @@ struct Stages {
         copy_later(dy(stage, k), r.dy.at(row, col_of(k)));
     }
 };
-
-// With room for only one row in shared memory, the next is brought as far as the L2 cache.
-__device__ void prefetch_row(const Rows &r, int64_t row) {
-    constexpr int PACKS_IN_LINE = 8;
-    int col = int(threadIdx.x) * PACKS_IN_LINE;
-    if (row < r.rows && col < r.packs)
-        asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(r.x.at(row, col)),
-                     "l"(r.dy.at(row, col)));
-}
 
 // Adds up the teams' sums, and leaves the block's in `partial`.
 template <class Values, int PACKS>
@@ -189,8 +179,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
         const float mean = next.x;
         const float rstd = next.y;
         next = statistics_of(r, row + step);
-        if (STAGES == 1)
-            prefetch_row(r, row + step);
+
         close_batch<STAGES - 1>();
         float sum_w = 0;
         float sum_w_xhat = 0;
@@ -199,7 +188,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
-            Values gamma(afresh(scales[k]));
+            Values gamma(scales[k]);
             FOR_EACH (i, Values::COUNT) {
                 float dy_xhat = dy[i] * ((x[i] - mean) * rstd);
                 sum_w += dy[i] * gamma[i];
@@ -216,7 +205,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
-            Values gamma(afresh(scales[k]));
+            Values gamma(scales[k]);
             FOR_EACH (i, Values::COUNT)
                 dy[i] = rstd * (dy[i] * gamma[i] - mean_w - (x[i] - mean) * rstd * mean_w_xhat);
             if (r.dx.data)

@@ -1,0 +1,15 @@
+/* Threads for the work on one large case. OpenMP is not used, as loading the system's runtime would
+ * keep subjects that need a newer one from loading. */
+#ifndef CORE_PARALLEL_H
+#define CORE_PARALLEL_H
+
+#include "core/base.h"
+
+/* Calls `work` with each number below `count`, in any order, on up to `threads` threads. */
+void parallel_for(int threads, int count, void (*work)(void *context, int number), void *context);
+
+/* As memcpy and memcmp, on threads where the size is worth them. */
+void parallel_copy(int threads, void *to, const void *from, size_t bytes);
+bool parallel_same(int threads, const void *a, const void *b, size_t bytes);
+
+#endif
