@@ -35,7 +35,10 @@ class Plan:
 
 PLANS = {
     "cpu": Plan(
-        ["cpu/cpu.c", "common/norm.h", "common/groups.h"], ["cpu/cpu.c"], ["cc", "-fPIC"], "layer_norm,group_norm"
+        ["cpu/cpu.c", "common/norm.h", "common/groups.h"],
+        ["cpu/cpu.c"],
+        ["cc", "-fPIC"],
+        "layer_norm,group_norm",
     ),
     "cuda": Plan(
         ["cuda/rows.cu"],

@@ -29,7 +29,9 @@ def usual_script(shape: list[int], device: str) -> None:
 
 def gradcheck(shape: list[int], device: str) -> None:
     sizes = (shape, shape[-1], shape[-1])
-    inputs = [torch.randn(size, dtype=torch.float64, device=device, requires_grad=True) for size in sizes]
+    inputs = [
+        torch.randn(size, dtype=torch.float64, device=device, requires_grad=True) for size in sizes
+    ]
     torch.autograd.gradcheck(layer_norm, inputs)
 
 

@@ -44,15 +44,24 @@ def finding_for(subject, device, name, failure):
             and wrong == {"dbeta"},
         }
     elif torch:
+        axis = int(re.findall(r"/axis=(\d)", name + f"/axis={len(dims) - 1}")[0])
+        tall = op in ("layer_norm", "rms_norm") and math.prod(dims[:axis]) > 65536
+        several = math.prod(dims[axis:]) != dims[-1]
+        batch = op in ("batch_norm", "instance_norm")
         known |= {
-            "torch-cuda-layer-sums": op in ("layer_norm", "rms_norm")
-            and half
-            and sums
-            and math.prod(dims) > 65536,
-            "torch-cuda-batch-sums": op in ("batch_norm", "instance_norm")
+            "torch-cuda-layer-scratch": tall and several and "y" not in wrong,
+            "torch-cuda-layer-no-dgamma": tall
+            and ("no-dgamma" in parts or "no-gamma" in parts)
+            and "invalid gradient" in message,
+            "torch-cuda-layer-sums": tall and half and sums,
+            "torch-cuda-batch-no-gamma": batch
+            and "no-gamma" in parts
+            and ("have a device" in message or (wrong == {"dbeta"} and failure["got"] == 0)),
+            "torch-cuda-batch-unaligned": batch and "unaligned" in name and "MISALIGNED" in message,
+            "torch-cuda-batch-sums": batch
             and half
             and wrong
-            and "y" not in wrong,
+            and wrong <= {"dx", "dgamma", "dbeta"},
         }
     return next((heading for heading, holds in known.items() if holds), None)
 

@@ -101,7 +101,7 @@ static Sum sum_of(const double *t, int64_t count) {
         int64_t half = count / 2 / LANES * LANES;
         return weighted(sum_of(t, half), 1, sum_of(t + half, count - half), 1);
     }
-    int64_t even = count / LANES * LANES;
+    int64_t even = count > 2 * LANES ? count / LANES * LANES : 0;
     Sum sum = even ? sum_in_lanes(t, even) : (Sum){0};
     for (int64_t i = even; i < count; i++)
         add_term(&sum, t[i]);

@@ -36,6 +36,8 @@ static void cover_pair(Draft *draft, Coverage *coverage, const Levels *wanted) {
         Case c;
         if (!draft_find(draft, wanted, 40, &levels, &c))
             break;
+        if (levels.of[F_ROWS] == ROWS_NONE && wanted->of[F_ROWS] == ANY)
+            continue;
         double worth = meet(coverage, &levels, false) / (1 + (double)case_cost(&c) / 65536);
         if (worth > best_worth) {
             best_worth = worth;

@@ -1,5 +1,7 @@
 #include "run/rig.h"
 
+#include <malloc.h>
+
 #include "run/heap.h"
 #include "run/resources.h"
 
@@ -153,6 +155,7 @@ bool rig_open(Rig *rig, const Library *library, int index, Board *board) {
 void rig_trim(Rig *rig) {
     buffers_free(&rig->buffers);
     scratch_free(&rig->scratch);
+    malloc_trim(0);
 }
 
 void rig_close(Rig *rig) {

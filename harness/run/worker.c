@@ -66,8 +66,8 @@ static void prepare_process(Board *board) {
     close(WORKER_BOARD);
     setvbuf(stdout, NULL, _IOLBF, 0); /* so that a subject's last words arrive */
     /* Each case allocates much as the last did, and fresh pages cost more than the arithmetic. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
     fault_board = board;
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_RESETHAND};
     sigaction(SIGSEGV, &action, NULL);
