@@ -44,7 +44,7 @@ PLANS = {
         ["cuda/rows.cu"],
         ["cuda/rows.cu"],
         ["nvcc", "-std=c++17", "-Xcompiler=-fPIC", "-arch=native", *OTHER_CUDA_OBJECTS],
-        "layer_norm",
+        "layer_norm,rms_norm",
     ),
 }
 
@@ -84,7 +84,8 @@ def fate(plan: Plan, library: Path) -> str:
     ]
     if fails(library, "--op", plan.ops, *flags):
         return "killed"
-    return "killed in another op" if fails(library, *flags) else "survived"
+    has_others = plan.compiler[0] == "cc"
+    return "killed in another op" if has_others and fails(library, *flags) else "survived"
 
 
 def explained() -> set[str]:
@@ -96,6 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("subject", choices=PLANS)
     parser.add_argument("--sample", type=int, help="this many typos, and every dropped barrier")
+    parser.add_argument("--again", type=Path, help="only those that this file names")
     parser.add_argument("--work", type=Path, default=ROOT / "build/mutants")
     parser.add_argument("--build-only", action="store_true", help="only compile them, into --work")
     options = parser.parse_args()
@@ -105,6 +107,9 @@ def main() -> None:
     if options.sample:
         barriers = [mutant for mutant in mutants if "[__sync" in mutant.name]
         mutants = list(dict.fromkeys(barriers + random.Random(1).sample(mutants, options.sample)))
+    if options.again:
+        listed = options.again.read_text()
+        mutants = [mutant for mutant in mutants if mutant.name in listed]
     with ThreadPoolExecutor(CORES) as pool:
         libraries = pool.map(lambda mutant: build(plan, mutant, options.work), mutants)
         built = {mutant: lib for mutant, lib in zip(mutants, libraries, strict=True) if lib}
@@ -112,10 +117,12 @@ def main() -> None:
     if options.build_only:
         return
     with ThreadPoolExecutor(min(CORES, 4)) as pool:
-        fates = list(pool.map(lambda library: fate(plan, library), built.values()))
-    survivors = [m.name for m, end in zip(built, fates, strict=True) if end == "survived"]
-    for name in survivors:
-        print("explained  " if name in explained() else "UNEXPLAINED", name)
+        fates, survivors = [], []
+        for mutant, end in zip(built, pool.map(lambda lib: fate(plan, lib), built.values())):
+            fates.append(end)
+            if end == "survived":
+                survivors.append(mutant.name)
+                print("explained  " if mutant.name in explained() else "UNEXPLAINED", mutant.name)
     print_table(["fate", "mutants"], Counter(fates).most_common())
     sys.exit(not explained().issuperset(survivors))
 

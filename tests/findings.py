@@ -56,7 +56,7 @@ def finding_for(subject, device, name, failure):
             "torch-cuda-layer-sums": tall and half and sums,
             "torch-cuda-batch-no-gamma": batch
             and "no-gamma" in parts
-            and ("have a device" in message or (wrong == {"dbeta"} and failure["got"] == 0)),
+            and ("RuntimeError" in message or (wrong == {"dbeta"} and failure["got"] == 0)),
             "torch-cuda-batch-unaligned": batch and "unaligned" in name and "MISALIGNED" in message,
             "torch-cuda-batch-sums": batch
             and half

@@ -63,3 +63,14 @@ def test_causes_hold_in_other_styles(name):
     subject = checked(source, "--subject", name, code=int(name in OTHER_STYLES))
     causes = [group["cause"] for group in subject["groups"]]
     assert causes == ([OTHER_STYLES[name]] if name in OTHER_STYLES else [])
+
+
+@pytest.mark.parametrize(
+    ("name", "case"),
+    [
+        ("style/atomics", "layer_norm/f32/127x117x5x7/axis=1/tile=15/fill=tail"),
+        ("style/cascade", "layer_norm/f32/200x700/no-beta/fill=tail"),
+    ],
+)
+def test_roundings_that_lean_one_way_are_paid_for(name, case):
+    assert checked(name, "--case", case)["totals"]["worst_score"] > 0.1

@@ -24,17 +24,19 @@ static double scattered(double terms) {
     return 4 + 2 * sqrt(MIN(terms, CHAIN));
 }
 
+/* Each period of tiled data adds the same error, of about sqrt(period) roundings. */
+static double periodic(Chain chain) {
+    return chain.distinct < chain.terms ? 2 * MIN(chain.terms, TILED_CHAIN) / sqrt(chain.distinct)
+                                        : 0;
+}
+
 double sum_error(Sum sum, Chain chain, double u) {
     /* Roundings lean one way, and so grow like their number, where the terms are alike, */
     double alike = sum.total * sum.total / MAX(chain.terms * sum.squares, 1e-300);
     /* or where one term swallows the others. */
     double peaked = sum.squares / MAX(sum.size * sum.size, 1e-300);
     double leaning = MIN(chain.terms, CHAIN) * (alike / 2 + peaked);
-    /* Each period of tiled data adds the same error, of about sqrt(period) roundings. */
-    double periodic = chain.distinct < chain.terms ? 2 * MIN(chain.terms, TILED_CHAIN) /
-                                                         sqrt(chain.distinct) * fabs(sum.total)
-                                                   : 0;
-    return u * ((scattered(chain.terms) + leaning) * sum.size + periodic);
+    return u * ((scattered(chain.terms) + leaning) * sum.size + periodic(chain) * fabs(sum.total));
 }
 
 static double error_of(const Group *g, Sum sum) {
@@ -198,8 +200,9 @@ double budget_dgamma(const DgammaTerms *terms, Sum dgamma, int64_t param, Chain 
            terms->carried.total[param];
 }
 
-double budget_after_adding(double value, double error, double addend, double terms, double u,
+double budget_after_adding(double value, double error, double addend, Chain chain, double u,
                            const DtypeInfo *format) {
     /* The gradient may be stored first and added after, or added term by term. */
-    return error + half_ulp(fabs(value) + error, format) + u * scattered(terms) * fabs(addend);
+    return error + half_ulp(fabs(value) + error, format) +
+           u * (scattered(chain.terms) + periodic(chain)) * fabs(addend);
 }

@@ -30,8 +30,8 @@ typedef struct {
 void budget_dgamma_add(const Group *g, const DgammaTerms *terms);
 double budget_dgamma(const DgammaTerms *terms, Sum dgamma, int64_t param, Chain chain, double u);
 
-/* The error after `addend` joins a gradient that is a sum of `terms` terms, stored as `format`. */
-double budget_after_adding(double value, double error, double addend, double terms, double u,
+/* The error after `addend` joins a gradient that is such a sum, stored as `format`. */
+double budget_after_adding(double value, double error, double addend, Chain chain, double u,
                            const DtypeInfo *format);
 
 #endif

@@ -186,8 +186,8 @@ static void add_to_dx(Oracle *o) {
             continue;
         values_load(addend, g->slice, g->terms);
         for (int64_t i = 0; i < g->size; i++) {
-            g->e_dx[i] = budget_after_adding(g->dx[i], g->e_dx[i], g->terms[i], 1, g->precision.u,
-                                             g->precision.format);
+            g->e_dx[i] = budget_after_adding(g->dx[i], g->e_dx[i], g->terms[i], (Chain){1, 1},
+                                             g->precision.u, g->precision.format);
             g->dx[i] += g->terms[i];
             o->spare[i] += g->terms[i];
         }
@@ -218,7 +218,7 @@ static void finish_parameter(Oracle *o, Role role, int64_t param, double value, 
         return;
     if (before->data) {
         double addend = values_at(before, param);
-        error = budget_after_adding(value, error, addend, chain.terms, o->group.precision.u,
+        error = budget_after_adding(value, error, addend, chain, o->group.precision.u,
                                     &DTYPES[before->dtype]);
         value += addend;
     }

@@ -88,10 +88,15 @@ __device__ inline float warp_sum(float value) {
     return value;
 }
 
+__device__ inline float2 warp_sum(float2 value) {
+    return {warp_sum(value.x), warp_sum(value.y)};
+}
+
 // A team is the threads that share a threadIdx.y, and each gets the sum. There is one barrier, so
 // `slots`, which has an entry for each warp of the block, must not be those of the last sum.
-__device__ inline float2 team_sum(float2 value, float2 *slots) {
-    value = {warp_sum(value.x), warp_sum(value.y)};
+template <class T>
+__device__ T team_sum(T value, T *slots) {
+    value = warp_sum(value);
     unsigned warps = blockDim.x / WARP;
     if (warps == 1)
         return value;
@@ -99,12 +104,7 @@ __device__ inline float2 team_sum(float2 value, float2 *slots) {
     if (threadIdx.x % WARP == 0)
         slots[threadIdx.x / WARP] = value;
     __syncthreads();
-    value = threadIdx.x % WARP < warps ? slots[threadIdx.x % WARP] : float2{0, 0};
-    return {warp_sum(value.x), warp_sum(value.y)};
-}
-
-__device__ inline float team_sum(float value, float2 *slots) {
-    return team_sum(float2{value, 0}, slots).x;
+    return warp_sum(threadIdx.x % WARP < warps ? slots[threadIdx.x % WARP] : T{});
 }
 
 inline int pack_length(const nc_call *call) {

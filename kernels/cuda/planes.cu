@@ -46,7 +46,7 @@ struct Place {
 
 // The plane's mean, and its variance.
 template <class Values>
-__device__ float2 moments_of(const Planes &p, const Pack *x, float2 (*slots)[THREADS / WARP]) {
+__device__ float2 moments_of(const Planes &p, const Pack *x, float (*slots)[THREADS / WARP]) {
     float sum = 0;
     FOR_EACH_PACK (k, p) {
         Values values(x[k]);
@@ -80,7 +80,7 @@ __device__ float2 merged_moments(const Planes &p, const Place &at) {
 template <class Format, Passes PASSES>
 __global__ void __launch_bounds__(THREADS) normalize(const Planes p) {
     using Values = Floats<Format>;
-    __shared__ float2 slots[2][THREADS / WARP];
+    __shared__ float slots[2][THREADS / WARP];
     const Place at(p, PASSES);
     const Pack *x = at.in(p, p.n.x);
     auto gamma = float(get_or(&p.n.gamma, at.channel, 1));
@@ -115,7 +115,7 @@ __device__ float2 merged_sums(const Planes &p, const Place &at) {
         float2 own = p.reduced[at.member(m)];
         sums = {sums.x + gamma * own.x, sums.y + gamma * own.y};
     }
-    return {warp_sum(sums.x), warp_sum(sums.y)};
+    return warp_sum(sums);
 }
 
 // A plane reduces to its sums of dy and of dy * xhat.

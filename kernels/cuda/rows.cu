@@ -42,7 +42,7 @@ __device__ Pack gamma_at(const Rows &r, int col) {
 template <class Format, int PACKS, bool CENTERED>
 __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
     using Values = Floats<Format>;
-    __shared__ float2 slots[2][MOST_THREADS / WARP];
+    __shared__ float slots[2][MOST_THREADS / WARP];
     int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
     if (row >= r.rows)
         return; // teams share a block only when each is a warp, and so needs no barrier
@@ -104,9 +104,10 @@ __device__ void close_batch() {
 
 // The x and dy of the rows to come. A thread reads only the slots that it has filled itself, so
 // there is no need for a barrier.
-template <int PACKS>
+template <class Format, int PACKS>
 struct Stages {
-    static constexpr int COUNT = PACKS <= 4 ? 2 : 1; // a third is no faster
+    // Reading further ahead than this measures slower.
+    static constexpr int COUNT = PACKS * Format::PER_WORD < 8 ? 2 : 1;
     static constexpr size_t BYTES = sizeof(Pack) * MOST_THREADS * 2 * PACKS * COUNT;
     Pack *own;
 
@@ -156,8 +157,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
     using Values = Floats<Format>;
     extern __shared__ Pack staged[];
     __shared__ float2 slots[2][MOST_THREADS / WARP];
-    constexpr int STAGES = Stages<PACKS>::COUNT;
-    const Stages<PACKS> stages{staged + threadIdx.y * blockDim.x + threadIdx.x};
+    constexpr int STAGES = Stages<Format, PACKS>::COUNT;
+    const Stages<Format, PACKS> stages{staged + threadIdx.y * blockDim.x + threadIdx.x};
     const int64_t step = int64_t(gridDim.x) * blockDim.y;
     int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
     FOR_EACH (stage, STAGES) {
@@ -197,7 +198,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 dbeta[k][i] += dy[i];
             }
         }
-        float2 sums = team_sum({sum_w, sum_w_xhat}, slots[turn % 2]);
+        float2 sums = team_sum(float2{sum_w, sum_w_xhat}, slots[turn % 2]);
         float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
         float mean_w_xhat = sums.y * r.inverse_cols;
         FOR_EACH (k, PACKS) {
@@ -225,6 +226,9 @@ constexpr int FINISHING_WARPS = 16;
 __global__ void finish(const float *dgamma_parts, const float *dbeta_parts, int parts, int cols,
                        Array dgamma, Array dbeta) {
     __shared__ float of_warp[FINISHING_WARPS][WARP];
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
     const float *partial = blockIdx.y ? dbeta_parts : dgamma_parts;
     int col = int(blockIdx.x * WARP + threadIdx.x);
     float total = 0;
@@ -295,11 +299,26 @@ int attribute(cudaDeviceAttr which) {
     return value;
 }
 
+// Where the code waits for the kernel before it, it may be launched before that one has ended.
+void launch_finish(const nc_call *call, const float *dgamma_parts, const float *dbeta_parts,
+                   int parts) {
+    cudaFuncAttributes compiled = {};
+    cudaFuncGetAttributes(&compiled, finish);
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    dim3 grid(unsigned(divided_up(call->cols, WARP)), dbeta_parts ? 2 : 1);
+    cudaLaunchConfig_t config = {grid,   dim3(WARP, FINISHING_WARPS), 0, stream_of(call),
+                                 &early, compiled.ptxVersion >= 90};
+    cudaLaunchKernelEx(&config, finish, dgamma_parts, dbeta_parts, parts, int(call->cols),
+                       array_of(call, &call->dgamma), array_of(call, &call->dbeta));
+}
+
 } // namespace
 
 bool rows_take(const nc_call *c) {
     static const bool has_room =
-        size_t(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) > Stages<4>::BYTES;
+        size_t(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) > Stages<F32, 4>::BYTES;
     bool fits = (c->op == NC_LAYER_NORM || c->op == NC_RMS_NORM) && c->x.dtype != NC_F64 &&
                 !c->residual.data && c->rows > 0 && c->rows <= INT32_MAX && c->cols <= MOST_COLS &&
                 c->cols % pack_length(c) == 0 && is_aligned(c->gamma) && is_aligned(c->beta) &&
@@ -339,13 +358,10 @@ nc_status rows_backward(const nc_call *call) {
         float *dbeta_parts = call->dbeta.data ? parts + blocks * call->cols : nullptr;
         auto kernel = dbeta_parts ? differentiate<Format, held.value, true>
                                   : differentiate<Format, held.value, false>;
-        constexpr size_t BYTES = Stages<held.value>::BYTES;
+        constexpr size_t BYTES = Stages<Format, held.value>::BYTES;
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES);
         kernel<<<blocks, block, BYTES, stream_of(call)>>>(r, dgamma_parts, dbeta_parts);
-        dim3 grid(unsigned(divided_up(call->cols, WARP)), dbeta_parts ? 2 : 1);
-        finish<<<grid, dim3(WARP, FINISHING_WARPS), 0, stream_of(call)>>>(
-            dgamma_parts, dbeta_parts, int(blocks), int(call->cols), array_of(call, &call->dgamma),
-            array_of(call, &call->dbeta));
+        launch_finish(call, dgamma_parts, dbeta_parts, int(blocks));
         status = NC_OK;
     });
     return status;

@@ -131,6 +131,21 @@ static void atomic_accumulate(const Group *g) {
     }
 }
 
+/* They land on what dgamma and dbeta already hold. */
+static void atomic_start_sums(Group *g) {
+    PLAIN.start_sums(g);
+    for (int64_t p = 0; p < g->n->groups * g->n->channels; p++) {
+        g->dgamma[p] = (float)get(&g->n->dgamma, p);
+        g->dbeta[p] = (float)get(&g->n->dbeta, p);
+    }
+}
+
+static void atomic_store_sums(const Group *g) {
+    Group storing = *g;
+    storing.conventions = 0;
+    PLAIN.store_sums(&storing);
+}
+
 /* The statistics and each product pass through x's dtype, as in eager 16-bit code. */
 static float narrow(const Group *g, float value) {
     return (float)rounded_to(g->n->x.dtype, value);
@@ -183,7 +198,10 @@ NC_SUBJECTS(r) {
           .input_gradient = folded_gradient},
          {ALL_CALLS, .conventions = NC_F32_PARAMS}},
         {"style/atomics",
-         {.mean = atomic_mean, .accumulate = atomic_accumulate},
+         {.mean = atomic_mean,
+          .start_sums = atomic_start_sums,
+          .accumulate = atomic_accumulate,
+          .store_sums = atomic_store_sums},
          {ALL_CALLS, .conventions = NC_ADDS_TO_DX | NC_ADDS_TO_DPARAMS}},
         {"style/narrow",
          {.mean = narrow_mean,
