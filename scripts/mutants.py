@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from runs import CORES, ROOT, fails, print_table
+from runs import CORES, NORMCHECK, ROOT, fails, print_table
 from typos import Typo, typos_of
 
 KERNELS = ROOT / "kernels"
@@ -84,8 +84,19 @@ def fate(plan: Plan, library: Path) -> str:
     ]
     if fails(library, "--op", plan.ops, *flags):
         return "killed"
-    has_others = plan.compiler[0] == "cc"
-    return "killed in another op" if has_others and fails(library, *flags) else "survived"
+    if plan.compiler[0] == "cc":
+        return "killed in another op" if fails(library, *flags) else "survived"
+    # A race whose losing order never happens on this card changes no value.
+    racecheck = [
+        "compute-sanitizer",
+        "--error-exitcode=9",
+        "--tool=racecheck",
+        str(NORMCHECK),
+        "run",
+    ]
+    racecheck += [str(library), "--in-process", "--repeat=1", "--case=layer_norm/f16/300x8200"]
+    raced = subprocess.run(racecheck, capture_output=True).returncode == 9
+    return "killed by racecheck" if raced else "survived"
 
 
 def explained() -> set[str]:

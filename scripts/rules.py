@@ -19,6 +19,8 @@ RULES: dict[str, Rule] = {
 THEIR_DATA = ["--fill", "normal", "--eps", "1e-5", "--cases", "80"]
 THEIR_DATA += ["--shape", "4,8,16", "--shape", "2,16,768", "--shape", "2,32,4096"]
 
+OUR_DATA = ["--cases", "700"]  # for each dtype, and so about as many as `quick` has
+
 # They compare these with a reference, and notice a crash. They have no guards and no repeats.
 COMPARED = {"y", "sum", "dx", "dgamma", "dbeta", "running_mean", "running_var"}
 
@@ -36,7 +38,7 @@ def under_rule(name: str, rule: Rule, data: list[str]) -> tuple[int, int]:
     failed = ran = 0
     for dtype, (atol, rtol) in rule.items():
         flags = ["--dtype", dtype, "--atol", atol, "--rtol", rtol, "--repeat", 1, "--no-shrink"]
-        cases = report(name, *data, *flags, "--jobs", 1)["subjects"][0]["cases"]
+        cases = report(name, *(data or OUR_DATA), *flags, "--jobs", 1)["subjects"][0]["cases"]
         failed += sum(map(rule_objects, cases))
         ran += sum(case["verdict"] != "not-run" for case in cases)
         if failed and name.startswith("faulty/"):
@@ -66,7 +68,7 @@ def main() -> None:
             alarms = list(pool.map(judge, correct))
         return [
             label,
-            "theirs" if data else "`quick`",
+            "theirs" if data else "ours",
             f"{caught} of {len(faulty)}",
             f"{sum(failed > 0 for failed, _ in alarms)} of {len(correct)}",
             f"{sum(failed for failed, _ in alarms):,} of {sum(ran for _, ran in alarms):,}",

@@ -57,6 +57,7 @@ def finding_for(subject, device, name, failure):
             "torch-cuda-batch-no-gamma": batch
             and "no-gamma" in parts
             and ("RuntimeError" in message or (wrong == {"dbeta"} and failure["got"] == 0)),
+            "torch-cuda-batch-mean": op == "batch_norm" and dtype == "f16" and last and wrong,
             "torch-cuda-batch-unaligned": batch and "unaligned" in name and "MISALIGNED" in message,
             "torch-cuda-batch-sums": batch
             and half

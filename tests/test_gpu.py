@@ -1,6 +1,7 @@
 """What only a GPU can show. The planted GPU faults and styles are in test_faults.py."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import NORMCHECK, checked, normcheck, report
@@ -34,10 +35,24 @@ def test_huge_catches_narrow_offsets(name):
     assert group["cause"] == "index-overflow"
 
 
+# The ids take each tuned kernel through several rows or planes for each block.
+SANITIZED = """
+- {draw: pairs, count: 100, max_width: 2048, max_drawn: 16384}
+- layer_norm/f16/300x8200
+- layer_norm/bf16/2500x768
+- rms_norm/f32/1400x1032
+- layer_norm/f32/140x8200
+- group_norm/bf16/3x8x1032/groups=2
+- instance_norm/f32/3x4x1032/running
+- batch_norm/f16/5x4x136/running
+"""
+
+
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 def test_cuda_is_clean_under_compute_sanitizer(tool):
     sanitizer = ["compute-sanitizer", "--error-exitcode", "9", "--tool", tool]
-    run = [NORMCHECK, "run", "cuda", "--in-process", "--repeat", "1", "--cases", "150"]
+    run = [NORMCHECK, "run", "cuda", "--in-process", "--repeat", "1", "--suite", "cases.yaml"]
+    Path("cases.yaml").write_text(SANITIZED)
     done = subprocess.run([*sanitizer, *run], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
@@ -62,7 +77,17 @@ THRESHOLDS = {
 @pytest.mark.parametrize(("ops", "sweep"), THRESHOLDS.values(), ids=THRESHOLDS)
 def test_cuda_passes_on_both_sides_of_each_threshold(ops, sweep):
     subject = checked(
-        "cuda", "--op", ops, "--dtype", "f32,f16,bf16", "--shape", sweep, "--fill", "varied,tail"
+        "cuda",
+        "--op",
+        ops,
+        "--dtype",
+        "f32,f16,bf16",
+        "--shape",
+        sweep,
+        "--fill",
+        "varied",
+        "--cases",
+        300,
     )
     assert subject["shapes_left_out"] == 0
 

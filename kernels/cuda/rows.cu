@@ -50,6 +50,12 @@ __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
     FOR_EACH (k, PACKS)
         held[k] = col_of(k) < r.packs ? *r.x.at(row, col_of(k)) : Pack{};
 
+    // A short row has too little other work to hide the wait for gamma.
+    constexpr bool EARLY = PACKS == 3;
+    Pack scales[PACKS];
+    FOR_EACH (k, EARLY ? PACKS : 0)
+        scales[k] = col_of(k) < r.packs ? gamma_at<Format>(r, col_of(k)) : Pack{};
+
     float sum = 0;
     FOR_EACH (k, CENTERED ? PACKS : 0) {
         Values x(held[k]);
@@ -76,7 +82,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
         if (col_of(k) >= r.packs)
             break;
         Values x(held[k]);
-        Values gamma(gamma_at<Format>(r, col_of(k)));
+        Values gamma(EARLY ? scales[k] : gamma_at<Format>(r, col_of(k)));
         Values beta(r.beta ? r.beta[col_of(k)] : Pack{});
         FOR_EACH (i, Values::COUNT)
             x[i] = (x[i] - mean) * rstd * gamma[i] + beta[i];
@@ -335,7 +341,7 @@ void rows_forward(const nc_call *call) {
         using Format = decltype(format);
         auto kernel = call->op == NC_LAYER_NORM ? normalize<Format, held.value, true>
                                                 : normalize<Format, held.value, false>;
-        dim3 block(team, team == WARP ? 4 : 1);
+        dim3 block(team, team == WARP ? 2 : 1);
         kernel<<<unsigned(divided_up(r.rows, block.y)), block, 0, stream_of(call)>>>(r);
     });
 }
@@ -347,7 +353,7 @@ nc_status rows_backward(const nc_call *call) {
     nc_status status = NC_UNSUPPORTED;
     dispatch(call, r.packs, [&](auto format, auto held, unsigned team) {
         using Format = decltype(format);
-        dim3 block(team, MOST_THREADS / team);
+        dim3 block(team, std::min(MOST_THREADS / team, 8U));
         int64_t turns = std::min(divided_up(r.rows, block.y * processors), MOST_TURNS);
         auto blocks = unsigned(divided_up(r.rows, block.y * turns));
         auto *parts =

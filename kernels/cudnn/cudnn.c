@@ -234,7 +234,7 @@ NC_SUBJECTS(r) {
     s->dtypes = NC_F32 | NC_F16 | NC_BF16;
     s->accepts = NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_INFERENCE | NC_CHANNELS_LAST |
                  NC_IN_PLACE | NC_IN_PLACE_GRAD | NC_RMS_BETA | NC_RUNNING_STATS | NC_STREAMS;
-    s->conventions = NC_F32_PARAMS | NC_COMPILES_PER_SHAPE;
+    s->conventions = NC_COMPILES_PER_SHAPE;
     s->setup = setup;
     s->forward = forward;
     s->backward = backward;
