@@ -148,3 +148,21 @@ def test_the_program_needs_neither_cuda_nor_the_cxx_runtime():
     needed = subprocess.run(["ldd", NORMCHECK], capture_output=True, text=True).stdout
     assert "libc.so" in needed
     assert "stdc++" not in needed and "cud" not in needed.replace(str(Path(NORMCHECK)), "")
+
+
+@pytest.mark.parametrize(
+    ("name", "case"),
+    [
+        ("cpu", "layer_norm/f32/1030x1024/residual/in-place/fill=varied"),
+        ("cpu", "batch_norm/f16/6x9x20000/running"),
+        ("style/atomics", "group_norm/f32/40x6x5000/groups=3"),
+        ("faulty/dbeta-not-summed", "layer_norm/f32/1030x1024"),
+        ("faulty/dx-over-dy", "layer_norm/f32/1030x1024"),
+        ("faulty/flattened-rows", "layer_norm/f32/2x515x1024"),
+        ("faulty/early-unlock", "layer_norm/f32/1030x1024"),
+    ],
+)
+def test_a_large_case_does_not_depend_on_the_threads(name, case):
+    flags = [name, "--case", case, "--no-shrink", "--jobs"]
+    one, five = (checked(*flags, jobs, code=int("faulty" in name))["cases"] for jobs in (1, 5))
+    assert one == five

@@ -72,7 +72,16 @@ START_TEST(data_follows_the_seed_and_not_the_layout) {
 }
 END_TEST
 
+/* The hashes are those of one pass over the whole tensor. */
+START_TEST(filling_in_parts_changes_no_bit) {
+    uint64_t hash = hash_inputs(0, case_named("layer_norm/f32/1031x1027/residual/fill=varied"), 0);
+    hash = hash_inputs(hash, case_named("batch_norm/f16/7x11x14001/fill=impulse"), 0);
+    ck_assert_msg(hash == 0x69da000ac6aa7593, "they hash to %#" PRIx64, hash);
+}
+END_TEST
+
 void add_fill_tests(TCase *tests) {
+    tcase_add_test(tests, filling_in_parts_changes_no_bit);
     tcase_add_test(tests, pcg_gives_its_known_answers);
     tcase_add_test(tests, normals_have_the_standard_quantiles);
     tcase_add_loop_test(tests, each_fill_has_its_golden_hash, 0, FILL_COUNT);
