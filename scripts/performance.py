@@ -121,9 +121,8 @@ def kernels(python: str) -> None:
             ]
             for call in sorted({call for call, _ in ours})
         )
-        print(
-            f"\n{found['card']}, cuDNN {found['cudnn']}; GB/s as cuda / {found['subjects'][0]['name']}\n"
-        )
+        name = found["subjects"][0]["name"]
+        print(f"\n{found['card']}, cuDNN {found['cudnn']}; GB/s as cuda / {name}\n")
         print_table(["call", "forward", "backward"], rows)
         mean = math.prod(ratios) ** (1 / len(ratios))
         print(f"\n{len(ratios)} ratios: geometric mean {mean:.3f}, least {min(ratios):.3f}")

@@ -22,7 +22,7 @@ def check_faults(device: str, seeds: range) -> bool:
     names = [name for name in builtins("faulty/", device) if "int32" not in name]
     pairs = [(name, seed) for name in names for seed in seeds]
     with ThreadPoolExecutor(min(CORES, 8)) as pool:
-        found = list(pool.map(lambda pair: caught(*pair, device), pairs))
+        found = list(pool.map(lambda pair: caught(pair[0], pair[1], device), pairs))
     for (name, seed), is_caught in zip(pairs, found, strict=True):
         if not is_caught:
             print(f"MISSED {name} --seed {seed}")

@@ -1,4 +1,4 @@
-"""The faults of outside libraries that docs/findings.md confirms, and the cases that each covers."""
+"""The faults that docs/findings.md confirms, and the cases that each covers."""
 
 import math
 import re

@@ -79,7 +79,8 @@ def test_a_gate_can_ask_for_more():
 
 def test_a_report_that_does_not_fit_leaves_the_old_one():
     Path("r.tap").write_text("old")
-    command = f"ulimit -f 400; exec '{NORMCHECK}' run cpu --shape 2,8 --cases 9000 --tap r.tap --in-process"
+    flags = "--shape 2,8 --cases 9000 --tap r.tap --in-process"
+    command = f"ulimit -f 400; exec '{NORMCHECK}' run cpu {flags}"
     assert subprocess.run(["bash", "-c", command], capture_output=True).returncode == 3
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("r.tap", "old")]
 
@@ -133,7 +134,8 @@ def test_shards_under_mpirun_merge_to_the_whole_run():
         "CI_NODE_INDEX=2 CI_NODE_TOTAL=3",
         "PMI_RANK=1 PMI_SIZE=3",
         "SLURM_PROCID=1 SLURM_NTASKS=3",
-        "SLURM_PROCID=0 SLURM_NTASKS=1 SLURM_ARRAY_TASK_ID=5 SLURM_ARRAY_TASK_MIN=4 SLURM_ARRAY_TASK_COUNT=3",
+        "SLURM_PROCID=0 SLURM_NTASKS=1 SLURM_ARRAY_TASK_ID=5 "
+        "SLURM_ARRAY_TASK_MIN=4 SLURM_ARRAY_TASK_COUNT=3",
     ],
 )
 def test_auto_takes_the_schedulers_rank(variables):

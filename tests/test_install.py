@@ -26,7 +26,8 @@ def test_an_installed_normcheck_checks_a_kernel(source):
     if source == "clone":
         identity = "-c user.name=test -c user.email=test@example.com"
         shell(
-            f"mv source origin && cd origin && git init -q && git add . && git {identity} commit -qm Import"
+            "mv source origin && cd origin && git init -q && git add . && "
+            f"git {identity} commit -qm Import"
         )
         shell(f"git clone -q '{Path('origin').resolve().as_uri()}' source && rm -rf origin")
     if (ROOT / ".deps").exists():

@@ -95,7 +95,9 @@ class Wrong(torch.autograd.Function):
 def wrong(x, eps):
     return Wrong.apply(x, eps)
 
-@normcheck.subject(op="layer_norm", accepts=["residual", "optional_grads", "strided", "unaligned", "empty"])
+CALLS = ["residual", "optional_grads", "strided", "unaligned", "empty"]
+
+@normcheck.subject(op="layer_norm", accepts=CALLS)
 def added(x, residual, weight, eps):
     total = x if residual is None else x + residual
     return torch.nn.functional.layer_norm(total, weight.shape, weight, None, eps), total

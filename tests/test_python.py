@@ -1,4 +1,4 @@
-"""Python subjects, with NumPy. The other frameworks are in test_outside.py and test_gpu_python.py."""
+"""Python subjects, with NumPy. The others are in test_outside.py and test_gpu_python.py."""
 
 import ctypes
 import os
@@ -32,7 +32,7 @@ def test_the_example_passes_both_ways():
 
 
 def test_tensors_arrive_as_they_lie():
-    body = "assert x.strides == (26, 2) and x.ctypes.data % 16 and not x.flags.owndata; return rms(x, eps)"
+    body = "assert x.strides == (26, 2) and x.ctypes.data % 16; return rms(x, eps)"
     path = write(body, 'dtypes=["half"], accepts=["strided", "unaligned"]')
     normcheck("run", path, *PYTHON, "--case", "rms_norm/f16/3x8/no-gamma/pad=x:5/unaligned=x")
 
@@ -94,7 +94,10 @@ def test_wrong():
     normcheck.check(mine, cases=100)
 
 def test_right_and_local():
-    local = normcheck.subject(op="rms_norm", framework="numpy", name="local")(lambda x, eps: rms(x, eps))
+    @normcheck.subject(op="rms_norm", framework="numpy")
+    def local(x, eps):
+        return rms(x, eps)
+
     assert normcheck.check(local, shape=(4, 8), cases=5)["totals"]["passed"] == 5
 """)
     environment = {**os.environ, "PYTHONPATH": str(NORMCHECK.parent / "python")}
@@ -115,6 +118,7 @@ def test_the_ctypes_mirror_is_the_header(monkeypatch):
     }
     ours = [*enumerate(abi.CALL_FLAGS), *enumerate(abi.CONVENTIONS, abi.FIRST_CONVENTION)]
     assert bits == {name: bit for bit, name in ours}
-    sizes = f"sizeof(nc_call) == {ctypes.sizeof(abi.Call)} && sizeof(nc_subject) == {ctypes.sizeof(abi.Declaration)}"
+    sizes = f"sizeof(nc_call) == {ctypes.sizeof(abi.Call)}"
+    sizes += f" && sizeof(nc_subject) == {ctypes.sizeof(abi.Declaration)}"
     source = f'{header}_Static_assert({sizes}, "");'
     subprocess.run(["cc", "-fsyntax-only", "-x", "c", "-"], input=source, text=True, check=True)

@@ -72,7 +72,7 @@ class Caller:
             **{own: arguments[name] for own, name in self.parameters[function].items()}
         )
         if isinstance(result, dict):
-            return {ALIASES.get(name, name): value for name, value in result.items()}
+            return {ALIASES.get(key, str(key)): value for key, value in result.items()}
         return dict(zip(order, result if isinstance(result, (tuple, list)) else [result]))
 
     def deliver(
@@ -86,7 +86,7 @@ class Caller:
             value, memory = results.get(name), tensors[name]
             if value is None and name in self.parameters[function].values():
                 continue  # it was handed the output, and wrote it itself
-            if not hasattr(value, "shape"):
+            if value is None or not hasattr(value, "shape"):
                 raise WrongResult(
                     f"it gave {type(value).__name__} for {name}, where a tensor is due"
                 )

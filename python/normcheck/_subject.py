@@ -159,7 +159,7 @@ def subject(
             "device", device or ("cuda" if library == "cupy" else "cpu"), ["cpu", "cuda"]
         )
         declared = Subject(
-            name or getattr(function, "__name__", "subject"),
+            name or str(getattr(function, "__name__", "subject")),
             function,
             library,
             place,
