@@ -197,7 +197,8 @@ static void draw_layout(Space *s, const Levels *levels, Case *c) {
 static bool is_fair(Space *s, const Case *c) {
     /* Past the longest chain that the budget pays for, these round one way at every addition. */
     bool leans = c->fill == FILL_PLATEAU || c->fill == FILL_CONSTANT ||
-                 (c->fill == FILL_OFFSET && c->dtype == F32);
+                 (c->fill == FILL_OFFSET && c->dtype == F32) ||
+                 (c->fill == FILL_TINY && c->dtype == F16 && c->eps < 1e-9); /* a few subnormals */
     if (leans && !s->request->fills && case_view(c).group_size > 16384 + 1)
         return FAIL(&s->rejected, "its groups are too long for this fill");
     /* rstd can reach 1 / sqrt(eps), which a kernel that declares it may keep in f16. */
