@@ -75,26 +75,18 @@ def build(plan: Plan, mutant: Mutant, work: Path) -> Path | None:
 
 
 def fate(plan: Plan, library: Path) -> str:
-    flags = [
-        "--require",
-        "backward",
-        "--timeout",
-        3,
-        *(["--jobs", 1] if plan.compiler[0] == "cc" else []),
-    ]
+    # A typo that declines every call must not pass as a skip.
+    flags = ["--require=forward", "--require=backward", "--timeout=3"]
+    if plan.compiler[0] == "cc":
+        flags.append("--jobs=1")
     if fails(library, "--op", plan.ops, *flags):
         return "killed"
     if plan.compiler[0] == "cc":
         return "killed in another op" if fails(library, *flags) else "survived"
     # A race whose losing order never happens on this card changes no value.
-    racecheck = [
-        "compute-sanitizer",
-        "--error-exitcode=9",
-        "--tool=racecheck",
-        str(NORMCHECK),
-        "run",
-    ]
-    racecheck += [str(library), "--in-process", "--repeat=1", "--case=layer_norm/f16/300x8200"]
+    racecheck = ["compute-sanitizer", "--error-exitcode=9", "--tool=racecheck", str(NORMCHECK)]
+    racecheck += ["run", str(library), "--in-process", "--repeat=1"]
+    racecheck += ["--case=layer_norm/f16/300x8200"]
     raced = subprocess.run(racecheck, capture_output=True).returncode == 9
     return "killed by racecheck" if raced else "survived"
 

@@ -37,6 +37,11 @@ def test_dlib_20_has_only_the_variance():
     assert causes(found) == {"one-pass-variance"}
 
 
+def test_cancellation_in_rstd_alone_is_not_taken_for_a_missing_mean():
+    flags = ["--fill", "normal", "--", *CONDA, "-ldlib"]
+    assert causes(report(EXAMPLES / "dlib.cpp", *flags, code=1)) == {"one-pass-variance"}
+
+
 def test_onednn_has_a_mean_term_in_rms_norm():
     found = report(EXAMPLES / "onednn.cpp", *SUITE, "--", *CONDA, "-ldnnl", code=1)
     assert assert_all_known(found) == {"onednn-rms"}

@@ -52,12 +52,12 @@ static bool append(SubjectRun *subject, Plan *plan) {
     size_t total = (size_t)(subject->count + plan->count) + 1;
     Record *records = realloc(subject->records, total * sizeof *records);
     subject->records = records ? records : subject->records;
+    bool first = !subject->cases;
     Case *cases =
-        records ? realloc(subject->cases ? subject->cases : plan->cases, total * sizeof *cases)
-                : NULL;
+        records ? realloc(first ? plan->cases : subject->cases, total * sizeof *cases) : NULL;
     if (!cases)
         return false;
-    if (!subject->cases)
+    if (first)
         plan->cases = NULL;
     else if (plan->count)
         memcpy(cases + subject->count, plan->cases, (size_t)plan->count * sizeof *cases);

@@ -111,6 +111,18 @@ static void apply(void *context, Group *g, Step step) {
         attempt->family->apply(attempt->fit, g, step);
 }
 
+/* A variant has a budget of its own, which may be wider. An exact hypothesis that expects the right
+ * value at the worst element could fit by that alone. */
+static bool leaves_worst_alone(const Attempt *a, const Expected *expected) {
+    const Comparison *worst = &a->fit->comparisons->of[expected->role];
+    if (a->family->loose || a->family->adjust)
+        return false;
+    for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++)
+        if (expected->value[i] == worst->want && slice_index(expected->slice, i) == worst->index)
+            return true;
+    return false;
+}
+
 static bool visit(void *context, const Expected *expected) {
     Attempt *a = context;
     if (!(a->fit->wrong & ROLE(expected->role)))
@@ -130,7 +142,7 @@ static bool visit(void *context, const Expected *expected) {
     }
     Comparison *comparison = &a->comparisons.of[expected->role];
     compare(comparison, got, &adjusted, a->fit->problem->settings.of[expected->role].rule.set);
-    return !comparison->wrong;
+    return !comparison->wrong && !leaves_worst_alone(a, expected);
 }
 
 /* A group with a wrong element, on which most hypotheses can be refuted at once; or -1. */

@@ -282,8 +282,7 @@ static void walk_part(void *walks, int part) {
     g->keeps_parameters = g->has_parameters = false;
 }
 
-static bool walk_all(Walk *walks, int parts) {
-    Problem *p = walks->oracle->problem;
+static bool walk_all(Problem *p, Walk *walks, int parts) {
     parallel_for(p->settings.threads, parts, walk_part, walks);
     bool whole = true;
     for (int part = 0; part < parts; part++) {
@@ -301,13 +300,13 @@ static bool walk_all(Walk *walks, int parts) {
 
 bool oracle_walk(Oracle *o, Direction direction, const Variant *variant, Visitor *visit,
                  void *context) {
-    return walk_all(&(Walk){o, variant, visit, context, direction, .end = o->problem->view.groups},
-                    1);
+    Walk walk = {o, variant, visit, context, direction, .end = o->problem->view.groups};
+    return walk_all(o->problem, &walk, 1);
 }
 
 bool oracle_walk_parts(Oracle *o, Direction direction, Visitor *visit, void *contexts,
                        size_t size) {
-    Walk walks[MOST_PARTS];
+    Walk walks[MOST_PARTS] = {0};
     Oracle shared = *o; /* the first part changes `o` while the others copy this */
     int parts = problem_parts(o->problem);
     int64_t groups = o->problem->view.groups;
@@ -321,7 +320,7 @@ bool oracle_walk_parts(Oracle *o, Direction direction, Visitor *visit, void *con
                              part_start(groups, part, parts),
                              part_start(groups, part + 1, parts),
                              .saves = saves};
-    bool whole = walk_all(walks, parts);
+    bool whole = walk_all(o->problem, walks, parts);
     o->saved |= saves && whole && o->problem->view.elements;
     return whole;
 }
