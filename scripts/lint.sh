@@ -40,13 +40,14 @@ else
 fi
 
 if [ -n "${CUDA_ROOT:-}" ]; then
-    # clang 14 wants a header that newer toolkits no longer have.
+    # clang 14 wants a header that newer toolkits no longer have, and lacks some of their built-ins.
     stub=$(mktemp -d)
     trap 'rm -rf "$stub"' EXIT
     touch "$stub/texture_fetch_functions.h"
     sources '*.cu' | tidy -x cuda -std=c++17 --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
         --cuda-gpu-arch=sm_80 -I"$stub" -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
-        -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__=
+        -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__= \
+        '-D__ldcs(from)=(*(from))' '-D__stcs(to,value)=(*(to)=(value))'
 else
     echo "no CUDA toolkit: the .cu files were not analysed"
 fi

@@ -43,6 +43,7 @@ struct BF16 {
 struct F16 {
     static constexpr int PER_WORD = 2;
     static constexpr unsigned ONES = 0x3c003c00;
+    // NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it
     __device__ static void unpack(unsigned word, float *to) {
         asm("{.reg .f16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}"
             : "=f"(to[0]), "=f"(to[1])
@@ -80,6 +81,7 @@ struct Floats {
     }
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared
 #define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; (i) < (count); (i)++)
 
 __device__ inline float warp_sum(float value) {

@@ -41,8 +41,10 @@ struct Place {
     }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared
 #define FOR_EACH_PACK(k, p)                                                                        \
     _Pragma("unroll 4") for (int k = int(threadIdx.x); (k) < (p).packs; (k) += THREADS)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The plane's mean, and its variance.
 template <class Values>

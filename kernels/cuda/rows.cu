@@ -133,6 +133,7 @@ struct Stages {
 
 // Adds up the teams' sums, and leaves the block's in `partial`.
 template <class Values, int PACKS>
+// NOLINTNEXTLINE(readability-non-const-parameter): written at an index that depends on Values
 __device__ void store_partial(const Rows &r, Values (&sums)[PACKS], float *shared, float *partial) {
     int cols = r.packs * Values::COUNT;
     __syncthreads();
@@ -241,6 +242,7 @@ __global__ void finish(const float *dgamma_parts, const float *dbeta_parts, int 
 #pragma unroll 9
     for (int part = int(threadIdx.y); part < (partial && col < cols ? parts : 0);
          part += FINISHING_WARPS)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): threadIdx.y is not negative
         total += partial[int64_t(part) * cols + col];
     of_warp[threadIdx.y][threadIdx.x] = total;
     __syncthreads();

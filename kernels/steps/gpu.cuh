@@ -211,6 +211,7 @@ __global__ void add_groups_kernel(const __grid_constant__ Norm n, float *totals)
     K::add_group(g, totals);
 }
 
+// NOLINTNEXTLINE(clang-diagnostic-unneeded-internal-declaration): only a template launches it
 __global__ static void store_totals_kernel(const __grid_constant__ Norm n, const float *totals) {
     deposit(n.dgamma, blockIdx.x, totals[blockIdx.x]);
 }
