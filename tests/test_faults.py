@@ -29,7 +29,8 @@ def test_quick_names_the_fault(name):
 @pytest.mark.parametrize("name", on_their_devices(builtins("style/")))
 def test_a_correct_style_passes(name):
     totals = checked(name, *(["--cases", 400] if "cuda" in name else []))["totals"]
-    assert totals["passed"] > 10 * totals["skipped"]
+    # A one-pass variance is inconclusive on the fills whose mean dwarfs their spread.
+    assert totals["passed"] > (4 if name == "style/one-pass" else 10) * totals["skipped"]
 
 
 # Faults in kernels that share nothing with the built-in ones.
