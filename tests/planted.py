@@ -20,6 +20,7 @@ CAUSES = {
     "ignored-stride": "layout-ignored",
     "infinite-merge": "intermediate-overflow",
     "int32-offset": "index-overflow",
+    "narrow-partials": "narrow-accumulator",
     "narrow-xhat": "narrow-intermediates",
     "no-dx-terms": "missing-dx-term",
     "no-mean-term": "missing-dx-term",
@@ -56,6 +57,7 @@ CAUSES = {
 # These show only from some size on. All others must shrink to 64 elements.
 NEED_SIZE = {
     "early-unlock",
+    "narrow-partials",
     "reused-slot",
     "rows-on-grid-y",
     "runs-into-next-group",

@@ -7,7 +7,7 @@ import pytest
 from model import budget
 from support import normcheck
 
-FILLS = "normal varied offset plateau tiny large constant tail impulse vast"
+FILLS = "normal varied offset plateau tiny large constant tail impulse vast seesaw"
 
 # A subject for its conventions, a case, how x splits into (N, G, D, S), and the model's options.
 CALLS = [

@@ -26,6 +26,13 @@ def test_quick_names_the_fault(name):
     assert replay.returncode == 1
 
 
+@pytest.mark.parametrize("op", ["layer_norm", "rms_norm"])
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_a_small_suite_finds_narrow_partial_sums_past_65536_rows(op, dtype):
+    flags = ["--op", op, "--dtype", dtype, "--cases", 40, "--no-shrink"]
+    assert checked("faulty/narrow-partials", *flags, code=1)["totals"]["failed"] >= 1
+
+
 @pytest.mark.parametrize("name", on_their_devices(builtins("style/")))
 def test_a_correct_style_passes(name):
     totals = checked(name, *(["--cases", 400] if "cuda" in name else []))["totals"]

@@ -12,7 +12,7 @@ const OpInfo OPS[OP_COUNT] = {
 
 const char *const FILL_NAMES[FILL_COUNT + 1] = {"normal",  "varied", "offset",   "plateau",
                                                 "tiny",    "large",  "constant", "tail",
-                                                "impulse", "vast",   "given"};
+                                                "impulse", "vast",   "seesaw",   "given"};
 
 const char *const ROLE_NAMES[ROLE_COUNT] = {
     "x",           "residual", "gamma", "beta", "y",      "sum",  "mean", "rstd", "running_mean",

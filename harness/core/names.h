@@ -31,6 +31,7 @@ typedef enum {
     FILL_TAIL,
     FILL_IMPULSE,
     FILL_VAST,
+    FILL_SEESAW,
     FILL_COUNT,
     FILL_GIVEN = FILL_COUNT /* read from files, so it cannot be drawn again */
 } Fill;

@@ -36,7 +36,8 @@ static const Family *const FAMILIES[] = {&OVERWRITES,
                                          &TRUNCATING_IN_PART,
                                          &ONE_PASS_VARIANCE,
                                          &NARROW_INTERMEDIATES,
-                                         &NARROW_ACCUMULATOR};
+                                         &NARROW_ACCUMULATOR,
+                                         &NARROW_PARTIAL_SUMS};
 
 int hypothesis_count(void) {
     int count = 0;

@@ -55,7 +55,7 @@ extern const Family MISSING_DX_TERM, EXTRA_DX_TERM, WRONG_DX_TERM, WRONG_DGAMMA_
 extern const Family GAMMA_INDEX, GAMMA_INDEX_IN_DX, STATS_INDEX, LAYOUT_IGNORED;
 extern const Family WRONG_DIVISOR, WRONG_ROOT, WRONG_MOMENTUM, RESIDUAL_IGNORED;
 extern const Family TRUNCATING_STORE, TRUNCATING_IN_PART, ONE_PASS_VARIANCE, NARROW_INTERMEDIATES,
-    NARROW_ACCUMULATOR, INTERMEDIATE_OVERFLOW;
+    NARROW_ACCUMULATOR, NARROW_PARTIAL_SUMS, INTERMEDIATE_OVERFLOW;
 
 /* Whether the subject works out its statistics in this direction, instead of being given them. */
 bool computes_statistics(const Fit *fit);

@@ -97,6 +97,25 @@ const Family NARROW_ACCUMULATOR = {
     TEXTS("sums, or their terms, kept in x's 16-bit dtype", "f64 data summed or computed in f32"),
     .loose = true};
 
+/* In a long sum a 16-bit accumulator could give anything, and so proves nothing. This allows each
+ * term one such rounding in all. */
+static bool allow_narrow_parts(Fit *fit) {
+    const Problem *p = fit->problem;
+    Precision *precision = &fit->oracle->group.precision;
+    double terms = (double)case_elements(&p->c) / (double)p->view.parameters;
+    double roundings = sum_error((Sum){.size = 1}, (Chain){terms, terms}, 1);
+    precision->u += precision->format->roundoff / roundings;
+    return is_16_bit(fit);
+}
+
+const Family NARROW_PARTIAL_SUMS = {CAUSE_NARROW_ACCUMULATOR,
+                                    1,
+                                    SUMMED_ROLES,
+                                    allow_narrow_parts,
+                                    NULL,
+                                    TEXTS("partial sums that pass through x's 16-bit dtype"),
+                                    .loose = true};
+
 static bool has_large_values(Fit *fit) {
     const Problem *p = fit->problem;
     double most = 0;

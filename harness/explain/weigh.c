@@ -8,6 +8,9 @@
 /* Below this many telling failures, more are sought. */
 enum { ENOUGH = 24 };
 
+/* And below this many, no loose hypothesis can be named, so the surest source comes first. */
+enum { FEWEST = 6 };
+
 /* With one or two elements in a group, or one value, many faults come to the same. */
 static bool is_telling(const Case *c) {
     return case_view(c).group_size > 2 && c->fill != FILL_CONSTANT;
@@ -51,7 +54,8 @@ static int64_t admitted_width(const Lab *lab, Op op, int64_t width) {
     return (width + multiple - 1) / multiple * multiple;
 }
 
-/* Diagnoses the failures that were too large to be done in passing, then tries their neighbours. */
+/* Diagnoses the failures that were too large to be done in passing, then tries the first of them on
+ * other seeds, and then its neighbours. */
 static void seek_more(Lab *lab, int finding) {
     static const int64_t WIDTHS[] = {6, 13, 37, 100, 203, 12, 770, 1500};
     static const Fill FILLS[] = {FILL_VARIED, FILL_NORMAL, FILL_TINY, FILL_OFFSET};
@@ -63,6 +67,13 @@ static void seek_more(Lab *lab, int finding) {
             try_for(lab, finding, lab->trials[i].c);
             tried++;
         }
+    lab_allow(lab, 3);
+    for (int round = 1; round <= FEWEST && support(lab, finding, 0, ALL_TELLING).weighed < FEWEST;
+         round++) {
+        Case c = first;
+        c.seed += 2 * ENOUGH + (uint64_t)round;
+        try_for(lab, finding, c);
+    }
     View view = case_view(&first);
     lab_allow(lab, 1);
     for (int round = 0; round < 2 * ENOUGH && lab_has_time(lab); round++) {
@@ -145,7 +156,8 @@ static int best_hypothesis(const Lab *lab, int finding, double *fitted) {
 
 /* With no way to run more, one case must do. It names a cause if it has enough elements to rule
  * out chance, and no other cause fits as well. */
-static int lone_hypothesis(const Lab *lab, Finding *f) {
+static int lone_hypothesis(const Lab *lab, int finding) {
+    Finding *f = &lab->findings[finding];
     const Case *c = &lab->run->cases[f->group.shown];
     const Evidence *evidence =
         &lab->run->records[f->group.shown].failures[f->group.direction]->evidence;
@@ -157,6 +169,8 @@ static int lone_hypothesis(const Lab *lab, Finding *f) {
         /* A wider budget takes in a stray element too, but a loss of precision is never that rare.
          */
         if (vague && (case_view(c).groups < 4 || evidence->wrong_share < 0.02))
+            continue;
+        if (hypothesis_cause(h) == CAUSE_NARROW_INTERMEDIATES && only_in_sums(lab, finding, h))
             continue;
         if (best != NO_HYPOTHESIS && hypothesis_cause(h) != hypothesis_cause(best))
             return NO_HYPOTHESIS;
@@ -204,7 +218,7 @@ void weigh_hypotheses(Lab *lab, int finding) {
     if (support(lab, finding, 0, ALL_TELLING).weighed < ENOUGH)
         seek_more(lab, finding);
     Finding *f = &lab->findings[finding];
-    f->hypothesis = !lab->crew && lab->run->count == 1 ? lone_hypothesis(lab, f)
+    f->hypothesis = !lab->crew && lab->run->count == 1 ? lone_hypothesis(lab, finding)
                                                        : best_hypothesis(lab, finding, &f->fitted);
     if (f->hypothesis != NO_HYPOTHESIS) {
         Support own = support(lab, finding, f->hypothesis, OWN_ANY);

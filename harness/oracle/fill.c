@@ -41,6 +41,13 @@ typedef struct {
     Recipe x, dy;
 } Cursor;
 
+/* 1 in the first few samples, -1 in the last few, and 0 between them. */
+static double seesaw_side(const View *v, int64_t sample) {
+    enum { TERMS = 32 }; /* that each end gives to a sum */
+    int64_t few = MAX(MIN(TERMS / v->S, v->N / 4), 1);
+    return sample < few ? 1 : sample >= v->N - few ? -1 : 0;
+}
+
 static void enter_run(Cursor *at) {
     const View *v = &at->p->view;
     bool across = OPS[at->p->c.op].across_batch;
@@ -52,6 +59,12 @@ static void enter_run(Cursor *at) {
     recipes_for(&at->p->c, v->group_size, draws, &at->x, &at->dy);
     if (last_sample && at->p->c.fill == FILL_IMPULSE)
         at->dy.scale = at->dy.last_scale;
+    if (at->p->c.fill == FILL_SEESAW) {
+        double side = seesaw_side(v, at->run / v->G);
+        at->dy.scale *= side;
+        at->dy.shift *= side;
+        at->dy.follows *= side;
+    }
     if (across && !last_sample)
         at->x.special_last = at->dy.special_last = false;
 }

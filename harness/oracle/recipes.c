@@ -82,10 +82,19 @@ static void vast(const Dice *d, Recipe *x, Recipe *dy) {
     dy->follows = 0.5;
 }
 
+/* Partial sums of dgamma and dbeta that pass through 16 bits. fill.c keeps this dy in the first few
+ * samples and negates it in the last few. However long a sum is, it then has few terms, and so a
+ * small budget, and parts that are far larger than the whole. */
+static void seesaw(const Dice *d, Recipe *x, Recipe *dy) {
+    dy->shift = dy->follows = 4;
+    (void)d, (void)x;
+}
+
 static void (*const RECIPES[FILL_COUNT])(const Dice *, Recipe *, Recipe *) = {
     [FILL_VARIED] = varied, [FILL_OFFSET] = offset,   [FILL_PLATEAU] = plateau,
     [FILL_TINY] = tiny,     [FILL_LARGE] = large,     [FILL_CONSTANT] = constant,
-    [FILL_TAIL] = tail,     [FILL_IMPULSE] = impulse, [FILL_VAST] = vast};
+    [FILL_TAIL] = tail,     [FILL_IMPULSE] = impulse, [FILL_VAST] = vast,
+    [FILL_SEESAW] = seesaw};
 
 void recipes_for(const Case *c, int64_t n, const uint32_t draws[GROUP_DRAWS], Recipe *x,
                  Recipe *dy) {

@@ -33,6 +33,7 @@ void add_pairs(Draft *draft);
 
 void add_essentials(Draft *draft); /* shapes that every run has */
 void add_landmarks(Draft *draft);  /* calls that pairs alone might miss */
+void add_long_sums(Draft *draft);  /* where 16-bit partial sums would hide from other fills */
 void add_huge(Draft *draft);       /* past 2^31 and 2^32 elements */
 void add_given_shapes(Draft *draft);
 

@@ -61,7 +61,8 @@ void space_open(Space *s, const Subject *subject, const Request *request, uint64
     s->most_elements = s->most_drawn * (gpu ? 32 : 3);
     s->levels[F_OP] = narrowed(subject->ops, request->ops);
     s->levels[F_DTYPE] = narrowed(subject->dtypes, request->dtypes);
-    s->levels[F_FILL] = narrowed(first_levels(FILL_COUNT), request->fills);
+    /* Seesaw adds nothing to the others where sums are short, so it has landmarks of its own. */
+    s->levels[F_FILL] = request->fills ? request->fills : first_levels(FILL_SEESAW);
     s->levels[F_EPS] = first_levels(request->eps_count  ? request->eps_count
                                     : subject->eps != 0 ? 1
                                                         : COUNT_OF(EPS_LEVELS));

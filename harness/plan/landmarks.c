@@ -111,6 +111,37 @@ void add_landmarks(Draft *draft) {
         }
 }
 
+static void add_seesaw(Draft *draft, Case c) {
+    const Space *space = &draft->space;
+    Levels levels = plain_on(draft, FILL_SEESAW);
+    levels.of[F_FILL] = FILL_SEESAW;
+    if (case_elements(&c) <= space->most_drawn ||
+        (case_elements(&c) <= (space->subject->device == NC_CUDA ? 1 << 29 : 1 << 26) &&
+         tile_case(&c, space->most_drawn)))
+        draft_add_shaped(draft, levels, c, 0);
+}
+
+void add_long_sums(Draft *draft) {
+    enum { TALL = 65536 + 257, NARROW = 16 };
+    const Space *space = &draft->space;
+    bool lavish = space->subject->device == NC_CUDA || space->request->rounds > 1;
+    uint32_t dtypes = space->levels[F_DTYPE] & (1U << F16 | 1U << BF16);
+    if (!lavish && dtypes >> BF16) /* whose roundings are the easier to see */
+        dtypes = 1U << BF16;
+    if (!space->subject->has[BACKWARD] ||
+        (space->request->fills && !(space->request->fills >> FILL_SEESAW & 1)))
+        return;
+    for (Op op = 0; op < OP_COUNT; op++)
+        for (Dtype dtype = F16; dtype <= BF16; dtype++) {
+            if (!(space->levels[F_OP] >> op & dtypes >> dtype & 1))
+                continue;
+            add_seesaw(draft, OPS[op].across_batch ? sized(draft, op, dtype, NARROW, TALL)
+                                                   : sized(draft, op, dtype, TALL, NARROW));
+            if (lavish && OPS[op].by_rows)
+                add_seesaw(draft, sized(draft, op, dtype, 8192, 1024));
+        }
+}
+
 static void add_huge_case(Draft *draft, Op op, Dtype dtype, int64_t elements) {
     /* Wide rows keep both the statistics and the sums over rows short. */
     Case one = sized(draft, op, dtype, 4, 16384);

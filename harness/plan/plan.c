@@ -65,6 +65,19 @@ static void add_other_fills(Draft *draft, int64_t first, int64_t until) {
     }
 }
 
+/* They take the place of the last cases drawn, unless the suite is too small to spare those. */
+static void end_with_long_sums(Draft *draft, int64_t first, int64_t total) {
+    Plan *plan = draft->plan;
+    int64_t drawn = plan->count;
+    add_long_sums(draft);
+    int64_t added = plan->count - drawn;
+    int64_t to = MIN(drawn, first + total - added);
+    bool spared = added > 0 && added <= total / 20;
+    if (spared)
+        memmove(plan->cases + to, plan->cases + drawn, (size_t)added * sizeof *plan->cases);
+    plan->count = spared ? to + added : drawn;
+}
+
 static void add_drawn(Draft *draft) {
     const Request *request = draft->space.request;
     Plan *plan = draft->plan;
@@ -82,6 +95,7 @@ static void add_drawn(Draft *draft) {
     thin_out(draft, essentials, first + calls - essentials);
     add_random(draft, first + calls);
     add_other_fills(draft, first, first + total);
+    end_with_long_sums(draft, first, total);
 }
 
 static void add_request(Draft *draft) {

@@ -31,6 +31,27 @@ static void bf16_dgamma(const Group *g) {
         g->dgamma[j] = (float)rounded_to(NC_BF16, g->dgamma[j]);
 }
 
+/* The path for very many rows sums them 32 at a time, and stores each part in x's dtype. */
+static void narrow_partials_start(Group *g) {
+    size_t bytes = 4 * sizeof(float) * (size_t)g->size; /* the totals, and then the parts */
+    g->dgamma = memset(g->call->scratch(g->call, bytes), 0, bytes);
+    g->dbeta = g->dgamma + g->size;
+}
+
+static void narrow_partials(const Group *g) {
+    Group part = *g;
+    bool tall = g->n->count > 65536;
+    part.dgamma += tall * 2 * g->size;
+    part.dbeta += tall * 2 * g->size;
+    PLAIN.accumulate(&part);
+    if (!tall || (g->index % 32 < 31 && g->index + 1 < g->n->count))
+        return;
+    for (int64_t j = 0; j < 2 * g->size; j++) {
+        g->dgamma[j] += (float)rounded_to(g->n->x.dtype, part.dgamma[j]);
+        part.dgamma[j] = 0;
+    }
+}
+
 /* xhat is rounded before gamma is applied, which is right only if it is declared. */
 static void narrow_xhat(const Group *g) {
     FOR_EACH_ELEMENT (j, g)
@@ -50,6 +71,9 @@ void add_numeric_faults(nc_registry *r) {
         {"faulty/f16-squares", {.variance = f16_squares}, {.ops = NC_RMS_NORM, .dtypes = NC_F16}},
         {"faulty/infinite-merge", {.variance = infinite_merge}, {.dtypes = NC_F32}},
         {"faulty/bf16-dgamma", {.accumulate = bf16_dgamma}, {.dtypes = NC_BF16}},
+        {"faulty/narrow-partials",
+         {.start_sums = narrow_partials_start, .accumulate = narrow_partials},
+         {.ops = NC_LAYER_NORM | NC_RMS_NORM}},
         {"faulty/narrow-xhat", .steps.normalize = narrow_xhat},
         {"faulty/truncating-store", {.store = truncating_store}, {.dtypes = NC_BF16}},
     };

@@ -48,7 +48,7 @@ START_TEST(each_fill_has_its_golden_hash) {
     static const uint64_t GOLDEN[FILL_COUNT] = {
         0x5f142d97e11ab00f, 0x2bf603ba5eeb4ef4, 0xcad9e1bd7632e1f0, 0x1df38a5d8d3ea7db,
         0x7f8cf513e7da050a, 0x91146be9b2e869b3, 0xa51a104b97bb1fc6, 0x4a59074323c8a02b,
-        0x52224cb8e48bdfb4, 0x36f13c73c91fc391};
+        0x52224cb8e48bdfb4, 0x36f13c73c91fc391, 0xd1cd515deeb9043a};
     static const char *const IDS[] = {
         "layer_norm/f32/3x5x701/residual/dsum/seed=7", "rms_norm/f32/4x2x2x4/axis=1/eps=1e-6",
         "group_norm/f32/2x6x5x7/groups=3", "instance_norm/f32/3x2x9/running",

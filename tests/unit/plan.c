@@ -46,8 +46,22 @@ START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
         with[DTYPE_COUNT + c->fill] |= case_needs(c);
         with[DTYPE_COUNT + FILL_COUNT + band_of(MAX(case_view(c).group_size, 1))] |= case_needs(c);
     }
+    with[DTYPE_COUNT + FILL_SEESAW] = subject.accepts; /* it is not among the pairs */
     for (int i = 0; i < COUNT_OF(with); i++)
         ck_assert_uint_eq(subject.accepts & ~with[i] & ~(NC_STREAMS | NC_EMPTY), 0);
+    plan_free(&plan);
+}
+END_TEST
+
+START_TEST(quick_has_a_long_seesaw_sum_in_every_op) {
+    Subject subject = TAKES_ALL;
+    Plan plan = planned(&subject, (Request){.count = 200}, 1);
+    unsigned ops = 0;
+    for (const Case *c = plan.cases; c < plan.cases + plan.count; c++)
+        if (c->fill == FILL_SEESAW && case_elements(c) / case_view(c).parameters > 65536)
+            ops |= 1U << c->op;
+    ck_assert_uint_eq(ops, subject.ops);
+    ck_assert_int_eq(plan.count, 200);
     plan_free(&plan);
 }
 END_TEST
@@ -88,6 +102,7 @@ END_TEST
 void add_plan_tests(TCase *tests) {
     tcase_add_loop_test(tests, quick_has_both_sides_of_every_power_of_two, 1, 4);
     tcase_add_loop_test(tests, quick_has_each_option_with_each_dtype_fill_and_width, 1, 3);
+    tcase_add_test(tests, quick_has_a_long_seesaw_sum_in_every_op);
     tcase_add_test(tests, a_subject_of_few_widths_gets_a_whole_suite);
     tcase_add_test(tests, huge_passes_both_limits_in_every_op);
 }
