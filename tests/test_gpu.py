@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import NORMCHECK, checked, normcheck, report
+from support import NORMCHECK, ROOT, checked, normcheck, report
 
 pytestmark = pytest.mark.gpu
 
@@ -45,6 +45,8 @@ SANITIZED = """
 - group_norm/bf16/3x8x1032/groups=2
 - instance_norm/f32/3x4x1032/running
 - batch_norm/f16/5x4x136/running
+- batch_norm/f32/3x128x136/running
+- group_norm/bf16/64x16x136/groups=2
 """
 
 
@@ -71,6 +73,8 @@ THRESHOLDS = {
     "rows": ("layer_norm,rms_norm", "R=1/5/17/133/2113/9000,H=64/1032"),
     "planes": ("group_norm,instance_norm,batch_norm", "2,4,S=120/128/136/65536/65544"),
     "members": ("batch_norm", "B=1/33/1024/1025,2,128"),
+    "teams": ("batch_norm", "B=1/2/7/8/9,C=127/128/131,S=128/1032"),
+    "teams-of-groups": ("group_norm", "B=63/64/128,C=2/6/16/18,S=136"),
 }
 
 
@@ -90,6 +94,25 @@ def test_cuda_passes_on_both_sides_of_each_threshold(ops, sweep):
         300,
     )
     assert subject["shapes_left_out"] == 0
+
+
+def test_one_element_shows_in_a_tensor_that_is_compared_on_the_device():
+    cases = [f"--case=rms_norm/f32/8193x1028/seed={seed}" for seed in (1, 2)]
+    found = report(ROOT / "tests/subjects/large.cu", *cases, "--jobs=1", "--no-shrink", code=1)
+    failures = {
+        subject["name"]: [c["forward"].get("failure", {}).get("message") for c in subject["cases"]]
+        for subject in found["subjects"]
+    }
+    assert failures["right"] == [None, None]
+    for name in ("x-on-first", "x-on-third"):
+        assert "x is an input, but was changed at" in failures[name][0]
+    assert "on a repeat, y: 1 of" in failures["y-on-third"][0]
+
+
+@pytest.mark.parametrize("options", ["in-place/in-place-grad", "residual/dsum", "unaligned"])
+def test_cuda_passes_tensors_that_are_compared_on_the_device(options):
+    cases = [f"--case=layer_norm/f32/4099x1028/{options}/seed={seed}" for seed in (1, 2)]
+    assert checked("cuda", *cases, "--jobs=1")["totals"]["passed"] == 2
 
 
 def test_bench_times_on_the_device():

@@ -55,7 +55,7 @@ def test_an_example_passes(name):
 
 def test_pytorch_fails_only_as_documented():
     found = report(OUTSIDE / "pytorch_ops.py", "--cases", 300, "--no-shrink", code=1)
-    assert assert_all_known(found)
+    assert {"torch-cuda-layer-sums", "torch-cuda-batch-sums"} <= assert_all_known(found)
 
 
 @pytest.mark.parametrize("snippet", snippets("cuda"))

@@ -58,18 +58,23 @@ Word word_bytes(double bytes) {
     return word;
 }
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, LEAST_ALIGNED = 1024 };
 
 struct PoolBlock {
     struct PoolBlock *next;
-    max_align_t data[];
+    void *data;
 };
 
 void *pool_take(Pool *pool, int64_t count, size_t size) {
     size_t bytes = 0;
     struct PoolBlock *block = NULL;
-    if (!__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2)
-        block = malloc(sizeof *block + bytes);
+    bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2;
+    /* A vector that straddles two cache lines costs two loads. */
+    size_t header = bytes < LEAST_ALIGNED ? sizeof *block : CACHE_LINE;
+    if (fits && bytes < LEAST_ALIGNED)
+        block = malloc(header + bytes);
+    else if (fits && posix_memalign((void **)&block, CACHE_LINE, header + bytes))
+        block = NULL;
     if (!block) {
         pool->exhausted = true;
         return NULL;
@@ -77,7 +82,7 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
     if (bytes >= 2 * HUGE_PAGE) /* or faults on fresh pages take longer than the arithmetic */
         madvise((char *)block + (-(uintptr_t)block % HUGE_PAGE),
                 (bytes - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    block->next = pool->blocks;
+    *block = (struct PoolBlock){pool->blocks, (char *)block + header};
     pool->blocks = block;
     return block->data;
 }

@@ -39,7 +39,17 @@ void random_skip(Random *random, uint64_t draws) {
 
 void random_draw(Random *random, uint32_t *draws, int64_t count) {
     pcg32 generator = load(random);
-    for (int64_t i = 0; i < count; i++)
+    // Each draw waits for the one before, so a long run is made as two halves side by side.
+    int64_t half = count >= 256 ? count / 2 : 0;
+    if (half) {
+        pcg32 early = generator;
+        generator.advance(uint64_t(half));
+        for (int64_t i = 0; i < half; i++) {
+            draws[i] = early();
+            draws[half + i] = generator();
+        }
+    }
+    for (int64_t i = 2 * half; i < count; i++)
         draws[i] = generator();
     *random = save(generator);
 }

@@ -12,6 +12,9 @@
 #define VECTORIZED
 #endif
 
+/* A helper of such a function, which would get the plainest instructions if it were left apart. */
+#define IN_VECTORIZED __attribute__((always_inline)) static inline
+
 static inline uint64_t bits_of(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);

@@ -16,6 +16,8 @@ typedef struct {
     size_t granule;
     int error; /* the first since the last finish */
     atomic_bool held;
+    void *compare; /* the kernel, once it is needed */
+    Region flag;
 } Cuda;
 
 static void note(Cuda *cuda, int code) {
@@ -104,6 +106,40 @@ static const char *finish(Device *device) {
     return code ? driver_error_name(&cuda->driver, code) : NULL;
 }
 
+/* A thread for each pack, which raises the flag if its two differ. It is PTX so that the harness
+ * needs no toolkit. */
+static const char COMPARE[] =
+    ".version 6.0\n.target sm_50\n.address_size 64\n"
+    ".entry compare(.param .u64 a, .param .u64 b, .param .u64 bytes, .param .u64 flag) {\n"
+    "  .reg .u32 block, thread; .reg .u64 at, p, a0, a1, b0, b1; .reg .pred done;\n"
+    "  mov.u32 block, %ctaid.x; mov.u32 thread, %tid.x; cvt.u64.u32 at, thread;\n"
+    "  mad.wide.u32 at, block, 256, at; shl.b64 at, at, 4;\n"
+    "  ld.param.u64 p, [bytes]; setp.ge.u64 done, at, p; @done ret;\n"
+    "  ld.param.u64 p, [a]; add.u64 p, p, at; ld.global.v2.u64 {a0, a1}, [p];\n"
+    "  ld.param.u64 p, [b]; add.u64 p, p, at; ld.global.v2.u64 {b0, b1}, [p];\n"
+    "  setp.eq.u64 done, a0, b0; setp.eq.and.u64 done, a1, b1, done; @done ret;\n"
+    "  ld.param.u64 p, [flag]; st.global.u16 [p], 1; ret;\n"
+    "}\n";
+
+static bool same(Device *device, const void *a, const void *b, size_t bytes) {
+    enum { THREADS = 256, PACK = 16 };
+    Cuda *cuda = (Cuda *)device;
+    const Driver *cu = &cuda->driver;
+    void *module = NULL;
+    uint16_t differ = 1;
+    if (!region_reserve(device, &cuda->flag, sizeof differ) ||
+        (!cuda->compare && (cu->cuModuleLoadData(&module, COMPARE) ||
+                            cu->cuModuleGetFunction(&cuda->compare, module, "compare"))))
+        return false;
+    void *arguments[] = {(void *)&a, (void *)&b, &bytes, (void *)&cuda->flag.data};
+    unsigned blocks = (unsigned)(bytes / PACK / THREADS + 1);
+    bool failed = cu->cuMemsetD16Async(cuda->flag.data, 0, 1, device->stream) ||
+                  cu->cuLaunchKernel(cuda->compare, blocks, 1, 1, THREADS, 1, 1, 0, device->stream,
+                                     arguments, NULL) ||
+                  cu->cuMemcpyDtoHAsync_v2(&differ, cuda->flag.data, sizeof differ, device->stream);
+    return !cu->cuStreamSynchronize(device->stream) && !failed && !differ;
+}
+
 static void stall(void *context) {
     Cuda *cuda = context;
     for (double end = seconds_now() + LONGEST_HOLD; cuda->held && seconds_now() < end;)
@@ -187,7 +223,7 @@ Device *cuda_open(Machine *machine, Error *error) {
     }
     cuda->device = (Device){map,       unmap,     staging_take, staging_free, upload, download,
                             copy,      fill,      settle,       finish,       hold,   release,
-                            time_work, available, close_cuda,   NULL};
+                            time_work, available, close_cuda,   same,         NULL};
     int code = start(cuda, machine);
     if (code) {
         error_set(error, "no usable GPU (%s)", driver_error_name(&cuda->driver, code));

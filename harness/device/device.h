@@ -19,7 +19,7 @@ struct Device {
     bool (*map)(Device *device, Region *region, size_t bytes);
     void (*unmap)(Device *device, Region *region);
 
-    /* Host memory that transfers may use. */
+    /* Host memory for transfers. With any other they are slower, and wait for the queue. */
     void *(*staging_take)(Device *device, size_t bytes);
     void (*staging_free)(Device *device, void *staging);
 
@@ -43,6 +43,10 @@ struct Device {
 
     size_t (*available)(Device *device); /* bytes of its own memory; SIZE_MAX if it has none */
     void (*close)(Device *device);
+
+    /* Whether two stretches of its own memory, of whole 16-byte packs, hold the same bits; false if
+     * it cannot tell. It waits for the queue. NULL where the host can read that memory itself. */
+    bool (*same)(Device *device, const void *a, const void *b, size_t bytes);
     void *stream;
 };
 

@@ -37,6 +37,10 @@ enum { CU_PINNED = 1, CU_ON_DEVICE = 1, CU_READ_WRITE = 3, CU_NON_BLOCKING = 1 }
     F(cuStreamCreate, void **, unsigned)                                                           \
     F(cuStreamSynchronize, void *)                                                                 \
     F(cuLaunchHostFunc, void *, void (*)(void *), void *)                                          \
+    F(cuModuleLoadData, void **, const void *)                                                     \
+    F(cuModuleGetFunction, void **, void *, const char *)                                          \
+    F(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
+      unsigned, void *, void **, void **)                                                          \
     F(cuEventCreate, void **, unsigned)                                                            \
     F(cuEventRecord, void *, void *)                                                               \
     F(cuEventElapsedTime, float *, void *, void *)                                                 \

@@ -83,6 +83,6 @@ Device *host_open(void) {
     if (device)
         *device = (Device){map,       unmap,     staging_take, staging_free, copy,      download,
                            copy,      fill,      no_stream,    finish,       no_stream, no_stream,
-                           time_work, available, close_host,   NULL};
+                           time_work, available, close_host,   NULL,         NULL};
     return device;
 }

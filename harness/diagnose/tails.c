@@ -125,7 +125,8 @@ static void dropped_from_dx(const Fit *fit, Group *g, Step step) {
         return;
     int place = fit->form / DROPS;
     int64_t kept = g->size - fit->amount;
-    group_dot(g, g->w, g->xhat);
+    for (int64_t i = 0; i < g->size; i++)
+        g->terms[i] = g->w[i] * g->xhat[i];
     if (place != FROM_MEAN)
         g->mean_w_xhat = group_sum_part(g, g->terms, 0, kept).total / g->n;
     if (place != FROM_VARIANCE && g->centered)

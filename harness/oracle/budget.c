@@ -51,8 +51,8 @@ static void budget_residual(Group *g, double *on_mean, double *on_var) {
         g->e_x[i] = fabs(round_to(g->x[i], p->format) - g->x[i]) + p->u * fabs(g->x[i]);
         g->terms[i] = (2 * fabs(g->x[i] - g->mean) + g->e_x[i]) * g->e_x[i];
     }
-    *on_mean = group_sum(g, g->e_x).total / g->n;
-    *on_var = group_sum(g, g->terms).total / g->n;
+    *on_mean = group_total(g, g->e_x, NULL) / g->n;
+    *on_var = group_total(g, g->terms, NULL) / g->n;
 }
 
 VECTORIZED void budget_statistics(Group *g) {
@@ -63,8 +63,6 @@ VECTORIZED void budget_statistics(Group *g) {
     double on_var = 0;
     if (g->problem->roles & ROLE(RESIDUAL))
         budget_residual(g, &on_mean, &on_var);
-    else
-        memset(g->e_x, 0, (size_t)g->size * sizeof *g->e_x);
 
     double e_mean = (p->u + p->narrow) * fabs(mean) + p->tiny;
     double e_var = 2 * p->few * padded + 2 * p->tiny; /* eps is rounded too */
@@ -93,37 +91,25 @@ VECTORIZED void budget_statistics(Group *g) {
     g->rel = MAX(above, below) + p->few + p->tiny / g->rstd;
 }
 
-/* 1 + gamma may be applied as xhat + xhat * gamma, which rounds at the size of both. */
-static double unit_of(const Group *g) {
-    return g->problem->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0;
-}
-
-static inline double scale_size(double gamma, double unit) {
-    return fabs(gamma - unit) + unit;
-}
-
-VECTORIZED void budget_affine(Group *g) {
-    Precision p = g->precision;
-    double unit = unit_of(g);
-    double mean_size = fabs(g->mean);
-    double *restrict e_y = g->e_y;
-    for (int64_t i = 0; i < g->size; i++) {
-        double scale = scale_size(g->gamma[i], unit);
-        e_y[i] = scale * g->e_xhat[i] + p.few * (scale * fabs(g->xhat[i]) + fabs(g->beta[i])) +
-                 p.tiny * (1 + fabs(g->x[i]) + mean_size);
-    }
-}
-
-VECTORIZED void budget_normalize(Group *g) {
+VECTORIZED void budget_xhat(Group *g) {
     Precision p = g->precision;
     double rel = g->rel;
     double most_rstd = g->rstd * (1 + rel);
     double of_mean = p.few * fabs(g->mean) + g->e_mean;
+    const double *e_x = g->problem->roles & ROLE(RESIDUAL) ? g->e_x : NULL;
     double *restrict e_xhat = g->e_xhat;
     for (int64_t i = 0; i < g->size; i++) /* y = a * x + b rounds at the size of x itself */
-        e_xhat[i] = most_rstd * (p.few * fabs(g->x[i]) + of_mean + g->e_x[i]) +
+        e_xhat[i] = most_rstd * (p.few * fabs(g->x[i]) + of_mean + (e_x ? e_x[i] : 0)) +
                     fabs(g->xhat[i]) * rel + p.tiny;
-    budget_affine(g);
+}
+
+VECTORIZED void budget_normalize(Group *g) {
+    budget_xhat(g);
+    const Group own = *g;
+    double unit = unit_of(g);
+    double *restrict e_y = g->e_y;
+    for (int64_t i = 0; i < own.size; i++)
+        e_y[i] = budget_affine(&own, i, scale_size(own.gamma[i], unit), own.beta[i]);
 }
 
 void budget_forward(Group *g) {
@@ -155,7 +141,7 @@ VECTORIZED void budget_dx(Group *g) {
     double e_mean_w = 0;
     double e_mean_w_xhat = 0;
     if (!g->frozen) {
-        double carried = group_sum(g, g->terms).total;
+        double carried = group_total(g, g->terms, NULL);
         Sum w = group_sum(g, g->w);
         Sum direct = group_dot(g, g->w, g->xhat);
         Sum with_x = scaled(group_dot(g, g->w, g->x), g->rstd);
@@ -163,7 +149,7 @@ VECTORIZED void budget_dx(Group *g) {
         e_mean_w_xhat =
             (dot_error(direct, with_x, scaled(w, g->mean * g->rstd), chain, p.u) + carried) / g->n;
         if (g->centered)
-            e_mean_w = (error_of(g, w) + group_sum(g, e_dx).total) / g->n;
+            e_mean_w = (error_of(g, w) + group_total(g, e_dx, NULL)) / g->n;
     }
     double rel = g->rel;
     double most_rstd = g->rstd * (1 + rel);

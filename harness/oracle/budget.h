@@ -15,11 +15,27 @@ typedef struct {
 /* The error of a sum taken in any order. */
 double sum_error(Sum sum, Chain chain, double u);
 
+/* 1 + gamma may be applied as xhat + xhat * gamma, which rounds at the size of both. */
+static inline double unit_of(const Group *g) {
+    return g->problem->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0;
+}
+
+static inline double scale_size(double gamma, double unit) {
+    return fabs(gamma - unit) + unit;
+}
+
+/* The error of y[i], for a scale of this size. */
+static inline double budget_affine(const Group *g, int64_t i, double scale, double beta) {
+    const Precision *p = &g->precision;
+    return scale * g->e_xhat[i] + p->few * (scale * fabs(g->xhat[i]) + fabs(beta)) +
+           p->tiny * (1 + fabs(g->x[i]) + fabs(g->mean));
+}
+
 /* Each follows the reference's step of the same name. */
 void budget_statistics(Group *g); /* e_x, e_mean, e_var, rel */
-void budget_normalize(Group *g);  /* e_xhat, e_y */
-void budget_affine(Group *g);     /* e_y alone */
-void budget_forward(Group *g);    /* all of those */
+void budget_xhat(Group *g);
+void budget_normalize(Group *g); /* e_xhat and e_y */
+void budget_forward(Group *g);   /* all of those */
 void budget_dx(Group *g);
 
 /* The sums that dgamma's budget needs beyond dgamma's own. */

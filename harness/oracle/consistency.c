@@ -37,15 +37,20 @@ static bool pair_run(const Pair *pair) {
            pair->forward.run(pair->forward.context, &pair->inputs[1], &pair->y[1]);
 }
 
+VECTORIZED static void allow_store(const Group *g) {
+    const DtypeInfo format = *g->precision.format;
+    for (int64_t i = 0; i < g->size; i++)
+        g->e_y[i] += half_ulp(fabs(g->y[i]) + g->e_y[i], &format);
+}
+
 /* The subject's y for one group, with the error that a correct forward may have there. */
 static Point pair_point(Pair *pair, int side, int64_t index) {
     Group *g = &pair->groups[side];
-    group_load(g, &pair->inputs[side], index);
+    group_load_forward(g, &pair->inputs[side], index);
     reference_forward(g);
     budget_forward(g);
     apply_tolerance(&g->problem->settings.of[Y], g->y, g->e_y, g->size);
-    for (int64_t i = 0; i < g->size; i++)
-        g->e_y[i] += half_ulp(fabs(g->y[i]) + g->e_y[i], g->precision.format);
+    allow_store(g);
     values_load(&pair->y[side], g->slice, g->y);
     return (Point){g->y, g->e_y};
 }
@@ -127,9 +132,12 @@ static bool probe_parameter(Pair *pair, Role role, const Values *got, Difference
     }
     if (!pair_run(pair))
         return false;
-    for (int64_t index = 0; index < p->view.groups; index++)
-        parameter_probe_add(&probe, &pair->groups[0], pair_point(pair, 0, index),
-                            pair_point(pair, 1, index));
+    for (int64_t index = 0; index < p->view.groups; index++) {
+        Group *g = &pair->groups[0];
+        Point plus = pair_point(pair, 0, index);
+        values_load(&p->inputs.of[DY], g->slice, g->dy);
+        parameter_probe_add(&probe, g, plus, pair_point(pair, 1, index));
+    }
     parameter_probe_judge(&probe, pair->oracle, role, got, steps, (Rule){0}, differences);
     return true;
 }

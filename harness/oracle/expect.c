@@ -12,6 +12,11 @@ bool oracle_open(Oracle *o, Problem *p) {
     return group_open(&o->group, p, &p->pool);
 }
 
+void oracle_set_apart(Oracle *copy, Pool *pool) {
+    copy->spare = pool_take(pool, copy->problem->view.group_size, sizeof(double));
+    group_open(&copy->group, copy->problem, pool);
+}
+
 static void save_group(const Group *g) {
     const Values *of = g->problem->inputs.of;
     if (of[Y].data)
@@ -57,6 +62,9 @@ typedef union {
     ParameterSums all[5];
 } Sums;
 
+/* What a walk leaves out of each group, when nobody will look at it. */
+typedef enum { WITH_ALL, WITHOUT_DY, WITHOUT_Y } Scope;
+
 typedef struct {
     Oracle *oracle;
     const Variant *variant;
@@ -64,6 +72,7 @@ typedef struct {
     void *context;
     Direction direction;
     int64_t first, end; /* of the groups */
+    Scope scope;
     bool saves, whole;
     Sums sums;
     Oracle own; /* for a part that runs beside others */
@@ -92,15 +101,15 @@ static bool show_whole(const Walk *walk, Roles roles) {
     return true;
 }
 
-static void forward_group(Oracle *o, int64_t index, const Variant *variant) {
+static void forward_group(Oracle *o, int64_t index, const Variant *variant, Scope scope) {
     Group *g = &o->group;
-    group_load(g, &o->problem->inputs, index);
+    (scope == WITHOUT_DY ? group_load_forward : group_load)(g, &o->problem->inputs, index);
     depart(variant, g, AFTER_LOAD);
     reference_statistics(g);
     depart(variant, g, AFTER_STATISTICS);
     budget_statistics(g);
-    reference_normalize(g);
-    budget_normalize(g);
+    (scope == WITHOUT_Y ? reference_xhat : reference_normalize)(g);
+    (scope == WITHOUT_Y ? budget_xhat : budget_normalize)(g);
     depart(variant, g, AFTER_NORMALIZE);
 }
 
@@ -153,7 +162,7 @@ static bool updates_running(const Problem *p) {
 
 static bool step_forward(Walk *walk, int64_t index) {
     const Group *g = &walk->oracle->group;
-    forward_group(walk->oracle, index, walk->variant);
+    forward_group(walk->oracle, index, walk->variant, walk->scope);
     if (walk->saves)
         save_group(g);
     if (updates_running(g->problem)) {
@@ -194,9 +203,9 @@ static void add_to_dx(Oracle *o) {
     }
 }
 
-static void backward_group(Oracle *o, int64_t index, const Variant *variant) {
+static void backward_group(Oracle *o, int64_t index, const Variant *variant, Scope scope) {
     Group *g = &o->group;
-    forward_group(o, index, variant);
+    forward_group(o, index, variant, scope);
     reference_means(g);
     depart(variant, g, AFTER_MEANS);
     reference_dx(g);
@@ -207,7 +216,7 @@ static void backward_group(Oracle *o, int64_t index, const Variant *variant) {
 
 void oracle_gradient(Oracle *o, int64_t index) {
     Group *g = &o->group;
-    backward_group(o, index, NULL);
+    backward_group(o, index, NULL, WITH_ALL);
     apply_tolerance(&o->problem->settings.of[DX], g->dx, g->e_dx, g->size);
 }
 
@@ -228,7 +237,7 @@ static void finish_parameter(Oracle *o, Role role, int64_t param, double value, 
 
 static bool step_backward(Walk *walk, int64_t index) {
     Group *g = &walk->oracle->group;
-    backward_group(walk->oracle, index, walk->variant);
+    backward_group(walk->oracle, index, walk->variant, walk->scope);
     if (!show(walk, DX, g->slice, g->dx, g->e_dx))
         return false;
     reference_parameter_gradients(g, &walk->sums.dgamma, &walk->sums.dbeta);
@@ -266,8 +275,7 @@ static void walk_part(void *walks, int part) {
     if (part > 0) {
         walk->own = *walk->oracle;
         walk->oracle = &walk->own;
-        walk->own.spare = pool_take(&walk->pool, p->view.group_size, sizeof(double));
-        group_open(&walk->own.group, p, &walk->pool);
+        oracle_set_apart(&walk->own, &walk->pool);
     }
     for (int i = 0; i < sums_kept(walk); i++)
         (&walk->sums.all[i] == &walk->sums.terms.carried
@@ -319,6 +327,7 @@ bool oracle_walk_parts(Oracle *o, Direction direction, Visitor *visit, void *con
                              direction,
                              part_start(groups, part, parts),
                              part_start(groups, part + 1, parts),
+                             direction == FORWARD ? WITHOUT_DY : WITHOUT_Y,
                              .saves = saves};
     bool whole = walk_all(o->problem, walks, parts);
     o->saved |= saves && whole && o->problem->view.elements;
@@ -330,10 +339,10 @@ bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, i
     Walk walk = {o, variant, visit, context, .direction = direction};
     Group *g = &o->group;
     if (direction == BACKWARD) {
-        backward_group(o, index, variant);
+        backward_group(o, index, variant, WITH_ALL);
         return show(&walk, DX, g->slice, g->dx, g->e_dx);
     }
-    forward_group(o, index, variant);
+    forward_group(o, index, variant, WITH_ALL);
     bool whole = show_forward_group(&walk);
     FOR_EACH_ROLE (role, SAVED_ROLES & o->problem->roles)
         whole = whole && show(&walk, role, slice_run(index, 1), &o->value[role][index],

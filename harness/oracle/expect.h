@@ -33,6 +33,9 @@ typedef struct {
 /* Its memory lasts as long as the problem. */
 bool oracle_open(Oracle *o, Problem *p);
 
+/* Gives a copy of an oracle its own group, so that it can work beside the original. */
+void oracle_set_apart(Oracle *copy, Pool *pool);
+
 /* Puts y, sum, mean and rstd among the inputs, as a right forward stores them. Judging a forward
  * does so in passing, if there is room for them. */
 void oracle_save_forward(Oracle *o);

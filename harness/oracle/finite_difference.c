@@ -4,43 +4,97 @@
 /* Up to this width every column gets its own difference. */
 enum { MOST_COLUMNS = 16 };
 
-static Point forward_at(Group *side, const double *x) {
-    memcpy(side->x, x, (size_t)side->size * sizeof *x);
+static Point forward_at(Group *side, double *x) {
+    side->x = x;
     reference_forward(side);
     budget_forward(side);
     return (Point){side->y, side->e_y};
 }
 
-static void probe_dx(Oracle *o, Probe *probe, Group sides[2], const Values *dx,
-                     Differences *differences) {
-    const Problem *p = o->problem;
-    const double *x = o->group.x;
-    for (int64_t number = 0; number < probe_groups(p); number++) {
-        int64_t index = probe_group(p, number);
-        oracle_gradient(o, index);
-        group_load(&sides[0], &p->inputs, index);
-        group_load(&sides[1], &p->inputs, index);
-        probe_enter(probe, o, dx, forward_at(&sides[0], x).e_y);
-        for (int64_t direction = 0; direction < probe_directions(p, MOST_COLUMNS); direction++)
-            if (probe_step(probe, direction, MOST_COLUMNS, x))
-                probe_judge(probe, forward_at(&sides[0], probe->plus),
-                            forward_at(&sides[1], probe->minus), differences);
-    }
-    differences->of[DX].unbounded = differences->of[DX].count == 0;
+/* Some of the groups that dx is probed in. */
+typedef struct {
+    Oracle oracle;
+    const Values *dx;
+    int64_t first, end;
+    Differences differences;
+    bool done;
+} DxPart;
+
+static void probe_dx_in(DxPart *part, Probe *probe, const Group *side, int64_t index) {
+    Oracle *o = &part->oracle;
+    double *x = o->group.x;
+    Group sides[2] = {side[0], side[1]};
+    oracle_gradient(o, index);
+    group_load_forward(&sides[0], &o->problem->inputs, index);
+    group_load_forward(&sides[1], &o->problem->inputs, index);
+    probe_enter(probe, o, part->dx, forward_at(&sides[0], x).e_y);
+    for (int64_t direction = 0; direction < probe_directions(o->problem, MOST_COLUMNS); direction++)
+        if (probe_step(probe, direction, MOST_COLUMNS, x))
+            probe_judge(probe, forward_at(&sides[0], probe->plus),
+                        forward_at(&sides[1], probe->minus), &part->differences);
 }
 
-/* The forward of `g` with every entry of gamma or beta moved by `step`, left in `side`. */
-VECTORIZED static Point forward_stepped(const Group *g, const Group *side, Role role, double step) {
-    Group moved = *g;
-    const double *from = role == DGAMMA ? g->gamma : g->beta;
-    for (int64_t i = 0; i < g->size; i++)
-        side->w[i] = from[i] + step;
-    *(role == DGAMMA ? &moved.gamma : &moved.beta) = side->w;
-    moved.y = side->y;
-    moved.e_y = side->e_y;
-    reference_affine(&moved);
-    budget_affine(&moved);
-    return (Point){side->y, side->e_y};
+static void probe_dx_part(void *parts, int number) {
+    DxPart *part = (DxPart *)parts + number;
+    Oracle *o = &part->oracle;
+    const Problem *p = o->problem;
+    Pool pool = {0};
+    Probe probe;
+    Group sides[2];
+    if (number > 0)
+        oracle_set_apart(o, &pool);
+    part->done = probe_open(&probe, o, F64, &pool) && group_open(&sides[0], p, &pool) &&
+                 group_open(&sides[1], p, &pool);
+    sides[0].precision = sides[1].precision = precision_of(F64, 0);
+    probe.fixed_step = p->settings.of[DX].fd_step;
+    probe.rule = p->settings.of[DX].fd_rule;
+    for (int64_t group = part->first; part->done && group < part->end; group++)
+        probe_dx_in(part, &probe, sides, probe_group(p, group));
+    pool_free(&pool);
+}
+
+static bool probe_dx(const Oracle *o, const Values *dx, Differences *differences) {
+    const Problem *p = o->problem;
+    int64_t groups = probe_groups(p);
+    int count = p->settings.fd_full
+                    ? problem_parts_for(p, (double)p->view.elements * (double)p->view.group_size)
+                    : 1;
+    DxPart parts[MOST_PARTS];
+    for (int i = 0; i < count; i++)
+        parts[i] =
+            (DxPart){*o, dx, part_start(groups, i, count), .end = part_start(groups, i + 1, count)};
+    parallel_for(p->settings.threads, count, probe_dx_part, parts);
+    bool done = true;
+    for (const DxPart *part = parts; part < parts + count; part++) {
+        done &= part->done;
+        if (part->differences.of[DX].score > differences->of[DX].score)
+            differences->along = part->differences.along;
+        comparison_merge(&differences->of[DX], &part->differences.of[DX]);
+    }
+    differences->of[DX].unbounded = differences->of[DX].count == 0;
+    return done;
+}
+
+/* Differences the forward of `g`, with every entry of gamma or of beta moved by 1 each way. */
+VECTORIZED static void add_stepped(const ParameterProbe *probe, const Group *group, Role role) {
+    const Group g = *group;
+    double unit = unit_of(&g);
+    double on_gamma = role == DGAMMA;
+    double on_beta = role == DBETA;
+#pragma omp simd
+    for (int64_t i = 0; i < g.size; i++) {
+        double more_gamma = g.gamma[i] + on_gamma;
+        double less_gamma = g.gamma[i] - on_gamma;
+        double more_beta = g.beta[i] + on_beta;
+        double less_beta = g.beta[i] - on_beta;
+        g.y[i] = change_term(g.dy[i], affine(g.xhat[i], more_gamma, more_beta),
+                             affine(g.xhat[i], less_gamma, less_beta));
+        g.e_y[i] =
+            rounding_term(g.dy[i], budget_affine(&g, i, scale_size(more_gamma, unit), more_beta),
+                          budget_affine(&g, i, scale_size(less_gamma, unit), less_beta));
+    }
+    parameter_sums_add(&probe->estimate, &g, g.y);
+    parameter_sums_add(&probe->rounding, &g, g.e_y);
 }
 
 typedef struct {
@@ -53,22 +107,20 @@ typedef struct {
 static void probe_part(void *parts, int number) {
     Part *part = (Part *)parts + number;
     const Problem *p = part->problem;
-    Group sides[2];
-    for (int i = 0; i < 2; i++) {
+    Group g;
+    for (int i = 0; i < 2; i++)
         parameter_probe_open(&part->probes[i], p, &part->pool);
-        group_open(&sides[i], p, &part->pool);
-    }
-    Group *g = &sides[0];
-    g->precision = precision_of(F64, 0);
-    g->keeps_parameters = true;
+    group_open(&g, p, &part->pool);
+    g.precision = precision_of(F64, 0);
+    g.keeps_parameters = true;
     for (int64_t index = part->first; !part->pool.exhausted && index < part->end; index++) {
-        group_load(g, &p->inputs, index);
-        reference_forward(g);
-        budget_forward(g);
+        group_load(&g, &p->inputs, index);
+        reference_statistics(&g);
+        budget_statistics(&g);
+        reference_xhat(&g);
+        budget_xhat(&g);
         FOR_EACH_ROLE (role, p->roles & (ROLE(DGAMMA) | ROLE(DBETA)))
-            parameter_probe_add(&part->probes[role - DGAMMA], g,
-                                forward_stepped(g, &sides[0], role, 1),
-                                forward_stepped(g, &sides[1], role, -1));
+            add_stepped(&part->probes[role - DGAMMA], &g, role);
     }
 }
 
@@ -101,20 +153,7 @@ static bool probe_parameters(Oracle *o, const Tensors *got, Differences *differe
 }
 
 bool finite_differences(Oracle *o, const Tensors *got, Differences *differences) {
-    const Problem *p = o->problem;
     *differences = (Differences){0};
-    Pool pool = {0};
-    Probe probe;
-    Group sides[2];
-    bool done = probe_open(&probe, o, F64, &pool) && group_open(&sides[0], p, &pool) &&
-                group_open(&sides[1], p, &pool);
-    if (done) {
-        sides[0].precision = sides[1].precision = precision_of(F64, 0);
-        probe.fixed_step = p->settings.of[DX].fd_step;
-        probe.rule = p->settings.of[DX].fd_rule;
-        if (p->roles & ROLE(DX))
-            probe_dx(o, &probe, sides, &got->of[DX], differences);
-    }
-    pool_free(&pool);
-    return done && probe_parameters(o, got, differences);
+    return (!(o->problem->roles & ROLE(DX)) || probe_dx(o, &got->of[DX], differences)) &&
+           probe_parameters(o, got, differences);
 }

@@ -9,10 +9,11 @@ bool group_open(Group *g, const Problem *p, Pool *pool) {
                  .size = p->view.group_size,
                  .n = (double)case_view(&p->c).group_size,
                  .precision = precision_of(p->c.dtype, p->conventions)};
-    double **arrays[] = {&g->x,  &g->gamma, &g->beta,   &g->dy,  &g->xhat, &g->y,    &g->w,
-                         &g->dx, &g->e_x,   &g->e_xhat, &g->e_y, &g->e_dx, &g->terms};
+    double **arrays[] = {&g->x, &g->gamma, &g->beta,   &g->dy,  &g->xhat, &g->y,
+                         &g->w, &g->dx,    &g->e_xhat, &g->e_y, &g->e_dx, &g->terms};
     for (int i = 0; i < COUNT_OF(arrays); i++)
         *arrays[i] = pool_take(pool, g->size, sizeof(double));
+    g->e_x = pool_zeros(pool, g->size, sizeof(double)); /* as it stays without a residual */
     return !pool->exhausted;
 }
 
@@ -34,7 +35,7 @@ VECTORIZED static void spread(const Group *g, const Values *values, double bias,
     }
 }
 
-void group_load(Group *g, const Tensors *inputs, int64_t index) {
+void group_load_forward(Group *g, const Tensors *inputs, int64_t index) {
     const Problem *p = g->problem;
     const Values *of = inputs->of;
     int64_t channel = index % p->view.G;
@@ -56,78 +57,48 @@ void group_load(Group *g, const Tensors *inputs, int64_t index) {
                g->gamma);
         spread(g, &of[BETA], 0, g->beta);
     }
-    if (of[DY].data)
-        values_load(&of[DY], g->slice, g->dy);
     if (g->frozen) {
         g->mean = values_at(&of[RUNNING_MEAN], channel);
         g->var = values_at(&of[RUNNING_VAR], channel);
     }
 }
 
-enum { LANES = 8, LEAF = 1024 };
-
-static inline void add_term(Sum *sum, double t) {
-    sum->total += t;
-    sum->size += fabs(t);
-    sum->squares += t * t;
+void group_load(Group *g, const Tensors *inputs, int64_t index) {
+    group_load_forward(g, inputs, index);
+    if (inputs->of[DY].data)
+        values_load(&inputs->of[DY], g->slice, g->dy);
 }
 
-static Sum weighted(Sum a, double a_weight, Sum b, double b_weight) {
-    return (Sum){a.total * a_weight + b.total * b_weight, a.size * a_weight + b.size * b_weight,
-                 a.squares * a_weight + b.squares * b_weight};
-}
-
-/* The lanes are spelled out so that the order of additions is the same on every processor. */
-VECTORIZED static Sum sum_in_lanes(const double *t, int64_t count) {
-    double total[LANES] = {0};
-    double size[LANES] = {0};
-    double squares[LANES] = {0};
-    for (int64_t i = 0; i < count; i += LANES)
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) {
-            total[lane] += t[i + lane];
-            size[lane] += fabs(t[i + lane]);
-            squares[lane] += t[i + lane] * t[i + lane];
-        }
-    Sum sum = {0};
-    for (int lane = 0; lane < LANES; lane++)
-        sum = weighted(sum, 1, (Sum){total[lane], size[lane], squares[lane]}, 1);
-    return sum;
-}
-
-/* Pairwise, so that the reference's own error stays far below an f64 subject's budget. */
-static Sum sum_of(const double *t, int64_t count) {
-    if (count > LEAF) {
-        int64_t half = count / 2 / LANES * LANES;
-        return weighted(sum_of(t, half), 1, sum_of(t + half, count - half), 1);
-    }
-    int64_t even = count > 2 * LANES ? count / LANES * LANES : 0;
-    Sum sum = even ? sum_in_lanes(t, even) : (Sum){0};
-    for (int64_t i = even; i < count; i++)
-        add_term(&sum, t[i]);
-    return sum;
-}
-
-Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count) {
+static Sum repeated_sum(const Group *g, const double *a, const double *b, int64_t first,
+                        int64_t count, Wanted wanted) {
     const Problem *p = g->problem;
+    a += first;
+    b = b ? b + first : NULL;
     if (!p->c.tile || !OPS[p->c.op].across_batch)
-        return sum_of(terms + first, count);
+        return sum_of(a, b, count, wanted);
     /* The first few samples of the block occur once more than the rest. */
     int64_t outer = p->c.shape.dims[0];
     int64_t repeats = outer / p->c.tile;
     int64_t early = MIN(MAX(outer % p->c.tile * p->view.S - first, 0), count);
-    return weighted(sum_of(terms + first, early), (double)repeats + 1,
-                    sum_of(terms + first + early, count - early), (double)repeats);
+    return sum_weighted(sum_of(a, b, early, wanted), (double)repeats + 1,
+                        sum_of(a + early, b ? b + early : NULL, count - early, wanted),
+                        (double)repeats);
+}
+
+Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count) {
+    return repeated_sum(g, terms, NULL, first, count, ALL_THREE);
 }
 
 Sum group_sum(const Group *g, const double *terms) {
-    return group_sum_part(g, terms, 0, g->size);
+    return repeated_sum(g, terms, NULL, 0, g->size, ALL_THREE);
 }
 
-VECTORIZED Sum group_dot(const Group *g, const double *a, const double *b) {
-    for (int64_t i = 0; i < g->size; i++)
-        g->terms[i] = a[i] * b[i];
-    return group_sum(g, g->terms);
+Sum group_dot(const Group *g, const double *a, const double *b) {
+    return repeated_sum(g, a, b, 0, g->size, ALL_THREE);
+}
+
+double group_total(const Group *g, const double *a, const double *b) {
+    return repeated_sum(g, a, b, 0, g->size, ONLY_TOTAL).total;
 }
 
 bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool) {

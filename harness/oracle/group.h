@@ -4,10 +4,7 @@
 #define ORACLE_GROUP_H
 
 #include "oracle/problem.h"
-
-typedef struct {
-    double total, size, squares; /* of t, |t| and t * t */
-} Sum;
+#include "oracle/sums.h"
 
 /* The rounding that correct arithmetic may do. */
 typedef struct {
@@ -48,15 +45,17 @@ typedef struct {
 /* Takes the arrays from `pool`. */
 bool group_open(Group *g, const Problem *p, Pool *pool);
 
-/* Loads x, gamma, beta, dy and frozen statistics from `inputs`. */
+/* Loads x, gamma, beta and frozen statistics from `inputs`; and the second, dy too. */
+void group_load_forward(Group *g, const Tensors *inputs, int64_t index);
 void group_load(Group *g, const Tensors *inputs, int64_t index);
 
 /* Sums the terms first..first+count-1 of a group, each as often as a tiled case repeats it. */
 Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count);
 Sum group_sum(const Group *g, const double *terms);
 
-/* The sum of a[i] * b[i], which overwrites g->terms. */
+/* The sum of a[i] * b[i]; and more quickly its total alone, for which `b` may be NULL. */
 Sum group_dot(const Group *g, const double *a, const double *b);
+double group_total(const Group *g, const double *a, const double *b);
 
 /* One sum for each entry of gamma, over all the elements that it scales. */
 typedef struct {

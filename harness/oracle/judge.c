@@ -92,7 +92,7 @@ static bool visit(void *context, const Expected *expected) {
     return true;
 }
 
-static void merge(Comparison *all, const Comparison *later) {
+void comparison_merge(Comparison *all, const Comparison *later) {
     Comparison earlier = *all;
     *all = later->score > earlier.score ? *later : earlier;
     all->count = earlier.count + later->count;
@@ -113,7 +113,7 @@ bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comp
     *comparisons = judgings->comparisons;
     for (int part = 1; part < parts; part++)
         FOR_EACH_ROLE (role, X_SHAPED_ROLES)
-            merge(&comparisons->of[role], &judgings[part].comparisons.of[role]);
+            comparison_merge(&comparisons->of[role], &judgings[part].comparisons.of[role]);
     return whole;
 }
 

@@ -29,6 +29,9 @@ void score_elements(const double *got, const double *want, const double *budget,
 /* Adds some elements of an output to its comparison. */
 void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact);
 
+/* Adds a comparison of the elements that come after. */
+void comparison_merge(Comparison *all, const Comparison *later);
+
 /* Compares every output of one direction with the reference. */
 bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons);
 

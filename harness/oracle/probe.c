@@ -57,8 +57,8 @@ void probe_enter(Probe *probe, const Oracle *o, const Values *dx, const double *
         signal += fabs(g->dy[i] * g->gamma[i]) * (1 + fabs(g->xhat[i]));
         probe->w[i] = g->dy[i] * g->gamma[i];
     }
-    probe->sum_w = group_sum(g, probe->w).total;
-    probe->sum_w_xhat = group_dot(g, probe->w, g->xhat).total;
+    probe->sum_w = group_total(g, probe->w, NULL);
+    probe->sum_w_xhat = group_total(g, probe->w, g->xhat);
     probe->has_nan = group_sum(g, g->e_dx).size < INFINITY && isnan(group_sum(g, probe->dx).size);
     /* Rounding falls with the step and truncation grows with its square; this balances them. */
     double tau = signal > 0 ? cbrt(noise / signal) : 0;
@@ -167,22 +167,22 @@ static bool tally(Comparison *comparison, double got, double zero, double want, 
 
 VECTORIZED static void change_terms(const Group *g, Point plus, Point minus, double *terms) {
     for (int64_t i = 0; i < g->size; i++)
-        terms[i] = g->dy[i] * (plus.y[i] - minus.y[i]) / 2;
+        terms[i] = change_term(g->dy[i], plus.y[i], minus.y[i]);
 }
 
 VECTORIZED static void rounding_terms(const Group *g, Point plus, Point minus, double *terms) {
     for (int64_t i = 0; i < g->size; i++)
-        terms[i] = fabs(g->dy[i]) * (plus.e_y[i] + minus.e_y[i]) / 2;
+        terms[i] = rounding_term(g->dy[i], plus.e_y[i], minus.e_y[i]);
 }
 
 void probe_judge(const Probe *probe, Point plus, Point minus, Differences *differences) {
     const Group *g = probe->base;
     change_terms(g, plus, minus, probe->terms);
-    double want = group_sum(g, probe->terms).total;
+    double want = group_total(g, probe->terms, NULL);
     Sum got = moved_sum(probe, probe->dx, probe->p);
     double length = moved_sum(probe, probe->p, NULL).size;
     rounding_terms(g, plus, minus, probe->terms);
-    double bound = group_sum(g, probe->terms).total;
+    double bound = group_total(g, probe->terms, NULL);
     bound += truncation(probe) + moved_sum(probe, probe->e_dx, probe->p).size;
     if (probe->rule.set && bound < INFINITY)
         bound =

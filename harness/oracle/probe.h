@@ -19,6 +19,15 @@ typedef struct {
     const double *y, *e_y;
 } Point;
 
+/* One element's share of a central difference of the sum of dy * y, and of its rounding. */
+static inline double change_term(double dy, double plus, double minus) {
+    return dy * (plus - minus) / 2;
+}
+
+static inline double rounding_term(double dy, double e_plus, double e_minus) {
+    return fabs(dy) * (e_plus + e_minus) / 2;
+}
+
 typedef struct {
     const Group *base;       /* as oracle_gradient leaves it */
     const DtypeInfo *format; /* of the forward that is differenced */

@@ -67,9 +67,13 @@ Slice problem_slice(const Problem *p, int64_t group) {
     return (Slice){group * run, run, OPS[p->c.op].across_batch ? v->N : 1, v->G * run};
 }
 
-int problem_parts(const Problem *p) {
+int problem_parts_for(const Problem *p, double work) {
     /* Each part has some thirty arrays of its own, as long as a group or as gamma. */
     int64_t affordable = (1 << 18) / MAX(MAX(p->view.group_size, p->view.parameters), 1);
-    return (int)MAX(MIN(MIN(p->view.elements >> 18, p->view.groups), MIN(affordable, MOST_PARTS)),
-                    1);
+    int64_t worthwhile = (int64_t)MIN(work / (1 << 18), MOST_PARTS);
+    return (int)MAX(MIN(MIN(worthwhile, p->view.groups), affordable), 1);
+}
+
+int problem_parts(const Problem *p) {
+    return problem_parts_for(p, (double)p->view.elements);
 }

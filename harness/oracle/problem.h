@@ -66,6 +66,7 @@ int64_t problem_repeats(const Problem *p, int64_t sample);
  * in order, so no result depends on the number of threads. */
 enum { MOST_PARTS = 32 };
 int problem_parts(const Problem *p);
+int problem_parts_for(const Problem *p, double work); /* in visits of an element */
 
 /* Where a part begins, of `count` things. */
 static inline int64_t part_start(int64_t count, int part, int parts) {

@@ -2,26 +2,26 @@
 
 VECTORIZED void reference_statistics(Group *g) {
     if (!g->frozen) {
-        double mean = g->centered ? group_sum(g, g->x).total / g->n : 0;
+        double mean = g->centered ? group_total(g, g->x, NULL) / g->n : 0;
         for (int64_t i = 0; i < g->size; i++)
             g->terms[i] = (g->x[i] - mean) * (g->x[i] - mean);
         g->mean = mean;
-        g->var = group_sum(g, g->terms).total / g->n;
+        g->var = group_total(g, g->terms, NULL) / g->n;
     }
     g->rstd = 1 / sqrt(g->var + g->eps);
 }
 
-VECTORIZED void reference_affine(Group *g) {
-    for (int64_t i = 0; i < g->size; i++)
-        g->y[i] = g->xhat[i] * g->gamma[i] + g->beta[i];
-}
-
-VECTORIZED void reference_normalize(Group *g) {
+VECTORIZED void reference_xhat(Group *g) {
     double mean = g->mean;
     double rstd = g->rstd;
     for (int64_t i = 0; i < g->size; i++)
         g->xhat[i] = (g->x[i] - mean) * rstd;
-    reference_affine(g);
+}
+
+VECTORIZED void reference_normalize(Group *g) {
+    reference_xhat(g);
+    for (int64_t i = 0; i < g->size; i++)
+        g->y[i] = affine(g->xhat[i], g->gamma[i], g->beta[i]);
 }
 
 void reference_forward(Group *g) {
@@ -32,8 +32,8 @@ void reference_forward(Group *g) {
 VECTORIZED void reference_means(Group *g) {
     for (int64_t i = 0; i < g->size; i++)
         g->w[i] = g->dy[i] * g->gamma[i];
-    g->mean_w = g->centered && !g->frozen ? group_sum(g, g->w).total / g->n : 0;
-    g->mean_w_xhat = g->frozen ? 0 : group_dot(g, g->w, g->xhat).total / g->n;
+    g->mean_w = g->centered && !g->frozen ? group_total(g, g->w, NULL) / g->n : 0;
+    g->mean_w_xhat = g->frozen ? 0 : group_total(g, g->w, g->xhat) / g->n;
 }
 
 VECTORIZED void reference_dx(Group *g) {

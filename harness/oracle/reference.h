@@ -16,10 +16,14 @@
 
 #include "oracle/group.h"
 
+static inline double affine(double xhat, double gamma, double beta) {
+    return xhat * gamma + beta;
+}
+
 void reference_statistics(Group *g); /* mean, var, rstd */
-void reference_normalize(Group *g);  /* xhat, y */
-void reference_affine(Group *g);     /* y alone */
-void reference_forward(Group *g);    /* all of those */
+void reference_xhat(Group *g);
+void reference_normalize(Group *g); /* xhat and y */
+void reference_forward(Group *g);   /* all of those */
 
 void reference_means(Group *g); /* w, E[w], E[w * xhat] */
 void reference_dx(Group *g);

@@ -25,7 +25,28 @@ static size_t image_size(const Buffer *buffer) {
 }
 
 static size_t landing_size(const Buffer *buffer) {
-    return round_up(buffer->before + buffer->period + buffer->after, 64);
+    return round_up(buffer->before + (buffer->mirrored ? 0 : buffer->period) + buffer->after, 64);
+}
+
+Role buffers_written(const Buffers *b, Role stored) {
+    FOR_EACH_ROLE (role, b->access.writes)
+        if (role_storage(&b->problem->c, role) == stored)
+            return role;
+    return NO_ROLE;
+}
+
+/* In place, the input and the output each have one. */
+static bool reserve_mirrors(Buffers *b, Role stored) {
+    const Buffer *buffer = &b->of[stored];
+    Role written = buffers_written(b, stored);
+    /* A += would need two for one role. */
+    if (!b->uses_mirrors || !buffer->bare ||
+        (written == stored && (b->access.reads & ROLE(stored))))
+        return false;
+    FOR_EACH_ROLE (role, ROLE(stored) | (written == NO_ROLE ? 0 : ROLE(written)))
+        if (!mirror_reserve(&b->mirrors[role], b->device, buffer->tensor.data, buffer->bytes))
+            return false;
+    return true;
 }
 
 static bool place(Buffers *b, Role role) {
@@ -58,6 +79,7 @@ static bool place(Buffers *b, Role role) {
     buffer->before = MIN(start, border);
     buffer->after = MIN(region->size - start - buffer->bytes, border);
     buffer->tensor.data = region->data + start;
+    buffer->mirrored = reserve_mirrors(b, role);
     return true;
 }
 
@@ -101,10 +123,17 @@ bool buffers_place(Buffers *b, Problem *p, Direction direction) {
 }
 
 void buffers_free(Buffers *b) {
-    FOR_EACH_ROLE (role, ALL_ROLES)
+    FOR_EACH_ROLE (role, ALL_ROLES) {
         b->device->unmap(b->device, &b->regions[role]);
+        b->device->unmap(b->device, &b->mirrors[role].region);
+    }
     b->device->staging_free(b->device, b->staging);
-    *b = (Buffers){.device = b->device};
+    *b = (Buffers){.device = b->device, .uses_mirrors = b->uses_mirrors};
+}
+
+void buffers_forget(Buffers *b) {
+    FOR_EACH_ROLE (role, ALL_ROLES)
+        b->mirrors[role].of = NULL;
 }
 
 void buffers_dress(Buffers *b, const Tensors *inputs, const Dressing *dressing) {
@@ -139,13 +168,18 @@ void buffers_poison(const Buffers *b) {
                         b->of[role].bytes);
 }
 
-static void upload_bare(const Buffers *b, const Buffer *buffer) {
+static void upload_bare(Buffers *b, Role role) {
+    const Buffer *buffer = &b->of[role];
     Device *device = b->device;
     char *data = buffer->tensor.data;
     device->upload(device, data - buffer->before, buffer->image, buffer->before);
     device->upload(device, data + buffer->bytes, buffer->image + buffer->before, buffer->after);
     if (!buffer->direct) {
         device->fill(device, data, buffer->poison, buffer->bytes);
+        return;
+    }
+    if (buffer->mirrored) {
+        mirror_restore(&b->mirrors[role], device, data, buffer->direct, buffer->bytes);
         return;
     }
     /* By way of where it will come back, which on the host is the tensor itself. */
@@ -155,7 +189,7 @@ static void upload_bare(const Buffers *b, const Buffer *buffer) {
         device->upload(device, data, way, buffer->bytes);
 }
 
-void buffers_upload(const Buffers *b) {
+void buffers_upload(Buffers *b) {
     Device *device = b->device;
     FOR_EACH_ROLE (role, b->stored) {
         const Buffer *buffer = &b->of[role];
@@ -163,7 +197,7 @@ void buffers_upload(const Buffers *b) {
         size_t head = buffer->before + buffer->period;
         bool tiled = buffer->period < buffer->bytes;
         if (buffer->bare) {
-            upload_bare(b, buffer);
+            upload_bare(b, role);
             continue;
         }
         device->upload(device, data - buffer->before, buffer->image,
@@ -181,11 +215,11 @@ void buffers_download(Buffers *b) {
     FOR_EACH_ROLE (role, b->stored) {
         Buffer *buffer = &b->of[role];
         const char *data = buffer->tensor.data;
-        size_t head = buffer->before + buffer->period;
-        bool tiled = buffer->period < buffer->bytes;
+        size_t head = buffer->before + (buffer->mirrored ? 0 : buffer->period);
+        bool apart = buffer->mirrored || buffer->period < buffer->bytes;
         buffer->seen = device->download(device, buffer->landing, data - buffer->before,
-                                        head + (tiled ? 0 : buffer->after));
-        buffer->seen_after = tiled ? device->download(device, buffer->landing + head,
+                                        head + (apart ? 0 : buffer->after));
+        buffer->seen_after = apart ? device->download(device, buffer->landing + head,
                                                       data + buffer->bytes, buffer->after)
                                    : buffer->seen + head;
     }

@@ -2,7 +2,7 @@
 #ifndef RUN_BUFFERS_H
 #define RUN_BUFFERS_H
 
-#include "device/device.h"
+#include "run/mirror.h"
 #include "run/outputs.h"
 
 /* What memory holds where a kernel has no business to look: NaNs, unless this says otherwise. */
@@ -26,6 +26,7 @@ typedef struct {
     size_t before, after;    /* bytes of canary */
     const char *direct;      /* the input itself, where the image has no copy of it; or NULL */
     bool bare;               /* the image holds only the canaries */
+    bool mirrored;           /* and so does the landing */
     uint16_t poison;
     char *image;   /* what was sent: canary, first period, canary */
     char *landing; /* room for the same to come back */
@@ -39,6 +40,8 @@ static inline size_t image_body(const Buffer *buffer) {
 typedef struct {
     Device *device;
     Region regions[ROLE_COUNT];
+    Mirror mirrors[ROLE_COUNT];
+    bool uses_mirrors;
     char *staging, *window; /* the window is where later periods come back */
     size_t staging_size, window_size;
 
@@ -52,11 +55,17 @@ typedef struct {
 bool buffers_place(Buffers *b, Problem *p, Direction direction);
 void buffers_free(Buffers *b);
 
+/* To be called when the host's tensors are no longer those of the last call. */
+void buffers_forget(Buffers *b);
+
+/* The output that this buffer takes, or NO_ROLE. */
+Role buffers_written(const Buffers *b, Role stored);
+
 void buffers_dress(Buffers *b, const Tensors *inputs, const Dressing *dressing);
 
 /* These three queue work on the device. */
 void buffers_poison(const Buffers *b);
-void buffers_upload(const Buffers *b);
+void buffers_upload(Buffers *b);
 void buffers_download(Buffers *b);
 
 /* The offset of the first byte that differs, or `bytes`. */

@@ -121,17 +121,53 @@ static void inspect_later_periods(Inspection *in, Role stored, Role written) {
     }
 }
 
+static const char *fetch(const Buffers *b, const Buffer *buffer, char *to) {
+    const char *seen = b->device->download(b->device, to, buffer->tensor.data, buffer->bytes);
+    b->device->settle(b->device);
+    return seen;
+}
+
+static void inspect_mirrored_input(Inspection *in, Role role) {
+    Buffers *b = in->buffers;
+    const Buffer *buffer = &b->of[role];
+    if (mirror_confirms(&b->mirrors[role], b->device, buffer->tensor.data, buffer->direct,
+                        buffer->bytes))
+        return;
+    Pool pool = {0};
+    char *room = pool_take(&pool, 1, buffer->bytes);
+    if (room)
+        inspect_period(in, role, role, fetch(b, buffer, room), buffer->direct, 0);
+    b->problem->pool.exhausted |= pool.exhausted;
+    pool_free(&pool);
+}
+
+static void take_mirrored_output(Inspection *in, Role stored, Role role) {
+    Buffers *b = in->buffers;
+    const Buffer *buffer = &b->of[stored];
+    Mirror *mirror = &b->mirrors[role];
+    const char *data = buffer->tensor.data;
+    const char *twin = in->outputs->twin ? in->outputs->twin->of[role].data : NULL;
+    char *room = in->outputs->room.of[role].data;
+    bool same = mirror_confirms(mirror, b->device, data, twin, buffer->bytes);
+    outputs_take(in->outputs, role, same ? twin : fetch(b, buffer, room),
+                 b->problem->settings.threads);
+    if (!twin)
+        mirror_keep(mirror, b->device, data, room, buffer->bytes);
+}
+
 bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage) {
     Inspection in = {b, outputs, damage, true};
     outputs->spread = 0;
     FOR_EACH_ROLE (stored, b->stored) {
         const Buffer *buffer = &b->of[stored];
         const char *seen = buffer->seen + buffer->before;
-        Role written = NO_ROLE;
-        FOR_EACH_ROLE (role, b->access.writes)
-            written = role_storage(&b->problem->c, role) == stored ? role : written;
+        Role written = buffers_written(b, stored);
         inspect_borders(&in, stored, written == NO_ROLE ? stored : written);
-        if (written == NO_ROLE)
+        if (buffer->mirrored && written == NO_ROLE)
+            inspect_mirrored_input(&in, stored);
+        else if (buffer->mirrored)
+            take_mirrored_output(&in, stored, written);
+        else if (written == NO_ROLE)
             inspect_period(&in, stored, stored, seen,
                            buffer->bare ? buffer->direct : buffer->image + buffer->before, 0);
         else if (buffer->bare)

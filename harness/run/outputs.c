@@ -12,9 +12,10 @@ bool outputs_open(Outputs *outputs, Problem *p, Roles roles) {
 void outputs_take(Outputs *outputs, Role role, const void *seen, int threads) {
     Values *values = &outputs->values.of[role];
     const Values *twin = outputs->twin ? &outputs->twin->of[role] : NULL;
-    bool same = twin && parallel_same(threads, seen, twin->data, values_bytes(twin));
+    bool same = twin && (seen == twin->data ||
+                         parallel_same(threads, seen, twin->data, values_bytes(twin)));
     *values = same ? *twin : outputs->room.of[role];
-    if (!same)
+    if (!same && seen != values->data)
         parallel_copy(threads, values->data, seen, values_bytes(values));
 }
 

@@ -133,6 +133,7 @@ bool rig_open(Rig *rig, const Library *library, int index, Board *board) {
     if (!rig->device)
         return false;
     rig->buffers.device = rig->scratch.device = rig->device;
+    rig->buffers.uses_mirrors = true;
     library_note_versions(library, &board->machine);
     if (!rig->entry->setup)
         return true;
@@ -190,6 +191,8 @@ static void prepare(Rig *rig, const Problem *p, const CallPlan *plan) {
 CallEnd rig_call(Rig *rig, Problem *p, const CallPlan *plan, Outputs *outputs, Failure *failure) {
     Buffers *b = &rig->buffers;
     Device *device = rig->device;
+    if (plan->inputs != &p->inputs)
+        buffers_forget(b);
     if (!buffers_place(b, p, plan->direction)) {
         SET_TEXT(failure->message, "no memory for %s of tensors",
                  word_bytes(case_footprint(&p->c, rig->subject).device).text);

@@ -207,6 +207,7 @@ void check_case(Rig *rig, const Case *c, const Settings *settings) {
         oracle_open(&oracle, &problem)) {
         Inquiry *inquiry = &rig->board->inquiry;
         problem_fill(&problem);
+        buffers_forget(&rig->buffers);
         if (settings->closeup && *inquiry->folder)
             dump_inputs(&problem, inquiry->folder, &inquiry->error);
         for (Direction d = 0; d < DIRECTION_COUNT; d++) {

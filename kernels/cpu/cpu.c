@@ -24,12 +24,19 @@ static bool group_open(Group *group, const Norm *n, const nc_call *call) {
 
 /* Pairwise, so that even f64 groups of any size stay accurate. */
 static double total(const double *terms, int64_t count) {
-    if (count > 64)
+    if (count > 256)
         return total(terms, count / 2) + total(terms + count / 2, count - count / 2);
+    double sums[8] = {0}; /* several, so that no addition waits for the one before */
+    int64_t even = count / 8 * 8;
+    for (int64_t j = 0; j < even; j += 8)
+#pragma omp simd
+        for (int lane = 0; lane < 8; lane++)
+            sums[lane] += terms[j + lane];
     double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t j = 0; j < count; j++)
+    for (int64_t j = even; j < count; j++)
         sum += terms[j];
+    for (int lane = 0; lane < 8; lane++)
+        sum += sums[lane];
     return sum;
 }
 
@@ -40,6 +47,11 @@ static double average(const Group *s, const double *terms) {
 /* Every sample has the same ones for group number `g` within it. */
 static void load_parameters(const Group *s, int64_t g) {
     const Norm *n = s->n;
+    if (n->channels == n->size && n->gamma.data && n->beta.data) { /* one for each element */
+        read_run(&n->gamma, parameter_of(n, g, 0), n->size, s->gamma);
+        read_run(&n->beta, parameter_of(n, g, 0), n->size, s->beta);
+        return;
+    }
     for (int64_t j = 0; j < n->size; j++) {
         s->gamma[j] = get_or(&n->gamma, parameter_of(n, g, j), 1);
         s->beta[j] = get(&n->beta, parameter_of(n, g, j));

@@ -1,6 +1,7 @@
-// Group, instance and batch norm, with a block for each plane: one channel of one sample. One pass
+// Group, instance and batch norm, with a team for each plane: one channel of one sample. One pass
 // reduces each plane to two numbers, and a second merges those of a group and writes the output.
-// Where a group is one plane, one kernel does both, and reads the plane again from cache.
+// Where a group's teams fit in a block, one kernel does both, and reads the planes again from
+// cache.
 #include "packs.cuh"
 
 namespace {
@@ -9,6 +10,10 @@ constexpr int THREADS = 128;
 
 // Smaller planes would leave a block idle. Larger ones, or more in a group, make long chains.
 constexpr int64_t LEAST_POSITIONS = 128, MOST_POSITIONS = 1 << 16, MOST_MEMBERS = 1 << 10;
+
+// A block takes a whole group only if that leaves enough blocks to go round.
+constexpr int MOST_TEAMS = 8, FEWEST_BLOCKS = 128;
+constexpr int MOST_WARPS = MOST_TEAMS * THREADS / WARP;
 
 enum Passes { REDUCE = 1, APPLY = 2, BOTH = 3 };
 
@@ -27,11 +32,12 @@ struct Place {
     // The second pass starts from the end, which the first has left in cache.
     __device__ Place(const Planes &p, Passes passes) {
         auto channels = unsigned(p.n.groups * p.n.channels);
-        plane = passes == APPLY ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-        channel = plane % channels;
-        group = p.n.across_batch ? channel : plane / p.members;
-        first_member = p.n.across_batch ? channel : group * p.members;
+        unsigned block = passes == APPLY ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+        group = passes == BOTH ? block : p.n.across_batch ? block % channels : block / p.members;
+        first_member = p.n.across_batch ? group : group * p.members;
         member_step = p.n.across_batch ? channels : 1;
+        plane = passes == BOTH ? member(int(threadIdx.y)) : block;
+        channel = plane % channels;
     }
     __device__ Pack *in(const Planes &p, const Array &tensor) const {
         return static_cast<Pack *>(tensor.data) + int64_t(plane) * p.packs;
@@ -48,7 +54,7 @@ struct Place {
 
 // The plane's mean, and its variance.
 template <class Values>
-__device__ float2 moments_of(const Planes &p, const Pack *x, float (*slots)[THREADS / WARP]) {
+__device__ float2 moments_of(const Planes &p, const Pack *x, float (*slots)[MOST_WARPS]) {
     float sum = 0;
     FOR_EACH_PACK (k, p) {
         Values values(x[k]);
@@ -63,6 +69,15 @@ __device__ float2 moments_of(const Planes &p, const Pack *x, float (*slots)[THRE
             squares += (values[i] - mean) * (values[i] - mean);
     }
     return {mean, team_sum(squares, slots[1]) / float(p.n.positions)};
+}
+
+// Leaves a plane's two numbers where the other teams of its group will look.
+template <Passes PASSES>
+__device__ void publish(const Planes &p, const Place &at, float2 reduced) {
+    if (threadIdx.x == 0)
+        p.reduced[at.plane] = reduced;
+    if (PASSES == BOTH && p.members > 1)
+        __syncthreads();
 }
 
 // Each warp works it out for itself, which needs no barrier.
@@ -80,19 +95,22 @@ __device__ float2 merged_moments(const Planes &p, const Place &at) {
 }
 
 template <class Format, Passes PASSES>
-__global__ void __launch_bounds__(THREADS) normalize(const Planes p) {
+__global__ void __launch_bounds__(MOST_WARPS *WARP) normalize(const Planes p) {
     using Values = Floats<Format>;
-    __shared__ float slots[2][THREADS / WARP];
+    __shared__ float slots[2][MOST_WARPS];
     const Place at(p, PASSES);
     const Pack *x = at.in(p, p.n.x);
     auto gamma = float(get_or(&p.n.gamma, at.channel, 1));
     auto beta = float(get(&p.n.beta, at.channel));
-    float2 moments = PASSES == APPLY ? merged_moments(p, at) : moments_of<Values>(p, x, slots);
-    if (PASSES == REDUCE) {
-        if (threadIdx.x == 0)
-            p.reduced[at.plane] = moments;
-        return;
+    float2 moments = {0, 0};
+    if (PASSES & REDUCE) {
+        moments = moments_of<Values>(p, x, slots);
+        publish<PASSES>(p, at, moments);
     }
+    if (PASSES == REDUCE)
+        return;
+    if (p.members > 1)
+        moments = merged_moments(p, at);
     float rstd = rsqrtf(moments.y + float(p.n.eps));
     if (threadIdx.x == 0 && at.plane == at.first_member) {
         put(&p.n.mean, at.group, moments.x);
@@ -120,11 +138,27 @@ __device__ float2 merged_sums(const Planes &p, const Place &at) {
     return warp_sum(sums);
 }
 
+// One warp's work.
+__device__ void finish_channel(const Planes &p, unsigned channel) {
+    double dbeta = 0;
+    double dgamma = 0;
+    for (int64_t sample = threadIdx.x; sample < p.n.samples; sample += WARP) {
+        float2 own = p.reduced[sample * p.n.groups * p.n.channels + channel];
+        dbeta += own.x;
+        dgamma += own.y;
+    }
+    float2 sums = {warp_sum(float(dbeta)), warp_sum(float(dgamma))};
+    if (threadIdx.x == 0) {
+        put(&p.n.dbeta, channel, sums.x);
+        put(&p.n.dgamma, channel, sums.y);
+    }
+}
+
 // A plane reduces to its sums of dy and of dy * xhat.
 template <class Format, Passes PASSES>
-__global__ void __launch_bounds__(THREADS) differentiate(const Planes p) {
+__global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Planes p) {
     using Values = Floats<Format>;
-    __shared__ float2 slots[THREADS / WARP];
+    __shared__ float2 slots[MOST_WARPS];
     const Place at(p, PASSES);
     auto mean = static_cast<const float *>(p.n.mean.data)[at.group];
     auto rstd = static_cast<const float *>(p.n.rstd.data)[at.group];
@@ -138,12 +172,11 @@ __global__ void __launch_bounds__(THREADS) differentiate(const Planes p) {
                 sums = {sums.x + dy[i], sums.y + dy[i] * ((x[i] - mean) * rstd)};
         }
         sums = team_sum(sums, slots);
-        if (threadIdx.x == 0)
-            p.reduced[at.plane] = sums;
+        publish<PASSES>(p, at, sums);
     }
     if (PASSES == REDUCE)
         return;
-    sums = PASSES == APPLY ? merged_sums(p, at) : float2{sums.x * gamma, sums.y * gamma};
+    sums = p.members > 1 ? merged_sums(p, at) : float2{sums.x * gamma, sums.y * gamma};
     float mean_w = sums.x / float(p.n.size);
     float mean_w_xhat = sums.y / float(p.n.size);
     FOR_EACH_PACK (k, p) {
@@ -153,22 +186,13 @@ __global__ void __launch_bounds__(THREADS) differentiate(const Planes p) {
             dy[i] = rstd * (dy[i] * gamma - mean_w - (x[i] - mean) * rstd * mean_w_xhat);
         __stcs(at.in(p, p.n.dx) + k, dy.packed());
     }
+    if (p.n.across_batch && at.plane == at.first_member && threadIdx.x < WARP)
+        finish_channel(p,
+                       at.channel); // its group is the whole channel, so nothing is still to come
 }
 
-// A warp for each channel.
 __global__ void finish(const Planes p) {
-    double dbeta = 0;
-    double dgamma = 0;
-    for (int64_t sample = threadIdx.x; sample < p.n.samples; sample += WARP) {
-        float2 own = p.reduced[sample * gridDim.x + blockIdx.x];
-        dbeta += own.x;
-        dgamma += own.y;
-    }
-    float2 sums = {warp_sum(float(dbeta)), warp_sum(float(dgamma))};
-    if (threadIdx.x == 0) {
-        put(&p.n.dbeta, blockIdx.x, sums.x);
-        put(&p.n.dgamma, blockIdx.x, sums.y);
-    }
+    finish_channel(p, blockIdx.x);
 }
 
 Planes planes_of(const nc_call *call, void *moments) {
@@ -179,8 +203,13 @@ Planes planes_of(const nc_call *call, void *moments) {
         static_cast<float *>(moments)};
 }
 
-void launch(void (*kernel)(Planes), const nc_call *call, const Planes &p) {
-    kernel<<<unsigned(call->batch * call->channels), THREADS, 0, stream_of(call)>>>(p);
+bool fits_a_block(const Planes &p) {
+    return p.members == 1 || (p.members <= MOST_TEAMS && p.n.count >= FEWEST_BLOCKS);
+}
+
+void launch(void (*kernel)(Planes), const nc_call *call, const Planes &p, unsigned teams = 1) {
+    auto blocks = unsigned(call->batch * call->channels) / teams;
+    kernel<<<blocks, dim3(THREADS, teams), 0, stream_of(call)>>>(p);
 }
 
 } // namespace
@@ -202,9 +231,12 @@ nc_status planes_forward(const nc_call *call, void *moments) {
         return NC_UNSUPPORTED;
     with_format(call, [&](auto format) {
         using Format = decltype(format);
-        launch(p.members == 1 ? normalize<Format, BOTH> : normalize<Format, REDUCE>, call, p);
-        if (p.members > 1)
-            launch(normalize<Format, APPLY>, call, p);
+        if (fits_a_block(p)) {
+            launch(normalize<Format, BOTH>, call, p, p.members);
+            return;
+        }
+        launch(normalize<Format, REDUCE>, call, p);
+        launch(normalize<Format, APPLY>, call, p);
     });
     return NC_OK;
 }
@@ -215,12 +247,15 @@ nc_status planes_backward(const nc_call *call) {
         return NC_UNSUPPORTED;
     with_format(call, [&](auto format) {
         using Format = decltype(format);
-        launch(p.members == 1 && call->dx.data ? differentiate<Format, BOTH>
-                                               : differentiate<Format, REDUCE>,
-               call, p);
-        if (p.members > 1 && call->dx.data)
+        if (fits_a_block(p) && call->dx.data) {
+            launch(differentiate<Format, BOTH>, call, p, p.members);
+            return;
+        }
+        launch(differentiate<Format, REDUCE>, call, p);
+        if (call->dx.data)
             launch(differentiate<Format, APPLY>, call, p);
     });
-    finish<<<unsigned(call->channels), WARP, 0, stream_of(call)>>>(p);
+    if (!p.n.across_batch || !call->dx.data)
+        finish<<<unsigned(call->channels), WARP, 0, stream_of(call)>>>(p);
     return NC_OK;
 }
