@@ -46,7 +46,9 @@ def finding_for(subject, device, name, failure):
     elif torch:
         axis = int(re.findall(r"/axis=(\d)", name + f"/axis={len(dims) - 1}")[0])
         tall = op in ("layer_norm", "rms_norm") and math.prod(dims[:axis]) > 65536
-        several = math.prod(dims[axis:]) != dims[-1]
+        several = math.prod(dims[axis:]) != dims[-1] or (
+            axis < len(dims) - 1 and "invalid gradient" in message
+        )
         batch = op in ("batch_norm", "instance_norm")
         known |= {
             "torch-cuda-layer-scratch": tall and several and "y" not in wrong,

@@ -39,11 +39,19 @@ __device__ Pack gamma_at(const Rows &r, int col) {
     return r.gamma ? r.gamma[col] : Pack{Format::ONES, Format::ONES, Format::ONES, Format::ONES};
 }
 
+// A kernel that launch_early starts must do this before it touches memory.
+__device__ void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+}
+
 template <class Format, int PACKS, bool CENTERED>
 __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
     using Values = Floats<Format>;
     __shared__ float slots[2][MOST_THREADS / WARP];
     int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
+    wait_for_earlier_kernels();
     if (row >= r.rows)
         return; // teams share a block only when each is a warp, and so needs no barrier
     Pack held[PACKS];
@@ -233,9 +241,7 @@ constexpr int FINISHING_WARPS = 16;
 __global__ void finish(const float *dgamma_parts, const float *dbeta_parts, int parts, int cols,
                        Array dgamma, Array dbeta) {
     __shared__ float of_warp[FINISHING_WARPS][WARP];
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
-#endif
+    wait_for_earlier_kernels();
     const float *partial = blockIdx.y ? dbeta_parts : dgamma_parts;
     int col = int(blockIdx.x * WARP + threadIdx.x);
     float total = 0;
@@ -308,18 +314,23 @@ int attribute(cudaDeviceAttr which) {
 }
 
 // Where the code waits for the kernel before it, it may be launched before that one has ended.
-void launch_finish(const nc_call *call, const float *dgamma_parts, const float *dbeta_parts,
-                   int parts) {
+template <class... Arguments>
+void launch_early(void (*kernel)(Arguments...), dim3 grid, dim3 block, const nc_call *call,
+                  Arguments... arguments) {
     cudaFuncAttributes compiled = {};
-    cudaFuncGetAttributes(&compiled, finish);
+    cudaFuncGetAttributes(&compiled, kernel);
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {grid, block, 0, stream_of(call), &early, compiled.ptxVersion >= 90};
+    cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+void launch_finish(const nc_call *call, const float *dgamma_parts, const float *dbeta_parts,
+                   int parts) {
     dim3 grid(unsigned(divided_up(call->cols, WARP)), dbeta_parts ? 2 : 1);
-    cudaLaunchConfig_t config = {grid,   dim3(WARP, FINISHING_WARPS), 0, stream_of(call),
-                                 &early, compiled.ptxVersion >= 90};
-    cudaLaunchKernelEx(&config, finish, dgamma_parts, dbeta_parts, parts, int(call->cols),
-                       array_of(call, &call->dgamma), array_of(call, &call->dbeta));
+    launch_early(finish, grid, dim3(WARP, FINISHING_WARPS), call, dgamma_parts, dbeta_parts, parts,
+                 int(call->cols), array_of(call, &call->dgamma), array_of(call, &call->dbeta));
 }
 
 } // namespace
@@ -344,7 +355,7 @@ void rows_forward(const nc_call *call) {
         auto kernel = call->op == NC_LAYER_NORM ? normalize<Format, held.value, true>
                                                 : normalize<Format, held.value, false>;
         dim3 block(team, team == WARP ? 2 : 1);
-        kernel<<<unsigned(divided_up(r.rows, block.y)), block, 0, stream_of(call)>>>(r);
+        launch_early(kernel, unsigned(divided_up(r.rows, block.y)), block, call, r);
     });
 }
 
