@@ -322,7 +322,8 @@ void launch_early(void (*kernel)(Arguments...), dim3 grid, dim3 block, const nc_
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {grid, block, 0, stream_of(call), &early, compiled.ptxVersion >= 90};
+    cudaLaunchConfig_t config = {
+        grid, block, 0, stream_of(call), &early, compiled.ptxVersion >= 90};
     cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
