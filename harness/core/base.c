@@ -69,12 +69,11 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
     size_t bytes = 0;
     struct PoolBlock *block = NULL;
     bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2;
-    /* A vector that straddles two cache lines costs two loads. */
-    size_t header = bytes < LEAST_ALIGNED ? sizeof *block : CACHE_LINE;
-    if (fits && bytes < LEAST_ALIGNED)
-        block = malloc(header + bytes);
-    else if (fits && posix_memalign((void **)&block, CACHE_LINE, header + bytes))
-        block = NULL;
+    /* A vector that straddles two cache lines costs two loads. With posix_memalign, a freed block
+     * would be just too small for the next of its size. */
+    size_t slack = bytes < LEAST_ALIGNED ? 0 : CACHE_LINE;
+    if (fits)
+        block = malloc(sizeof *block + slack + bytes);
     if (!block) {
         pool->exhausted = true;
         return NULL;
@@ -82,7 +81,8 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
     if (bytes >= 2 * HUGE_PAGE) /* or faults on fresh pages take longer than the arithmetic */
         madvise((char *)block + (-(uintptr_t)block % HUGE_PAGE),
                 (bytes - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    *block = (struct PoolBlock){pool->blocks, (char *)block + header};
+    char *data = (char *)(block + 1);
+    *block = (struct PoolBlock){pool->blocks, slack ? data + -(uintptr_t)data % CACHE_LINE : data};
     pool->blocks = block;
     return block->data;
 }
