@@ -94,6 +94,23 @@ START_TEST(full_differences_reach_every_element) {
 }
 END_TEST
 
+START_TEST(full_differences_in_parts_name_the_wrong_element) {
+    enum { ROWS = 7, COLS = 400 };
+    Solved s;
+    Differences found;
+    solve(&s, "layer_norm/f64/7x400", &(Settings){.fd_full = true, .threads = 2});
+    ck_assert_int_gt(problem_parts_for(&s.problem, ROWS * COLS * COLS), 2);
+    int64_t wrong = (int64_t)_i * 3 * COLS + 123;
+    judged(&s, DX);
+    scale_element(&s.outputs.of[DX], wrong, 1.001);
+    ck_assert(finite_differences(&s.oracle, &s.outputs, &found));
+    ck_assert_int_eq(found.of[DX].count, (int64_t)ROWS * COLS);
+    ck_assert_int_eq(found.of[DX].wrong, 1);
+    ck_assert_int_eq(found.of[DX].index, wrong);
+    problem_close(&s.problem);
+}
+END_TEST
+
 START_TEST(the_hypotheses_fit_their_set) {
     ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES);
     for (int h = 0; h < hypothesis_count(); h++) {
@@ -109,5 +126,6 @@ void add_judge_tests(TCase *tests) {
     tcase_add_test(tests, a_budget_that_admits_zeros_is_inconclusive);
     tcase_add_loop_test(tests, differences_catch_each_wrong_gradient, 0, COUNT_OF(CALLS));
     tcase_add_test(tests, full_differences_reach_every_element);
+    tcase_add_loop_test(tests, full_differences_in_parts_name_the_wrong_element, 0, 3);
     tcase_add_test(tests, the_hypotheses_fit_their_set);
 }
