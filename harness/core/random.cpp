@@ -5,6 +5,8 @@
 #include <istream>
 #include <ostream>
 
+#include "core/vector.h"
+
 // PCG includes <iostream> without using its objects, whose constructor would need libstdc++.
 #define _GLIBCXX_IOSTREAM 1 // NOLINT(bugprone-reserved-identifier)
 #include <pcg_random.hpp>
@@ -25,6 +27,35 @@ Random save(const pcg32 &generator) {
     return random;
 }
 
+constexpr int64_t LANES = 32;
+
+// Each draw waits for the one before, so a long run is made by lanes that leap over each other.
+// The steps and the output are PCG's own, which only a derived class can reach.
+struct Generator : pcg32 {
+    Generator(const pcg32 &plain) : pcg32(plain) {}
+    using pcg32::advance;
+    using pcg32::bump;
+    using pcg32::increment;
+    using pcg32::multiplier;
+    using pcg32::output;
+    using pcg32::state_;
+};
+
+VECTORIZED void draw_in_lanes(Generator &generator, uint32_t *draws, int64_t count) {
+    uint64_t times = Generator::advance(1, LANES, Generator::multiplier(), 0);
+    uint64_t plus = Generator::advance(0, LANES, Generator::multiplier(), generator.increment());
+    uint64_t states[LANES] = {generator.state_};
+    for (int64_t lane = 1; lane < LANES; lane++)
+        states[lane] = generator.bump(states[lane - 1]);
+    for (int64_t i = 0; i < count; i += LANES)
+#pragma omp simd
+        for (int64_t lane = 0; lane < LANES; lane++) {
+            draws[i + lane] = Generator::output(states[lane]);
+            states[lane] = states[lane] * times + plus;
+        }
+    generator.state_ = states[0];
+}
+
 } // namespace
 
 Random random_start(uint64_t seed, uint64_t stream) {
@@ -38,18 +69,11 @@ void random_skip(Random *random, uint64_t draws) {
 }
 
 void random_draw(Random *random, uint32_t *draws, int64_t count) {
-    pcg32 generator = load(random);
-    // Each draw waits for the one before, so a long run is made as two halves side by side.
-    int64_t half = count >= 256 ? count / 2 : 0;
-    if (half) {
-        pcg32 early = generator;
-        generator.advance(uint64_t(half));
-        for (int64_t i = 0; i < half; i++) {
-            draws[i] = early();
-            draws[half + i] = generator();
-        }
-    }
-    for (int64_t i = 2 * half; i < count; i++)
+    Generator generator = load(random);
+    int64_t together = count >= 4 * LANES ? count / LANES * LANES : 0;
+    if (together)
+        draw_in_lanes(generator, draws, together);
+    for (int64_t i = together; i < count; i++)
         draws[i] = generator();
     *random = save(generator);
 }

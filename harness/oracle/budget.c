@@ -67,9 +67,7 @@ VECTORIZED void budget_statistics(Group *g) {
     double e_mean = (p->u + p->narrow) * fabs(mean) + p->tiny;
     double e_var = 2 * p->few * padded + 2 * p->tiny; /* eps is rounded too */
     if (!g->frozen) {
-        for (int64_t i = 0; i < g->size; i++)
-            g->terms[i] = (g->x[i] - mean) * (g->x[i] - mean);
-        Sum squares = group_sum(g, g->terms);
+        Sum squares = group_squared_deviations(g, ALL_THREE);
         /* Chan's merge into a small part that holds an outlier rounds three times at its size. */
         double merging = 3 * p->u * sqrt(squares.squares / MAX(squares.total, 1e-300));
         if (g->centered)
@@ -134,6 +132,7 @@ VECTORIZED void budget_dx(Group *g) {
     double lost = p.tiny + p.flushed * g->rstd;
     double *restrict e_dx = g->e_dx; /* holds w's error until the last loop */
     double *restrict terms = g->terms;
+#pragma omp simd
     for (int64_t i = 0; i < g->size; i++) {
         e_dx[i] = p.few * fabs(g->dy[i]) * scale_size(g->gamma[i], unit) + p.tiny;
         terms[i] = fabs(g->w[i]) * g->e_xhat[i] + e_dx[i] * fabs(g->xhat[i]) + lost;

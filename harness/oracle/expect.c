@@ -101,13 +101,16 @@ static bool show_whole(const Walk *walk, Roles roles) {
     return true;
 }
 
-static void forward_group(Oracle *o, int64_t index, const Variant *variant, Scope scope) {
+static void find_statistics(Oracle *o, int64_t index, const Variant *variant, Scope scope) {
     Group *g = &o->group;
     (scope == WITHOUT_DY ? group_load_forward : group_load)(g, &o->problem->inputs, index);
     depart(variant, g, AFTER_LOAD);
     reference_statistics(g);
     depart(variant, g, AFTER_STATISTICS);
     budget_statistics(g);
+}
+
+static void normalize(Group *g, const Variant *variant, Scope scope) {
     (scope == WITHOUT_Y ? reference_xhat : reference_normalize)(g);
     (scope == WITHOUT_Y ? budget_xhat : budget_normalize)(g);
     depart(variant, g, AFTER_NORMALIZE);
@@ -139,10 +142,13 @@ static void update_finish(Oracle *o, Role role, const Update *update) {
     }
 }
 
-static bool show_forward_group(const Walk *walk) {
+static bool show_normalized(void *context, Group *g) {
+    const Walk *walk = context;
     Oracle *o = walk->oracle;
-    const Group *g = &o->group;
     Roles roles = o->problem->roles;
+    normalize(g, walk->variant, walk->scope);
+    if (walk->saves)
+        save_group(g);
     if (roles & ROLE(MEAN)) {
         o->value[MEAN][g->index] = g->mean;
         o->budget[MEAN][g->index] = g->e_mean;
@@ -161,16 +167,18 @@ static bool updates_running(const Problem *p) {
 }
 
 static bool step_forward(Walk *walk, int64_t index) {
-    const Group *g = &walk->oracle->group;
-    forward_group(walk->oracle, index, walk->variant, walk->scope);
-    if (walk->saves)
-        save_group(g);
+    Group *g = &walk->oracle->group;
+    find_statistics(walk->oracle, index, walk->variant, walk->scope);
+    if (!(walk->scope == WITH_ALL
+              ? show_normalized(walk, g)
+              : group_in_pieces(g, ONLY_INPUTS, ROLE(X) | ROLE(Y), show_normalized, walk)))
+        return false;
     if (updates_running(g->problem)) {
         double unbias = g->n / (g->n - 1);
         update_add(&walk->sums.running[0], g, g->mean, g->e_mean);
         update_add(&walk->sums.running[1], g, g->var * unbias, g->e_var * unbias);
     }
-    return show_forward_group(walk);
+    return true;
 }
 
 static bool finish_forward(const Walk *walk) {
@@ -185,10 +193,9 @@ static bool finish_forward(const Walk *walk) {
     return show_whole(walk, SAVED_ROLES | (updates ? RUNNING_ROLES : 0));
 }
 
-/* Adds dsum, and what dx held before a +=. */
-static void add_to_dx(Oracle *o) {
+/* Adds dsum, and what dx held before a +=; to `added` too, if there is one. */
+static void add_to_dx(Oracle *o, double *added) {
     Group *g = &o->group;
-    memset(o->spare, 0, (size_t)g->size * sizeof *o->spare);
     FOR_EACH_ROLE (role, ROLE(DSUM) | ROLE(DX)) {
         const Values *addend = &o->problem->inputs.of[role];
         if (!addend->data)
@@ -198,19 +205,22 @@ static void add_to_dx(Oracle *o) {
             g->e_dx[i] = budget_after_adding(g->dx[i], g->e_dx[i], g->terms[i], (Chain){1, 1},
                                              g->precision.u, g->precision.format);
             g->dx[i] += g->terms[i];
-            o->spare[i] += g->terms[i];
         }
+        for (int64_t i = 0; added && i < g->size; i++)
+            added[i] += g->terms[i];
     }
 }
 
 static void backward_group(Oracle *o, int64_t index, const Variant *variant, Scope scope) {
     Group *g = &o->group;
-    forward_group(o, index, variant, scope);
+    find_statistics(o, index, variant, scope);
+    normalize(g, variant, scope);
     reference_means(g);
     depart(variant, g, AFTER_MEANS);
     reference_dx(g);
     budget_dx(g);
-    add_to_dx(o);
+    add_to_dx(o,
+              scope == WITH_ALL ? memset(o->spare, 0, (size_t)g->size * sizeof *o->spare) : NULL);
     depart(variant, g, AFTER_DX);
 }
 
@@ -235,14 +245,18 @@ static void finish_parameter(Oracle *o, Role role, int64_t param, double value, 
     o->budget[role][param] = error;
 }
 
+static bool add_to_parameters(void *context, Group *g) {
+    const Sums *sums = context;
+    reference_parameter_gradients(g, &sums->dgamma, &sums->dbeta);
+    budget_dgamma_add(g, &sums->terms);
+    return true;
+}
+
 static bool step_backward(Walk *walk, int64_t index) {
     Group *g = &walk->oracle->group;
     backward_group(walk->oracle, index, walk->variant, walk->scope);
-    if (!show(walk, DX, g->slice, g->dx, g->e_dx))
-        return false;
-    reference_parameter_gradients(g, &walk->sums.dgamma, &walk->sums.dbeta);
-    budget_dgamma_add(g, &walk->sums.terms);
-    return true;
+    return show(walk, DX, g->slice, g->dx, g->e_dx) &&
+           group_in_pieces(g, WITH_XHAT, ROLE(X) | ROLE(DY), add_to_parameters, &walk->sums);
 }
 
 static bool finish_backward(const Walk *walk) {
@@ -342,8 +356,8 @@ bool oracle_walk_group(Oracle *o, Direction direction, const Variant *variant, i
         backward_group(o, index, variant, WITH_ALL);
         return show(&walk, DX, g->slice, g->dx, g->e_dx);
     }
-    forward_group(o, index, variant, WITH_ALL);
-    bool whole = show_forward_group(&walk);
+    find_statistics(o, index, variant, WITH_ALL);
+    bool whole = show_normalized(&walk, g);
     FOR_EACH_ROLE (role, SAVED_ROLES & o->problem->roles)
         whole = whole && show(&walk, role, slice_run(index, 1), &o->value[role][index],
                               &o->budget[role][index]);

@@ -104,6 +104,15 @@ typedef struct {
     Pool pool;
 } Part;
 
+static bool probe_piece(void *context, Group *g) {
+    const Part *part = context;
+    reference_xhat(g);
+    budget_xhat(g);
+    FOR_EACH_ROLE (role, part->problem->roles & (ROLE(DGAMMA) | ROLE(DBETA)))
+        add_stepped(&part->probes[role - DGAMMA], g, role);
+    return true;
+}
+
 static void probe_part(void *parts, int number) {
     Part *part = (Part *)parts + number;
     const Problem *p = part->problem;
@@ -117,10 +126,7 @@ static void probe_part(void *parts, int number) {
         group_load(&g, &p->inputs, index);
         reference_statistics(&g);
         budget_statistics(&g);
-        reference_xhat(&g);
-        budget_xhat(&g);
-        FOR_EACH_ROLE (role, p->roles & (ROLE(DGAMMA) | ROLE(DBETA)))
-            add_stepped(&part->probes[role - DGAMMA], &g, role);
+        group_in_pieces(&g, ONLY_INPUTS, ROLE(X) | ROLE(DY), probe_piece, part);
     }
 }
 

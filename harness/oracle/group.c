@@ -69,36 +69,64 @@ void group_load(Group *g, const Tensors *inputs, int64_t index) {
         values_load(&inputs->of[DY], g->slice, g->dy);
 }
 
-static Sum repeated_sum(const Group *g, const double *a, const double *b, int64_t first,
-                        int64_t count, Wanted wanted) {
+bool group_in_pieces(Group *g, Carried carried, Roles next, PieceWork *work, void *context) {
+    enum { PIECE = 256 };
     const Problem *p = g->problem;
-    a += first;
-    b = b ? b + first : NULL;
+    if (g->size <= PIECE || g->size != p->view.D || OPS[p->c.op].across_batch)
+        return work(context, g);
+    Group piece = *g;
+    for (int64_t first = 0; first < g->size; first += PIECE) {
+        piece.size = MIN(PIECE, g->size - first);
+        piece.slice = slice_run(g->slice.first + first, piece.size);
+        piece.param = g->param + first;
+        piece.x = g->x + first;
+        piece.e_x = g->e_x + first;
+        piece.gamma = g->gamma + first;
+        piece.beta = g->beta + first;
+        piece.dy = g->dy + first;
+        piece.xhat = g->xhat + (carried == WITH_XHAT ? first : 0);
+        piece.e_xhat = g->e_xhat + (carried == WITH_XHAT ? first : 0);
+        FOR_EACH_ROLE (role, next)
+            values_prefetch(&p->inputs.of[role], piece.slice.first + g->size, piece.size);
+        if (!work(context, &piece))
+            return false;
+    }
+    return true;
+}
+
+static Sum repeated_sum(const Group *g, const Terms *terms, int64_t first, int64_t count,
+                        Wanted wanted) {
+    const Problem *p = g->problem;
     if (!p->c.tile || !OPS[p->c.op].across_batch)
-        return sum_of(a, b, count, wanted);
+        return sum_of(terms, first, count, wanted);
     /* The first few samples of the block occur once more than the rest. */
     int64_t outer = p->c.shape.dims[0];
     int64_t repeats = outer / p->c.tile;
     int64_t early = MIN(MAX(outer % p->c.tile * p->view.S - first, 0), count);
-    return sum_weighted(sum_of(a, b, early, wanted), (double)repeats + 1,
-                        sum_of(a + early, b ? b + early : NULL, count - early, wanted),
-                        (double)repeats);
+    return sum_weighted(sum_of(terms, first, early, wanted), (double)repeats + 1,
+                        sum_of(terms, first + early, count - early, wanted), (double)repeats);
 }
 
 Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count) {
-    return repeated_sum(g, terms, NULL, first, count, ALL_THREE);
+    return repeated_sum(g, &(Terms){VALUES, .a = terms}, first, count, ALL_THREE);
 }
 
 Sum group_sum(const Group *g, const double *terms) {
-    return repeated_sum(g, terms, NULL, 0, g->size, ALL_THREE);
+    return group_sum_part(g, terms, 0, g->size);
 }
 
 Sum group_dot(const Group *g, const double *a, const double *b) {
-    return repeated_sum(g, a, b, 0, g->size, ALL_THREE);
+    return repeated_sum(g, &(Terms){PRODUCTS, a, .b = b}, 0, g->size, ALL_THREE);
 }
 
 double group_total(const Group *g, const double *a, const double *b) {
-    return repeated_sum(g, a, b, 0, g->size, ONLY_TOTAL).total;
+    return repeated_sum(g, &(Terms){b ? PRODUCTS : VALUES, a, .b = b}, 0, g->size, ONLY_TOTAL)
+        .total;
+}
+
+Sum group_squared_deviations(const Group *g, Wanted wanted) {
+    return repeated_sum(g, &(Terms){SQUARED_DEVIATIONS, g->x, .center = g->mean}, 0, g->size,
+                        wanted);
 }
 
 bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool) {
@@ -129,7 +157,7 @@ VECTORIZED void parameter_sums_add(const ParameterSums *sums, const Group *g, co
     double *restrict total = sums->total + g->param;
     double *restrict size = sums->size ? sums->size + g->param : NULL;
     double *restrict squares = sums->size ? sums->squares + g->param : NULL;
-    int64_t entries = p->view.D;
+    int64_t entries = MIN(p->view.D, g->size); /* a piece has fewer */
     int64_t run = g->size / entries;
     for (int64_t d = 0; (run > 1 || across) && d < entries; d++) {
         Sum sum = group_sum_part(g, terms, d * run, run);

@@ -49,6 +49,14 @@ bool group_open(Group *g, const Problem *p, Pool *pool);
 void group_load_forward(Group *g, const Tensors *inputs, int64_t index);
 void group_load(Group *g, const Tensors *inputs, int64_t index);
 
+/* Gives a long row to `work` a piece at a time, so that steps which take no sum over the group stay
+ * in the fastest cache. A piece is a short group with the row's statistics, and its own stretch of
+ * the inputs and of what is `carried`. Its other arrays are scratch.
+ * The inputs in `next` are prefetched for the next row. False if `work` was. */
+typedef enum { ONLY_INPUTS, WITH_XHAT } Carried;
+typedef bool PieceWork(void *context, Group *piece);
+bool group_in_pieces(Group *g, Carried carried, Roles next, PieceWork *work, void *context);
+
 /* Sums the terms first..first+count-1 of a group, each as often as a tiled case repeats it. */
 Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count);
 Sum group_sum(const Group *g, const double *terms);
@@ -56,6 +64,9 @@ Sum group_sum(const Group *g, const double *terms);
 /* The sum of a[i] * b[i]; and more quickly its total alone, for which `b` may be NULL. */
 Sum group_dot(const Group *g, const double *a, const double *b);
 double group_total(const Group *g, const double *a, const double *b);
+
+/* The sum of (x - mean)^2. */
+Sum group_squared_deviations(const Group *g, Wanted wanted);
 
 /* One sum for each entry of gamma, over all the elements that it scales. */
 typedef struct {

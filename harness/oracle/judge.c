@@ -27,6 +27,22 @@ VECTORIZED static bool any_over(const double *values, int64_t count, double limi
     return over > 0;
 }
 
+/* Whether every budget is bounded and no score is over `limit`. It is quicker than scoring, and
+ * says no where that is a close call. */
+VECTORIZED static bool plainly_within(const double *got, const double *want, const double *budget,
+                                      int64_t count, const DtypeInfo *format, bool exact,
+                                      double limit) {
+    const DtypeInfo f = *format;
+    double allowance = exact ? 0 : 1;
+    double share = limit * (1 - 0x1p-50);
+    int64_t within = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double excess = fabs(got[i] - want[i]) - allowance * half_ulp(got[i] * (1 - 0x1p-53), &f);
+        within += (excess <= share * budget[i]) & (fabs(got[i]) < f.top) & (budget[i] <= 0x1p1023);
+    }
+    return within == count;
+}
+
 static void test_zeros(Comparison *comparison, const double *want, const double *budget,
                        int64_t count, const DtypeInfo *format, bool exact) {
     static const double ZEROS[CHUNK];
@@ -42,14 +58,14 @@ static void compare_chunk(Comparison *comparison, const Expected *expected, int6
                           const double *got, int64_t count, const DtypeInfo *format, bool exact) {
     const double *want = expected->value + first;
     const double *budget = expected->budget + first;
-    double scores[CHUNK];
-    score_elements(got, want, budget, count, format, exact, scores);
     comparison->count += count;
-    comparison->unbounded |= any_over(budget, count, 0x1p1023);
     if (!comparison->rejects_zeros)
         test_zeros(comparison, want, budget, count, format, exact);
-    if (!any_over(scores, count, MIN(comparison->score, 1)))
+    if (plainly_within(got, want, budget, count, format, exact, MIN(comparison->score, 1)))
         return;
+    double scores[CHUNK];
+    score_elements(got, want, budget, count, format, exact, scores);
+    comparison->unbounded |= any_over(budget, count, 0x1p1023);
     for (int64_t i = 0; i < count; i++) {
         if (scores[i] > 1 && comparison->wrong++ == 0)
             comparison->first_wrong = slice_index(expected->slice, first + i);
@@ -72,6 +88,7 @@ void compare(Comparison *comparison, const Values *got, const Expected *expected
         if (all.length <= CHUNK)
             part.pieces = MIN(CHUNK / all.length, all.pieces - piece);
         values_load(got, part, loaded);
+        values_prefetch(got, part.first + 2 * (int64_t)CHUNK, part.length);
         compare_chunk(comparison, expected, piece * all.length + at, loaded,
                       part.length * part.pieces, &DTYPES[got->dtype], exact);
         at = at + part.length < all.length ? at + part.length : 0;

@@ -17,6 +17,15 @@ void values_store(const Values *values, Slice slice, const double *from) {
                                     slice.length);
 }
 
+void values_prefetch(const Values *values, int64_t first, int64_t count) {
+    enum { CACHE_LINE = 64, FOR_READING = 0, SECOND_LEVEL = 2 };
+    if (!values->data || first + count > values->count)
+        return;
+    const char *start = address(values, first);
+    for (size_t at = 0; at < (size_t)count * DTYPES[values->dtype].size; at += CACHE_LINE)
+        __builtin_prefetch(start + at, FOR_READING, SECOND_LEVEL);
+}
+
 double values_at(const Values *values, int64_t index) {
     double value = 0;
     DTYPES[values->dtype].load(address(values, index), &value, 1);

@@ -36,6 +36,9 @@ static inline size_t values_bytes(const Values *values) {
 
 void values_load(const Values *values, Slice slice, double *to);
 void values_store(const Values *values, Slice slice, const double *from);
+/* Starts to bring a run into the cache, so that memory works while the processor does. The run may
+ * go past the end, and the values may be absent. */
+void values_prefetch(const Values *values, int64_t first, int64_t count);
 double values_at(const Values *values, int64_t index);
 
 typedef struct {

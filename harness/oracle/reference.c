@@ -1,12 +1,9 @@
 #include "oracle/reference.h"
 
-VECTORIZED void reference_statistics(Group *g) {
+void reference_statistics(Group *g) {
     if (!g->frozen) {
-        double mean = g->centered ? group_total(g, g->x, NULL) / g->n : 0;
-        for (int64_t i = 0; i < g->size; i++)
-            g->terms[i] = (g->x[i] - mean) * (g->x[i] - mean);
-        g->mean = mean;
-        g->var = group_total(g, g->terms, NULL) / g->n;
+        g->mean = g->centered ? group_total(g, g->x, NULL) / g->n : 0;
+        g->var = group_squared_deviations(g, ONLY_TOTAL).total / g->n;
     }
     g->rstd = 1 / sqrt(g->var + g->eps);
 }

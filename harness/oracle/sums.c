@@ -13,18 +13,20 @@ IN_VECTORIZED double across(double *lanes, int count) {
     return lanes[0];
 }
 
-IN_VECTORIZED double term(const double *a, const double *b, int64_t i) {
-    return b ? a[i] * b[i] : a[i];
+IN_VECTORIZED double term(Terms t, TermKind kind, int64_t i) {
+    if (kind == SQUARED_DEVIATIONS)
+        return (t.a[i] - t.center) * (t.a[i] - t.center);
+    return kind == PRODUCTS ? t.a[i] * t.b[i] : t.a[i];
 }
 
-IN_VECTORIZED Sum sum_in_lanes(const double *a, const double *b, int64_t count) {
+IN_VECTORIZED Sum sum_in_lanes(Terms terms, TermKind kind, int64_t first, int64_t end) {
     double total[LANES] = {0};
     double size[LANES] = {0};
     double squares[LANES] = {0};
-    for (int64_t i = 0; i < count; i += LANES)
+    for (int64_t i = first; i < end; i += LANES)
 #pragma omp simd
         for (int lane = 0; lane < LANES; lane++) {
-            double t = term(a, b, i + lane);
+            double t = term(terms, kind, i + lane);
             total[lane] += t;
             size[lane] += fabs(t);
             squares[lane] += t * t;
@@ -32,19 +34,26 @@ IN_VECTORIZED Sum sum_in_lanes(const double *a, const double *b, int64_t count) 
     return (Sum){across(total, LANES), across(size, LANES), across(squares, LANES)};
 }
 
-IN_VECTORIZED Sum total_in_lanes(const double *a, const double *b, int64_t count) {
+IN_VECTORIZED Sum total_in_lanes(Terms terms, TermKind kind, int64_t first, int64_t end) {
     double total[TOTAL_LANES] = {0};
-    for (int64_t i = 0; i < count; i += TOTAL_LANES)
+    for (int64_t i = first; i < end; i += TOTAL_LANES)
 #pragma omp simd
         for (int lane = 0; lane < TOTAL_LANES; lane++)
-            total[lane] += term(a, b, i + lane);
+            total[lane] += term(terms, kind, i + lane);
     return (Sum){.total = across(total, TOTAL_LANES)};
 }
 
-VECTORIZED static Sum in_lanes(const double *a, const double *b, int64_t count, Wanted wanted) {
-    if (wanted == ONLY_TOTAL)
-        return b ? total_in_lanes(a, b, count) : total_in_lanes(a, NULL, count);
-    return b ? sum_in_lanes(a, b, count) : sum_in_lanes(a, NULL, count);
+IN_VECTORIZED Sum of_kind(Terms terms, TermKind kind, int64_t first, int64_t end, Wanted wanted) {
+    return wanted == ONLY_TOTAL ? total_in_lanes(terms, kind, first, end)
+                                : sum_in_lanes(terms, kind, first, end);
+}
+
+/* Each kind is named as a constant, so that it gets loops of its own. */
+VECTORIZED static Sum in_lanes(const Terms *terms, int64_t first, int64_t end, Wanted wanted) {
+    if (terms->kind == SQUARED_DEVIATIONS)
+        return of_kind(*terms, SQUARED_DEVIATIONS, first, end, wanted);
+    return terms->kind == PRODUCTS ? of_kind(*terms, PRODUCTS, first, end, wanted)
+                                   : of_kind(*terms, VALUES, first, end, wanted);
 }
 
 Sum sum_weighted(Sum a, double a_weight, Sum b, double b_weight) {
@@ -53,17 +62,17 @@ Sum sum_weighted(Sum a, double a_weight, Sum b, double b_weight) {
 }
 
 /* Pairwise, so that the reference's own error stays far below an f64 subject's budget. */
-Sum sum_of(const double *a, const double *b, int64_t count, Wanted wanted) {
+Sum sum_of(const Terms *terms, int64_t first, int64_t count, Wanted wanted) {
     if (count > LEAF) {
         int64_t half = count / 2 / TOTAL_LANES * TOTAL_LANES;
-        return sum_weighted(sum_of(a, b, half, wanted), 1,
-                            sum_of(a + half, b ? b + half : NULL, count - half, wanted), 1);
+        return sum_weighted(sum_of(terms, first, half, wanted), 1,
+                            sum_of(terms, first + half, count - half, wanted), 1);
     }
-    int64_t even = count / TOTAL_LANES * TOTAL_LANES;
+    int64_t even = first + count / TOTAL_LANES * TOTAL_LANES;
     Sum rest = {0};
-    for (int64_t i = even; i < count; i++) {
-        double t = term(a, b, i);
+    for (int64_t i = even; i < first + count; i++) {
+        double t = term(*terms, terms->kind, i);
         rest = (Sum){rest.total + t, rest.size + fabs(t), rest.squares + t * t};
     }
-    return even ? sum_weighted(in_lanes(a, b, even, wanted), 1, rest, 1) : rest;
+    return even > first ? sum_weighted(in_lanes(terms, first, even, wanted), 1, rest, 1) : rest;
 }

@@ -21,6 +21,22 @@ START_TEST(pcg_gives_its_known_answers) {
 }
 END_TEST
 
+START_TEST(a_run_of_draws_is_the_same_as_single_ones) {
+    enum { MOST = 300 };
+    Random in_runs = random_start(42, 54);
+    Random singly = in_runs;
+    for (int count = 0; count <= MOST; count += 7) {
+        uint32_t run[MOST];
+        random_draw(&in_runs, run, count);
+        for (int i = 0; i < count; i++) {
+            uint32_t one = 0;
+            random_draw(&singly, &one, 1);
+            ck_assert_uint_eq(run[i], one);
+        }
+    }
+}
+END_TEST
+
 START_TEST(normals_have_the_standard_quantiles) {
     enum { STEPS = 4096 };
     for (uint32_t step = 0; step < STEPS; step++) {
@@ -83,6 +99,7 @@ END_TEST
 void add_fill_tests(TCase *tests) {
     tcase_add_test(tests, filling_in_parts_changes_no_bit);
     tcase_add_test(tests, pcg_gives_its_known_answers);
+    tcase_add_test(tests, a_run_of_draws_is_the_same_as_single_ones);
     tcase_add_test(tests, normals_have_the_standard_quantiles);
     tcase_add_loop_test(tests, each_fill_has_its_golden_hash, 0, FILL_COUNT);
     tcase_add_test(tests, data_follows_the_seed_and_not_the_layout);

@@ -1,6 +1,7 @@
 /* The pass rule and the finite differences, on outputs with a fault planted in them. */
 #include "oracle/judge.h"
 
+#include "core/random.h"
 #include "diagnose/diagnose.h"
 #include "oracle/differences.h"
 #include "unit.h"
@@ -20,6 +21,34 @@ START_TEST(an_element_passes_if_a_number_in_its_budget_rounds_to_it) {
     ck_assert_double_gt(score(65504, 70000, 1, F16), 1);
     ck_assert_double_gt(score(-INFINITY, 70000, 1, F16), 1);
     ck_assert_double_gt(score(NAN, 0, 1e30, F32), 1);
+}
+END_TEST
+
+/* Most elements are passed without being scored, which must hide nothing. */
+START_TEST(a_comparison_agrees_with_the_scores) {
+    const DtypeInfo *format = &DTYPES[_i];
+    const double edges[] = {0, format->least, 1, -1, 1.5, 65504, format->top, INFINITY, NAN};
+    const double budgets[] = {0, 0.25, 0.5, 1, 3, INFINITY};
+    Random random = random_start(1, (uint64_t)_i);
+    for (int time = 0; time < 20000; time++) {
+        double got = edges[random_below(&random, COUNT_OF(edges))];
+        double stored = 0;
+        format->store(&got, &stored, 1);
+        format->load(&stored, &got, 1);
+        double near = isfinite(got) ? got : copysign(MIN(format->top, 1e308), got);
+        double unit = half_ulp(near, format);
+        double want = near + unit * ((double)random_below(&random, 33) - 16) / 4;
+        double budget = unit * budgets[random_below(&random, COUNT_OF(budgets))];
+        bool exact = time % 2;
+        double share = 0;
+        score_elements(&got, &want, &budget, 1, format, exact, &share);
+        double before = (double)random_below(&random, 5) / 2;
+        Comparison found = {.score = before};
+        compare(&found, &(Values){&stored, (Dtype)_i, 1},
+                &(Expected){Y, slice_run(0, 1), &want, &budget}, exact);
+        ck_assert(found.score == MAX(before, share) && found.wrong == (share > 1) &&
+                  found.unbounded == !isfinite(budget));
+    }
 }
 END_TEST
 
@@ -122,6 +151,7 @@ END_TEST
 
 void add_judge_tests(TCase *tests) {
     tcase_add_test(tests, an_element_passes_if_a_number_in_its_budget_rounds_to_it);
+    tcase_add_loop_test(tests, a_comparison_agrees_with_the_scores, 0, DTYPE_COUNT);
     tcase_add_loop_test(tests, one_wrong_element_fails_any_output, 0, COUNT_OF(CALLS));
     tcase_add_test(tests, a_budget_that_admits_zeros_is_inconclusive);
     tcase_add_loop_test(tests, differences_catch_each_wrong_gradient, 0, COUNT_OF(CALLS));
