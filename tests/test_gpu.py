@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import NORMCHECK, ROOT, checked, normcheck, report
+from support import NORMCHECK, ROOT, checked, failures, normcheck, report
 
 pytestmark = pytest.mark.gpu
 
@@ -124,3 +124,15 @@ def test_bench_times_on_the_device():
 def test_a_device_that_is_not_there_is_incomplete():
     normcheck("run", "cuda", "--cases", 5, "--device", 0, "--require", "cuda")
     assert normcheck("run", "cuda", "--cases", 5, "--device", 99, code=None).returncode in (2, 3)
+
+
+def test_the_races_that_a_wrong_stream_loses_are_reported_with_it():
+    cases = [
+        f"--case=rms_norm/f32/4x{width}{option}/seed=1"
+        for width in range(30, 38)
+        for option in ("", "/stream")
+    ]
+    subject = checked(ROOT / "tests/subjects/streams.cu", *cases, code=1)
+    seen = ["stream is busy" in failure["message"] for failure in failures(subject)]
+    assert len(seen) == 8 and any(seen) and not all(seen)
+    assert [group["cause"] for group in subject["groups"]] == ["wrong-stream"]

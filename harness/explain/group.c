@@ -70,6 +70,20 @@ static bool same_fault(const Finding *a, const Finding *b) {
     return a->group.cause || (a->group.direction == b->group.direction && (a->wrong & b->wrong));
 }
 
+static bool only_on_streams(const Lab *lab, int finding) {
+    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++)
+        if (t->finding == finding && !(t->c.options & OPT_STREAM))
+            return false;
+    return true;
+}
+
+/* What work that comes too early or too late looks like. */
+static bool suggests_timing(Cause cause) {
+    return cause == CAUSE_UNKNOWN || cause == CAUSE_RACE || cause == CAUSE_NONDETERMINISTIC ||
+           cause == CAUSE_UNINITIALIZED_READ || cause == CAUSE_UNWRITTEN ||
+           cause == CAUSE_ACCUMULATES;
+}
+
 /* Whether `a` is what the fault of `b` looks like in other cases. */
 static bool is_side_effect(const Lab *lab, int from, int into) {
     const Finding *a = &lab->findings[from];
@@ -78,6 +92,8 @@ static bool is_side_effect(const Lab *lab, int from, int into) {
     Cause other = b->group.cause;
     if (a->blames_forward || b->blames_forward)
         return a->blames_forward && b->group.direction == FORWARD && (b->wrong & ROLE(Y));
+    if (other == CAUSE_WRONG_STREAM && suggests_timing(own) && only_on_streams(lab, from))
+        return true; /* two streams race even when neither is held */
     if (a->hypothesis != NO_HYPOTHESIS && b->hypothesis != NO_HYPOTHESIS) /* in another op */
         return (own == other ||
                 (hypothesis_is_loose(a->hypothesis) && hypothesis_is_loose(b->hypothesis))) &&
