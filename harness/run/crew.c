@@ -105,10 +105,18 @@ static bool is_late(const Shift *shift) {
     return shift->crew->deadline > 0 && shift->done > 0 && seconds_now() > shift->crew->deadline;
 }
 
+/* Twice as many threads as cores fill each other's waits; more than that crowd the caches. */
+static int threads_each(const Crew *crew) {
+    int working = 0;
+    for (int i = 0; i < crew->limits.jobs; i++)
+        working += crew->hands[i].working;
+    return 2 * crew->threads / MAX(working, 2);
+}
+
 static void post_request(const Shift *shift, Board *board, int64_t index) {
     board->request = shift->cases[index];
     board->settings = settings_for(shift->settings, &shift->cases[index]);
-    board->settings.threads = shift->crew->threads;
+    board->settings.threads = threads_each(shift->crew);
     board->result = (Result){0};
     board->direction = FORWARD;
     board->settings.closeup = shift->crew->inquiry != NULL;
