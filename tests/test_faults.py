@@ -18,7 +18,8 @@ QUICK = [name for name in builtins("faulty/") if "int32" not in name]
 @pytest.mark.parametrize("name", on_their_devices(QUICK))
 def test_quick_names_the_fault(name):
     fewer = ["--cases", 400] if "cuda" in name and kind_of(name) not in NEED_SIZE else []
-    (group,) = checked(name, *fewer, code=1)["groups"]
+    group, *others = checked(name, *fewer, code=1)["groups"]
+    assert not others, "\n".join(map(str, (group, *others)))
     assert group["cause"] == cause_of(name)
     if kind_of(name) not in NEED_SIZE:
         assert math.prod(map(int, group["smallest"].split("/")[2].split("x"))) <= 64

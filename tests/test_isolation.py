@@ -44,6 +44,13 @@ def test_harm_costs_one_case(hostile, name, check, cause, message):
     assert JUnitXml.fromfile("out.xml").failures == 1
 
 
+def test_a_crash_is_shrunk_with_few_more_crashes(hostile):
+    case = "--case=rms_norm/f32/3x5x204/eps=1e-12/unaligned/fill=large/seed=1"
+    (group,) = checked(hostile, "--subject=loads-packs", case, code=1)["groups"]
+    assert Path("crashes").read_text().split()[:2] == ["15x204", "1x4"]
+    assert group["smallest"] == "rms_norm/f32/1x4/unaligned=x/fill=normal/seed=1"
+
+
 @pytest.mark.parametrize("mode", [[], ["--in-process"]])
 def test_what_a_subject_prints_stays_out_of_the_tap(hostile, mode):
     done = normcheck("run", hostile, "--subject", "floods", *CASES, "--tap", "-", *mode)

@@ -32,13 +32,44 @@ static bool take(Search *s, Case c) {
     return true;
 }
 
-static void drop_options(Search *s) {
-    Case c = s->best;
+static Case without_options(Case c) {
     c.options = 0;
     c.channels_last = c.unaligned = 0;
     memset(c.pad, 0, sizeof c.pad);
+    return c;
+}
+
+/* A crash costs a new worker, so there is time for only a few, while a pass costs next to nothing.
+ * The simplest cases of all therefore come first. */
+static void leap(Search *s) {
+    static const int64_t WIDTHS[] = {1, 2, 3, 4, 5, 8, 16, 32};
+    Case plain = s->best;
+    plain.fill = FILL_NORMAL;
+    plain.eps = DEFAULT_EPS;
+    for (int as_is = 0; as_is < 2; as_is++)
+        for (int64_t rows = 1; rows <= 2; rows++)
+            for (int i = 0; i < COUNT_OF(WIDTHS); i++) {
+                Case bare = without_options(plain);
+                Case c = case_resized(as_is ? &plain : &bare, rows, WIDTHS[i]);
+                if (case_elements(&c) < case_elements(&s->best) && take(s, c))
+                    return;
+            }
+}
+
+static bool costs_a_worker(Symptom symptom) {
+    return symptom == SAW_CRASH || symptom == SAW_TIMEOUT || symptom == SAW_REFUSAL ||
+           symptom == SAW_STRAY_ACCESS || symptom == SAW_MISALIGNED || symptom == SAW_DEVICE_FAULT;
+}
+
+static void drop_options(Search *s) {
+    Case c = without_options(s->best);
     if (take(s, c))
         return;
+    FOR_EACH_ROLE (role, s->best.unaligned) { /* usually one tensor is enough */
+        c.unaligned = ROLE(role);
+        if (take(s, c))
+            return;
+    }
     for (int option = OPTION_COUNT - 1; option >= 0; option--) {
         c = s->best;
         c.options &= ~(1U << option);
@@ -187,6 +218,8 @@ void shrink(Lab *lab, int finding) {
     }
     /* If the cause needs no hypothesis, nothing need be spent on diagnosis. */
     lab->settings.thorough = f->hypothesis != NO_HYPOTHESIS;
+    if (costs_a_worker(f->symptom))
+        leap(&s);
     while (s.moved && lab_has_time(lab)) {
         s.moved = false;
         drop_axes(&s);

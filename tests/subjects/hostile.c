@@ -100,6 +100,18 @@ static nc_status wobbles(const nc_call *c) {
     return NC_OK;
 }
 
+/* This one minds no width of 13. It notes the shape of each crash in the file `crashes`. */
+static nc_status loads_packs(const nc_call *c) {
+    if (c->cols % 4 || (uintptr_t)c->x.data % 16 == 0)
+        return plain(c);
+    FILE *file = fopen("crashes", "a");
+    if (file) {
+        fprintf(file, "%dx%d\n", (int)c->rows, (int)c->cols);
+        fclose(file);
+    }
+    abort();
+}
+
 static nc_subject *add_harm(nc_registry *r, const char *name, nc_status (*harm)(const nc_call *)) {
     nc_subject *s = add(r, name, harmful);
     s->user = (void *)harm;
@@ -125,6 +137,7 @@ NC_SUBJECTS(r) {
     add_harm(r, "wobbles-but-promised-not-to", wobbles)->conventions = NC_DETERMINISTIC;
     add_harm(r, "refuses " NASTY, refuses);
     add_harm(r, "declines " NASTY, declines);
+    add(r, "loads-packs", loads_packs)->accepts = NC_UNALIGNED;
     add(r, "cannot-run-here", plain)->setup = declines;
     add(r, "setup-fails", plain)->setup = refuses;
 }
