@@ -34,6 +34,18 @@ def test_a_small_suite_finds_narrow_partial_sums_past_65536_rows(op, dtype):
     assert checked("faulty/narrow-partials", *flags, code=1)["totals"]["failed"] >= 1
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_race_that_does_small_harm_is_not_taken_for_rounding(seed):
+    flags = ["--dtype", "bf16", "--op", "layer_norm", "--shape", "B=1..16,H=1024", "--cases", 200]
+    groups = checked("faulty/reused-slot", *flags, "--seed", seed, code=1)["groups"]
+    assert [group["cause"] for group in groups] == ["race"]
+
+
+def test_rounding_in_a_changing_order_is_not_taken_for_a_race():
+    groups = checked(SUBJECTS / "orders.c", "--cases", 300, code=1)["groups"]
+    assert [group["cause"] for group in groups] == ["narrow-accumulator"]
+
+
 @pytest.mark.parametrize("name", on_their_devices(builtins("style/")))
 def test_a_correct_style_passes(name):
     totals = checked(name, *(["--cases", 400] if "cuda" in name else []))["totals"]

@@ -63,7 +63,8 @@ static inline bool set_has(const HypothesisSet *set, int hypothesis) {
 /* What diagnosis found out about wrong values. */
 typedef struct {
     bool taken;
-    bool varies; /* from call to call, by more than rounding */
+    bool varies;          /* from call to call, by more than rounding */
+    bool sometimes_right; /* and another call got every element right */
     HypothesisSet fits;
     HypothesisSet fits_sharply; /* and with a budget that could have refuted them */
     double wrong_share;         /* of the elements, in the output that has the most */

@@ -181,11 +181,12 @@ static int lone_hypothesis(const Lab *lab, int finding) {
 }
 
 /* Wrong values that change from call to call are a race, unless rounding in another order, by
- * atomic additions in 16 bits say, accounts for them. */
+ * atomic additions in 16 bits say, accounts for them. Such rounding spoils nearly every call. */
 static void consider_race(Lab *lab, int finding) {
     Finding *f = &lab->findings[finding];
     int64_t weighed = 0;
     int64_t varying = 0;
+    int64_t sometimes_right = 0;
     int64_t steady_repeats = 0;
     for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++) {
         if (t->finding != finding ||
@@ -193,9 +194,11 @@ static void consider_race(Lab *lab, int finding) {
             continue;
         weighed++;
         varying += t->failure->evidence.varies;
+        sometimes_right += t->failure->evidence.sometimes_right;
         steady_repeats += t->failure->symptom == SAW_VARYING && !t->failure->evidence.varies;
     }
-    bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_is_loose(f->hypothesis);
+    bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_is_loose(f->hypothesis) &&
+                    2 * sometimes_right <= weighed;
     /* An index that leaves a tensor of the subject's own finds other values each time. */
     bool race =
         varying && 10 * varying >= weighed && !rounding && f->group.cause != CAUSE_GAMMA_INDEX;

@@ -1,6 +1,7 @@
 /* Gathers what explain/ needs to name a cause, once a case's verdict is final. */
 #include "diagnose/closeup.h"
 #include "diagnose/diagnose.h"
+#include "run/describe.h"
 #include "run/trial.h"
 
 /* Trying every hypothesis costs about a hundred passes over one group, and a few over all. */
@@ -11,19 +12,26 @@ static bool is_affordable(const Problem *p) {
                : small;
 }
 
-/* Whether calls with the same memory all round them give results that disagree with the wrong one.
- */
-static bool varies(Trial *t) {
+static bool latest_is_right(Trial *t) {
+    Comparisons comparisons;
+    Failure ignored;
+    return outputs_judge(&t->again, t->oracle, t->direction, &comparisons) &&
+           !describe_comparisons(&t->problem->c, &comparisons, &ignored);
+}
+
+/* Sets calls with the same memory all round them beside the wrong one. */
+static void call_again(Trial *t, Evidence *evidence) {
     CallPlan plan = {t->direction, &t->problem->inputs, t->dressing, false};
-    for (int call = 0; call < 3 && !t->rig->board->retire; call++) {
+    for (int call = 0; call < 3 && !evidence->sometimes_right && !t->rig->board->retire; call++) {
         Failure ignored;
         if (rig_call(t->rig, t->problem, &plan, &t->again, &ignored) != CALL_CLEAN)
-            return false;
-        if (trial_first_changed(t) != NO_ROLE &&
-            outputs_diverge(t->oracle, t->direction, &t->first.values, &t->again.values))
-            return true;
+            return;
+        if (trial_first_changed(t) == NO_ROLE ||
+            !outputs_diverge(t->oracle, t->direction, &t->first.values, &t->again.values))
+            continue;
+        evidence->varies = true;
+        evidence->sometimes_right = latest_is_right(t);
     }
-    return false;
 }
 
 static void weigh(Trial *t) {
@@ -32,7 +40,7 @@ static void weigh(Trial *t) {
         return;
     bool wrong_value = failure->symptom == SAW_WRONG_VALUE;
     if (failure->symptom == SAW_VARYING || (wrong_value && is_affordable(t->problem)))
-        failure->evidence.varies = varies(t);
+        call_again(t, &failure->evidence);
     if (wrong_value && is_affordable(t->problem))
         diagnose(t->oracle, t->direction, &t->first.values, &t->comparisons, &failure->evidence);
 }
