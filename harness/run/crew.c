@@ -12,6 +12,9 @@
  * So small cases get one worker, and more join in as the reference's share of the work grows. */
 enum { ELEMENTS_PER_GPU_JOB = 8192, MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
 
+/* A case this large keeps many threads busy, so workers need only cover each other's transfers. */
+enum { THREADED_ELEMENTS = 1 << 24, MOST_THREADED_GPU_JOBS = 4 };
+
 /* Importing a framework, or compiling for a shape, may take this many time-outs. */
 enum { SLOW_FACTOR = 9 };
 
@@ -221,7 +224,10 @@ static bool fits_now(const Crew *crew, const Case *c, Footprint need) {
             need.host += crew->hands[i].footprint.host;
             need.device += crew->hands[i].footprint.device;
         }
-    if (crew->takes_turns && working > case_elements(c) / ELEMENTS_PER_GPU_JOB)
+    int64_t elements = case_elements(c);
+    int64_t most_workers =
+        elements < THREADED_ELEMENTS ? 1 + elements / ELEMENTS_PER_GPU_JOB : MOST_THREADED_GPU_JOBS;
+    if (crew->takes_turns && working >= most_workers)
         return false;
     return !working || (need.host < crew->memory / 2 && need.device < 6e9);
 }
