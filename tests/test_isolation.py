@@ -44,6 +44,29 @@ def test_harm_costs_one_case(hostile, name, check, cause, message):
     assert JUnitXml.fromfile("out.xml").failures == 1
 
 
+def batchable(widths):
+    return [f"--case=rms_norm/f32/4x{cols}/seed={seed}" for seed, cols in enumerate(widths)]
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+@pytest.mark.parametrize("name", ["segfaults", "exits", "hangs", "refuses", "changes-x"])
+def test_harm_in_a_batch_costs_only_its_own_case(hostile, name, jobs):
+    harmed = {0, 9, 10, 42, 149}  # with one job, the first and the last of a batch among them
+    cases = batchable(13 if at in harmed else 12 for at in range(150))
+    flags = ["--subject", name, "--jobs", jobs, "--no-shrink"]
+    limit = ["--timeout", 1] if name == "hangs" else []
+    found = verdicts(checked(hostile, *flags, *limit, *cases, code=1))
+    assert len(found) == 150
+    assert found == {case: "fail" if "/4x13/" in case + "/" else "pass" for case in found}
+
+
+def test_fail_fast_stops_within_a_batch(hostile):
+    flags = ["--subject=changes-x", "--jobs=1", "--fail-fast", "--no-shrink"]
+    cases = batchable(13 if at == 5 else 12 for at in range(100))
+    totals = checked(hostile, *flags, *cases, code=1)["totals"]
+    assert (totals["passed"], totals["failed"], totals["not_run"]) == (5, 1, 94)
+
+
 def test_a_crash_is_shrunk_with_few_more_crashes(hostile):
     case = "--case=rms_norm/f32/3x5x204/eps=1e-12/unaligned/fill=large/seed=1"
     (group,) = checked(hostile, "--subject=loads-packs", case, code=1)["groups"]

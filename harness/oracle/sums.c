@@ -7,6 +7,7 @@
 enum { LANES = 16, TOTAL_LANES = 32, LEAF = 2048 };
 
 IN_VECTORIZED double across(double *lanes, int count) {
+#pragma GCC unroll 5
     for (int half = count / 2; half > 0; half /= 2)
         for (int lane = 0; lane < half; lane++)
             lanes[lane] += lanes[lane + half];

@@ -25,19 +25,26 @@ typedef struct {
     Role role;
 } Extent;
 
-enum { MOST_EXTENTS = 48 };
+enum { MOST_EXTENTS = 48, MOST_ORDERS = 32 };
+
+typedef struct {
+    Case c;
+    Settings settings;
+} Order;
 
 typedef struct {
     /* From the supervisor. */
-    Case request;
-    Settings settings;
+    Order orders[MOST_ORDERS];
+    atomic_int order_count; /* may be lowered while the worker is at them */
     Inquiry inquiry;
 
     /* From the worker. */
     _Atomic Stage stage;
     _Atomic double since;
     Direction direction;
-    Result result;
+    Result result;                   /* of the latest order that it has begun */
+    Result earlier[MOST_ORDERS - 1]; /* and of those before */
+    atomic_int earlier_count;
     bool unavailable; /* the subject cannot run here, for the reason in `error` */
     bool broken;      /* its setup failed or it faulted the device, which counts as a crash */
     bool retire;      /* this process is no longer to be trusted */

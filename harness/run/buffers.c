@@ -54,8 +54,8 @@ static bool place(Buffers *b, Role role) {
     Buffer *buffer = &b->of[role];
     Region *region = &b->regions[role];
     size_t size = DTYPES[role_dtype(&p->c, p->conventions, role)].size;
-    *buffer = (Buffer){.tensor = role_tensor(&p->c, p->conventions, role),
-                       .block = role_tensor(&p->block, p->conventions, role)};
+    *buffer = (Buffer){.tensor = role_tensor(&p->c, p->conventions, role)};
+    buffer->block = p->c.tile ? role_tensor(&p->block, p->conventions, role) : buffer->tensor;
     buffer->bytes = buffer->period = (size_t)tensor_span(&buffer->tensor) * size;
     if (buffer->block.shape[0] != buffer->tensor.shape[0])
         buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "run/compile.h"
 #include "run/postmortem.h"
 #include "run/resources.h"
 #include "run/worker.h"
@@ -15,16 +14,15 @@ enum { ELEMENTS_PER_GPU_JOB = 8192, MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
 /* A case this large keeps many threads busy, so workers need only cover each other's transfers. */
 enum { THREADED_ELEMENTS = 1 << 24, MOST_THREADED_GPU_JOBS = 4 };
 
-/* Importing a framework, or compiling for a shape, may take this many time-outs. */
-enum { SLOW_FACTOR = 9 };
-
-/* A worker that has been dismissed gets this long to run the subject's exit handlers. */
-static const double GRACE = 2;
+/* On the host, a trip to a worker is a large part of a case this small, so several go at once. */
+enum { MOST_BATCHED_ELEMENTS = 1024 };
 
 typedef struct {
     Process process;
     bool working;
-    int64_t current, next, end; /* it has claimed the cases up to `end` */
+    int64_t first, next; /* it was last sent the cases first..next-1 */
+    int64_t current;     /* the first of them with no result yet */
+    int64_t end;         /* it has claimed those up to here */
     Footprint footprint;
 } Hand;
 
@@ -116,15 +114,35 @@ static int threads_each(const Crew *crew) {
     return 2 * crew->threads / MAX(working, 2);
 }
 
-static void post_request(const Shift *shift, Board *board, int64_t index) {
-    board->request = shift->cases[index];
-    board->settings = settings_for(shift->settings, &shift->cases[index]);
-    board->settings.threads = threads_each(shift->crew);
+static void post_orders(const Shift *shift, Board *board, int64_t first, int count) {
+    for (int i = 0; i < count; i++) {
+        Order *order = &board->orders[i];
+        order->c = shift->cases[first + i];
+        order->settings = settings_for(shift->settings, &shift->cases[first + i]);
+        order->settings.threads = threads_each(shift->crew);
+        order->settings.closeup = shift->crew->inquiry != NULL;
+    }
+    board->order_count = count;
+    board->earlier_count = 0;
     board->result = (Result){0};
     board->direction = FORWARD;
-    board->settings.closeup = shift->crew->inquiry != NULL;
     if (shift->crew->inquiry)
         board->inquiry = *shift->crew->inquiry;
+}
+
+static void deliver(Shift *shift, int64_t index, Result result, bool crashed) {
+    const Limits *limits = &shift->crew->limits;
+    result_repair(&result);
+    shift->done++;
+    if (shift->sink(shift->context, index, &result))
+        return;
+    Error why;
+    if (crashed && ++shift->crashes == limits->max_crashes) {
+        error_set(&why, "stopped after %d crashes (--max-crashes)", shift->crashes);
+        stop(shift, CUT_SHORT, why.text);
+    }
+    if (limits->fail_fast && result_verdict(&result) == FAILED)
+        stop(shift, CUT_SHORT, "stopped at the first failure (--fail-fast)");
 }
 
 static void take_result(Shift *shift, Board *board, int64_t index, bool crashed) {
@@ -141,18 +159,16 @@ static void take_result(Shift *shift, Board *board, int64_t index, bool crashed)
         for (Direction d = 0; d < DIRECTION_COUNT; d++)
             closeup_repair(&crew->inquiry->closeups[d]);
     }
-    Result result = board->result;
-    result_repair(&result);
-    shift->done++;
-    if (shift->sink(shift->context, index, &result))
-        return;
-    Error why;
-    if ((crashed || board->broken) && ++shift->crashes == crew->limits.max_crashes) {
-        error_set(&why, "stopped after %d crashes (--max-crashes)", shift->crashes);
-        stop(shift, CUT_SHORT, why.text);
-    }
-    if (crew->limits.fail_fast && result_verdict(&result) == FAILED)
-        stop(shift, CUT_SHORT, "stopped at the first failure (--fail-fast)");
+    deliver(shift, index, board->result, crashed || board->broken);
+}
+
+/* Takes the results that a worker has put aside, whatever has become of it since. */
+static void take_earlier_results(Shift *shift, Hand *hand) {
+    const Board *board = hand->process.board;
+    int count = board->earlier_count;
+    for (; hand->current < MIN(hand->first + count, hand->next - 1) && !shift->stopped;
+         hand->current++)
+        deliver(shift, hand->current, board->earlier[hand->current - hand->first], false);
 }
 
 static double call_limit(const Crew *crew, const Case *c) {
@@ -191,10 +207,14 @@ static void tend(Shift *shift, Hand *hand) {
     const Case *c = &shift->cases[hand->current];
     double limits[] = {call_limit(shift->crew, c), own_limit(shift, c)};
     Progress progress = process_check(process, limits[0], limits[1]);
-    if (progress == STILL_WORKING)
+    take_earlier_results(shift, hand);
+    if (is_late(shift))
+        process->board->order_count = 0;
+    if (progress == STILL_WORKING || shift->stopped)
         return;
     Stage stage = process->board->stage;
     hand->working = false;
+    hand->next = hand->current + 1; /* it may have left some undone */
     if (progress == ANSWERED)
         take_result(shift, process->board, hand->current, false);
     else
@@ -204,11 +224,26 @@ static void tend(Shift *shift, Hand *hand) {
         process_free(process);
 }
 
-/* Where a new shape is slow, one worker takes all the cases that can share its compiled code. */
+/* How many of the cases first..end-1 can go to a worker in one trip. */
+static int batch_size(const Shift *shift, int64_t first, int64_t end) {
+    const Subject *subject = &shift->crew->target.subject;
+    bool allowed = subject->device != NC_CUDA && !(subject->conventions & NC_COMPILES_PER_SHAPE) &&
+                   !shift->crew->inquiry && !shift->settings->timed;
+    int count = 0;
+    while (allowed && count < MIN(end - first, MOST_ORDERS) &&
+           case_elements(&shift->cases[first + count]) <= MOST_BATCHED_ELEMENTS)
+        count++;
+    return MAX(count, 1);
+}
+
+/* Batches shrink toward the end, so that the workers finish together. Where a new shape is slow,
+ * one worker takes all the cases that can share its compiled code. */
 static void claim(Shift *shift, Hand *hand) {
-    bool batches = shift->crew->target.subject.conventions & NC_COMPILES_PER_SHAPE;
-    hand->next = shift->claimed++;
-    while (batches && shift->claimed < shift->count &&
+    bool compiles = shift->crew->target.subject.conventions & NC_COMPILES_PER_SHAPE;
+    int64_t share = (shift->count - shift->claimed) / 2 / shift->crew->limits.jobs;
+    hand->next = shift->claimed;
+    shift->claimed += batch_size(shift, hand->next, hand->next + share);
+    while (compiles && shift->claimed < shift->count &&
            case_call_hash(&shift->cases[hand->next]) ==
                case_call_hash(&shift->cases[shift->claimed]))
         shift->claimed++;
@@ -248,9 +283,11 @@ static void assign(Shift *shift, Hand *hand) {
         stop(shift, CUT_SHORT, error.text);
         return;
     }
-    hand->current = hand->next++;
+    int count = batch_size(shift, hand->next, hand->end);
+    hand->first = hand->current = hand->next;
+    hand->next += count;
     hand->working = true;
-    post_request(shift, hand->process.board, hand->current);
+    post_orders(shift, hand->process.board, hand->first, count);
     if (hand->process.board->stage != STAGE_LOADING)
         hand->process.board->stage = STAGE_CHECKING;
     process_ask(&hand->process);
@@ -320,7 +357,7 @@ static void run_in_process(Shift *shift) {
             return;
         }
         board->retire = false;
-        post_request(shift, board, i);
+        post_orders(shift, board, i, 1);
         worker_serve(crew->inline_worker);
         take_result(shift, board, i, false);
     }
@@ -361,41 +398,4 @@ bool crew_try(Crew *crew, const Case *c, const Settings *settings, Result *resul
     Ending ending = crew_run(crew, c, 1, settings, keep_result, result, &why);
     crew->inquiry = NULL;
     return ending == RAN_ALL;
-}
-
-static bool copy_subjects(const Board *board, Pool *pool, Subject **subjects, int *count,
-                          Error *error) {
-    if (board->unavailable)
-        return FAIL(error, "%s", board->error.text);
-    *count = board->subject_count;
-    *subjects = pool_take(pool, *count, sizeof **subjects);
-    if (!*subjects)
-        return FAIL(error, "out of memory");
-    memcpy(*subjects, board->subjects, sizeof **subjects * (size_t)*count);
-    return true;
-}
-
-bool describe_library(const char *library, const Limits *limits, Pool *pool, Subject **subjects,
-                      int *count, Error *error) {
-    Process process;
-    Process *waiting = &process;
-    if (!process_start(&process, &(Target){library, .index = -1}, limits->python, error))
-        return false;
-    double limit =
-        MAX(limits->timeout, DEFAULT_TIMEOUT * (is_python_file(library) ? SLOW_FACTOR : 1));
-    Progress progress = STILL_WORKING;
-    process_ask(&process);
-    while (progress == STILL_WORKING && !*limits->interrupted) {
-        process_wait(&waiting, 1);
-        progress = process_check(&process, limit, limit);
-    }
-    process_dismiss(&process);
-    int status = process_end(&process, progress == DIED ? seconds_now() + GRACE : 0);
-    bool described =
-        progress == ANSWERED && copy_subjects(process.board, pool, subjects, count, error);
-    if (progress != ANSWERED)
-        error_set(error, "%s",
-                  postmortem(&process, status, progress == TIMED_OUT ? limit : 0).message);
-    process_free(&process);
-    return described;
 }

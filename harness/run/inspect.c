@@ -11,7 +11,8 @@ typedef struct {
 } Inspection;
 
 size_t first_change(const char *a, const char *b, size_t bytes) {
-    if (memcmp(a, b, bytes) == 0)
+    /* An empty border lies on a guard page, where even comparing nothing is slow. */
+    if (!bytes || memcmp(a, b, bytes) == 0)
         return bytes;
     size_t at = 0;
     while (at < bytes && a[at] == b[at])

@@ -6,6 +6,12 @@
 
 #include "run/board.h"
 
+/* Importing a framework, or compiling for a shape, may take this many time-outs. */
+enum { SLOW_FACTOR = 9 };
+
+/* A worker that has been dismissed gets this long to run the subject's exit handlers. */
+static const double GRACE = 2;
+
 typedef struct {
     pid_t pid; /* 0 when there is none */
     int socket, output;
@@ -23,7 +29,7 @@ typedef struct {
 /* `python` runs a .py library. */
 bool process_start(Process *process, const Target *target, const char *python, Error *error);
 
-/* Asks it to serve the request on its board. */
+/* Asks it to serve the orders on its board. */
 void process_ask(Process *process);
 
 typedef enum { STILL_WORKING, ANSWERED, DIED, TIMED_OUT } Progress;

@@ -34,12 +34,19 @@ static void load(Worker *w) {
 void worker_serve(Worker *w) {
     if (!w->loaded)
         load(w);
-    if (!w->ready)
-        return;
-    Case c = w->board->request;
-    Settings settings = w->board->settings;
-    board_enter(w->board, STAGE_CHECKING);
-    check_case(&w->rig, &c, &settings);
+    Board *board = w->board;
+    for (int i = 0; w->ready; i++) {
+        Order order = board->orders[i];
+        board_enter(board, STAGE_CHECKING);
+        check_case(&w->rig, &order.c, &order.settings);
+        if (board->retire || i + 1 >= MIN(board->order_count, MOST_ORDERS))
+            return;
+        board_enter(board, STAGE_CHECKING);
+        board->earlier[i] = board->result;
+        board->result = (Result){0};
+        board->direction = FORWARD;
+        board->earlier_count = i + 1;
+    }
 }
 
 static Board *fault_board; /* a signal handler can be given nothing */

@@ -5,7 +5,7 @@
 #include "run/rig.h"
 
 /* `normcheck --worker LIBRARY INDEX` is started with these open. An index of -1 asks only for
- * the library's descriptions. One byte on the socket asks for a case, and one answers. */
+ * the library's descriptions. One byte on the socket asks for work, and one answers. */
 #define WORKER_FLAG "--worker"
 enum { WORKER_SOCKET = 200, WORKER_BOARD = 201 };
 
@@ -18,7 +18,7 @@ typedef struct {
     bool loaded, ready;
 } Worker;
 
-/* Serves the request on the board, loading the subject first if need be. */
+/* Serves the orders on the board, loading the subject first if need be. */
 void worker_serve(Worker *worker);
 
 int worker_main(const Source *source, const char *index);
