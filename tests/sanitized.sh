@@ -25,6 +25,7 @@ expect 0 run cpu --cases 200 "${reports[@]}"
 expect 1 run faulty/{dropped-tail,one-layout,racy-dgamma,added-sums,zero-blocks} --cases 60 "${reports[@]}"
 expect 1 explain faulty/gamma-by-sample layer_norm/bf16/40x70 --dump "$work/dump" "${reports[@]}"
 expect 1 compare "$work/dump" --op layer_norm --dtype bf16 "${reports[@]}"
+expect 0 run cpu --case layer_norm/f32/3x300 --fd full --jobs 2
 expect 0 bench cpu --shape 8,64 --op rms_norm --dtype f32 "${reports[@]}"
 for shard in 1 2; do
     expect 1 run faulty/dropped-tail --shape 1..3,6..9 --cases 40 --shard $shard/2 --json "$work/{shard}.json"

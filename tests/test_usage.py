@@ -166,3 +166,18 @@ def test_a_large_case_does_not_depend_on_the_threads(name, case):
     flags = [name, "--case", case, "--no-shrink", "--jobs"]
     one, five = (checked(*flags, jobs, code=int("faulty" in name))["cases"] for jobs in (1, 5))
     assert one == five
+
+
+@pytest.mark.parametrize(
+    ("name", "case"),
+    [
+        ("cpu", "layer_norm/f64/3x300/residual"),
+        ("cpu", "batch_norm/f32/5x3x40"),
+        ("faulty/zero-dx", "layer_norm/f32/3x300"),
+    ],
+)
+def test_full_differences_do_not_depend_on_the_threads(name, case):
+    flags = [name, "--case", case, "--fd", "full", "--no-shrink", "--jobs"]
+    one, five = (checked(*flags, jobs, code=int("faulty" in name))["cases"] for jobs in (1, 5))
+    assert one == five
+    assert one[0]["backward"]["consistency"] == ("fail" if "faulty" in name else "pass")

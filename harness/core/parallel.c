@@ -33,6 +33,56 @@ void parallel_for(int threads, int count, void (*work)(void *context, int number
 }
 
 typedef struct {
+    Relay relay;
+    int64_t made, used, end;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+} Handover;
+
+static void announce(Handover *h, int64_t *counter, int64_t value) {
+    pthread_mutex_lock(&h->lock);
+    *counter = value;
+    pthread_mutex_unlock(&h->lock);
+    pthread_cond_signal(&h->changed);
+}
+
+/* Waits until `counter` has passed `number`. False if the relay ends first. */
+static bool await(Handover *h, const int64_t *counter, int64_t number) {
+    pthread_mutex_lock(&h->lock);
+    while (*counter <= number && number < h->end)
+        pthread_cond_wait(&h->changed, &h->lock);
+    bool passed = *counter > number;
+    pthread_mutex_unlock(&h->lock);
+    return passed;
+}
+
+static void *use_each(void *handover) {
+    Handover *h = handover;
+    for (int64_t number = 0; await(h, &h->made, number); number++) {
+        h->relay.use(h->relay.context, number);
+        announce(h, &h->used, number + 1);
+    }
+    return NULL;
+}
+
+bool parallel_relay(int depth, int64_t count, Relay relay) {
+    Handover h = {relay, 0, 0, count, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    pthread_t helper;
+    int64_t number = 0;
+    if (depth < 2 || pthread_create(&helper, NULL, use_each, &h)) {
+        for (; number < count && relay.make(relay.context, number); number++)
+            relay.use(relay.context, number);
+        return number == count;
+    }
+    while (number < count && await(&h, &h.used, number - depth) &&
+           relay.make(relay.context, number))
+        announce(&h, &h.made, ++number);
+    announce(&h, &h.end, number);
+    pthread_join(helper, NULL);
+    return number == count;
+}
+
+typedef struct {
     char *to; /* NULL to compare */
     const char *a, *b;
     size_t bytes;

@@ -100,8 +100,8 @@ static Sum moved_sum(const Probe *probe, const double *a, const double *b) {
     const Group *g = probe->base;
     Slice part = moved(probe);
     for (int64_t i = part.first; b && i < part.first + part.length; i++)
-        g->terms[i] = a[i] * b[i];
-    return group_sum_part(g, b ? g->terms : a, part.first, part.length);
+        probe->terms[i] = a[i] * b[i];
+    return group_sum_part(g, b ? probe->terms : a, part.first, part.length);
 }
 
 VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns, const double *x) {
@@ -110,16 +110,15 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
     double *restrict p = probe->p;
     double *restrict plus = probe->plus;
     double *restrict minus = probe->minus;
+    Slice stale = direction == 0 ? slice_run(0, g->size) : moved(probe);
     choose_direction(probe, direction, by_columns(g->problem, most_columns));
+    for (int64_t i = stale.first; !probe->along && i < stale.first + stale.length; i++)
+        plus[i] = minus[i] = x[i];
     Slice part = moved(probe);
     double length = sqrt(moved_sum(probe, p, NULL).squares / g->n);
     if (!(length > 0))
         return false;
     double scale = probe->fixed_step > 0 ? probe->fixed_step : probe->best_tau / g->rstd / length;
-    if (!probe->along) {
-        memcpy(plus, x, (size_t)g->size * sizeof *x);
-        memcpy(minus, x, (size_t)g->size * sizeof *x);
-    }
     for (int64_t i = part.first; i < part.first + part.length; i++) {
         /* Rounding the outer point first leaves the inner one exact, and x midway between. */
         double outer = round_to(x[i] + copysign(scale * p[i], x[i]), &format);
@@ -130,6 +129,14 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
     }
     probe->tau = sqrt(moved_sum(probe, p, NULL).squares / g->n) * g->rstd;
     return probe->tau > 0 && probe->tau < 0.5;
+}
+
+void probe_store(const Probe *probe, const Values *to, const double *from) {
+    Slice group = probe->base->slice;
+    if (probe->along)
+        values_store(to, group, from);
+    else
+        values_store(to, slice_run(slice_index(group, probe->element), 1), from + probe->element);
 }
 
 /* Along any line rstd is a Legendre series, whose coefficients are at most 1. */

@@ -52,9 +52,14 @@ int64_t probe_group(const Problem *p, int64_t number);
 /* Takes up the group that oracle_gradient left. `e_y` is that of the forward to be differenced. */
 void probe_enter(Probe *probe, const Oracle *o, const Values *dx, const double *e_y);
 
-/* Steps `x` both ways, into plus and minus. False if no useful step exists in this format. */
+/* Steps `x` both ways, into plus and minus. Directions are taken in order, from 0. False if no
+ * useful step exists in this format. */
 bool probe_step(Probe *probe, int64_t direction, int64_t most_columns, const double *x);
 
+/* Stores those elements of a group's array that the step moves, into the whole tensor. */
+void probe_store(const Probe *probe, const Values *to, const double *from);
+
+/* It shares only `p` with probe_step, so a copy with its own can be judged during the next step. */
 void probe_judge(const Probe *probe, Point plus, Point minus, Differences *differences);
 
 /* y is linear in gamma and beta, so one step of all their entries gives the whole gradient. */

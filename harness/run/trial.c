@@ -103,11 +103,15 @@ static bool own_forward(void *context, const Tensors *inputs, const Values *y) {
     Trial *forward = context;
     CallPlan plan = {.direction = FORWARD, .inputs = inputs};
     Failure failure;
-    CallEnd end = rig_call(forward->rig, forward->problem, &plan, &forward->again, &failure);
+    Outputs *outputs = &forward->again;
+    Values room = outputs->room.of[Y];
+    outputs->values.of[Y] = outputs->room.of[Y] = *y;
+    CallEnd end = rig_call(forward->rig, forward->problem, &plan, outputs, &failure);
     if (end == CALL_FAILED || end == CALL_DAMAGED)
         side_fail(forward->side, &failure);
-    if (end == CALL_CLEAN)
-        memcpy(y->data, forward->again.values.of[Y].data, values_bytes(y));
+    if (end == CALL_CLEAN && outputs->values.of[Y].data != y->data)
+        memcpy(y->data, outputs->values.of[Y].data, values_bytes(y));
+    outputs->values.of[Y] = outputs->room.of[Y] = room;
     return end == CALL_CLEAN;
 }
 

@@ -1,9 +1,12 @@
 /* The pass rule and the finite differences, on outputs with a fault planted in them. */
 #include "oracle/judge.h"
 
+#include <pthread.h>
+
 #include "core/random.h"
 #include "diagnose/diagnose.h"
 #include "oracle/differences.h"
+#include "oracle/reference.h"
 #include "unit.h"
 
 static double score(double got, double want, double budget, Dtype dtype) {
@@ -140,6 +143,53 @@ START_TEST(full_differences_in_parts_name_the_wrong_element) {
 }
 END_TEST
 
+/* A right forward that gives out after so many calls. */
+typedef struct {
+    const Problem *problem;
+    Group group;
+    pthread_t thread;
+    int calls_left;
+} Forward;
+
+static bool run_forward(void *context, const Tensors *inputs, const Values *y) {
+    Forward *f = context;
+    ck_assert(pthread_equal(pthread_self(), f->thread));
+    for (int64_t index = 0; index < f->problem->view.groups; index++) {
+        group_load_forward(&f->group, inputs, index);
+        reference_forward(&f->group);
+        values_store(y, f->group.slice, f->group.y);
+    }
+    return --f->calls_left >= 0;
+}
+
+static bool consistent(Solved *s, int calls, Differences *found) {
+    Forward f = {&s->problem, .thread = pthread_self(), .calls_left = calls};
+    ck_assert(group_open(&f.group, &s->problem, &s->problem.pool));
+    bool done = consistency(&s->oracle, &s->outputs, (OwnForward){run_forward, &f}, found);
+    ck_assert_int_eq(f.calls_left, done ? 0 : -1);
+    return done;
+}
+
+START_TEST(full_consistency_names_the_wrong_element_on_any_threads) {
+    enum { ROWS = 3, COLS = 201, CALLS = 2 * COLS + 4 };
+    Solved s;
+    Differences found;
+    solve(&s, "layer_norm/f64/3x201", &(Settings){.fd_full = true, .threads = _i});
+    judged(&s, DX);
+    for (int64_t wrong = 0; wrong < (int64_t)ROWS * COLS; wrong += 301) {
+        scale_element(&s.outputs.of[DX], wrong, 2);
+        ck_assert(consistent(&s, CALLS, &found));
+        ck_assert_int_eq(found.of[DX].count, (int64_t)ROWS * COLS);
+        ck_assert_int_eq(found.of[DX].wrong, 1);
+        ck_assert_int_eq(found.of[DX].index, wrong);
+        scale_element(&s.outputs.of[DX], wrong, 0.5);
+    }
+    for (int calls = 0; calls < CALLS; calls += 135)
+        ck_assert(!consistent(&s, calls, &found));
+    problem_close(&s.problem);
+}
+END_TEST
+
 START_TEST(the_hypotheses_fit_their_set) {
     ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES);
     for (int h = 0; h < hypothesis_count(); h++) {
@@ -157,5 +207,6 @@ void add_judge_tests(TCase *tests) {
     tcase_add_loop_test(tests, differences_catch_each_wrong_gradient, 0, COUNT_OF(CALLS));
     tcase_add_test(tests, full_differences_reach_every_element);
     tcase_add_loop_test(tests, full_differences_in_parts_name_the_wrong_element, 0, 3);
+    tcase_add_loop_test(tests, full_consistency_names_the_wrong_element_on_any_threads, 1, 3);
     tcase_add_test(tests, the_hypotheses_fit_their_set);
 }
