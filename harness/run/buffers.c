@@ -2,7 +2,10 @@
 
 #include "core/strided.h"
 
-enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16, LEAST_BARE = 1 << 20 };
+enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16 };
+
+/* Without an image a tensor and its borders take three transfers, which only on a GPU cost much. */
+enum { LEAST_BARE = 4 << 10, LEAST_BARE_ON_GPU = 1 << 20 };
 
 uint16_t poison_pattern(const Dressing *dressing, Role role) {
     if (dressing->calm_outputs & ROLE(role))
@@ -60,9 +63,10 @@ static bool place(Buffers *b, Role role) {
     if (buffer->block.shape[0] != buffer->tensor.shape[0])
         buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;
 
-    /* A large dense tensor needs no image, unless the stream will be held: a copy from memory that
-     * is not staging would wait for it. */
-    buffer->bare = buffer->period == buffer->bytes && buffer->bytes >= LEAST_BARE &&
+    /* A dense tensor needs no image, unless the stream will be held: a copy from memory that is not
+     * staging would wait for it. */
+    buffer->bare = buffer->period == buffer->bytes &&
+                   buffer->bytes >= (b->device->stream ? LEAST_BARE_ON_GPU : LEAST_BARE) &&
                    !p->c.pad[role] && !(p->c.channels_last & ROLE(role)) &&
                    !(p->c.options & OPT_STREAM);
     /* An unaligned tensor starts an odd number of elements from a 16-byte boundary. */
