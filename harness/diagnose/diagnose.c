@@ -46,7 +46,7 @@ int hypothesis_count(void) {
     return count;
 }
 
-static const Family *family_of(int hypothesis, int *form) {
+const Family *hypothesis_family(int hypothesis, int *form) {
     int i = 0;
     for (*form = hypothesis; *form >= FAMILIES[i]->forms; i++)
         *form -= FAMILIES[i]->forms;
@@ -55,22 +55,22 @@ static const Family *family_of(int hypothesis, int *form) {
 
 Cause hypothesis_cause(int hypothesis) {
     int form = 0;
-    return family_of(hypothesis, &form)->cause;
+    return hypothesis_family(hypothesis, &form)->cause;
 }
 
 bool hypothesis_is_loose(int hypothesis) {
     int form = 0;
-    return family_of(hypothesis, &form)->loose;
+    return hypothesis_family(hypothesis, &form)->loose;
 }
 
 bool hypothesis_is_fitted(int hypothesis) {
     int form = 0;
-    return family_of(hypothesis, &form) == &FITTED_EPS;
+    return hypothesis_family(hypothesis, &form) == &FITTED_EPS;
 }
 
 Word hypothesis_text(int hypothesis, double fitted) {
     int form = 0;
-    const Family *family = family_of(hypothesis, &form);
+    const Family *family = hypothesis_family(hypothesis, &form);
     if (family->describe)
         return family->describe(form, fitted);
     Word word;
@@ -116,7 +116,7 @@ static void apply(void *context, Group *g, Step step) {
  * value at the worst element could fit by that alone. */
 static bool leaves_worst_alone(const Attempt *a, const Expected *expected) {
     const Comparison *worst = &a->fit->comparisons->of[expected->role];
-    if (a->family->loose || a->family->adjust)
+    if (a->family->loose || a->family->adjust || a->family == &LAYOUT_IGNORED)
         return false;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++)
         if (expected->value[i] == worst->want && slice_index(expected->slice, i) == worst->index)

@@ -57,6 +57,8 @@ extern const Family WRONG_DIVISOR, WRONG_ROOT, WRONG_MOMENTUM, RESIDUAL_IGNORED;
 extern const Family TRUNCATING_STORE, TRUNCATING_IN_PART, ONE_PASS_VARIANCE, NARROW_INTERMEDIATES,
     NARROW_ACCUMULATOR, NARROW_PARTIAL_SUMS, INTERMEDIATE_OVERFLOW;
 
+const Family *hypothesis_family(int hypothesis, int *form);
+
 /* Whether the subject works out its statistics in this direction, instead of being given them. */
 bool computes_statistics(const Fit *fit);
 

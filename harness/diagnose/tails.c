@@ -213,28 +213,28 @@ const Family PADDING_IN_DX = {
     CAUSE_PADDING_COUNTED, CUTS,          ROLE(DX),
     choose_added,          padding_in_dx, .describe = describe_padding_in_dx};
 
-/* The forms are laid out as for the dropped elements, but only the steps make sense. */
 static bool choose_remainder(Fit *fit) {
-    return fit->form % DROPS < STEPS && choose_dropped_statistics(fit);
+    int64_t rest = dropped_by(fit->form % STEPS, fit->problem->view.group_size);
+    return in_statistics(fit) && set_amount(fit, rest, fit->form / STEPS);
 }
 
 static void wrong_remainder(const Fit *fit, Group *g, Step step) {
     if (step != AFTER_STATISTICS)
         return;
     int64_t whole = g->size - fit->amount;
-    double rest = fit->form < DROPS ? squares_about(g, 0, whole, fit->amount)
+    double rest = fit->form < STEPS ? squares_about(g, 0, whole, fit->amount)
                                     : 2 * squares_about(g, g->mean, whole, fit->amount);
     set_statistics(g, g->mean, (squares_about(g, g->mean, 0, whole) + rest) / g->n);
 }
 
 static Word describe_remainder(int form, double fitted) {
     (void)fitted;
-    return dropped_text(form % DROPS, "cols", "element",
-                        form < DROPS ? "squared without subtracting the mean"
+    return dropped_text(form % STEPS, "cols", "element",
+                        form < STEPS ? "squared without subtracting the mean"
                                      : "counted twice in the variance");
 }
 
-const Family WRONG_REMAINDER = {CAUSE_WRONG_REMAINDER, DROPS + STEPS,
+const Family WRONG_REMAINDER = {CAUSE_WRONG_REMAINDER, 2 * STEPS,
                                 COMPUTED_ROLES,        choose_remainder,
                                 wrong_remainder,       .describe = describe_remainder};
 

@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 #include "core/random.h"
-#include "diagnose/diagnose.h"
 #include "oracle/differences.h"
 #include "oracle/reference.h"
 #include "unit.h"
@@ -190,15 +189,6 @@ START_TEST(full_consistency_names_the_wrong_element_on_any_threads) {
 }
 END_TEST
 
-START_TEST(the_hypotheses_fit_their_set) {
-    ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES);
-    for (int h = 0; h < hypothesis_count(); h++) {
-        ck_assert_int_ne(hypothesis_cause(h), CAUSE_UNKNOWN);
-        ck_assert_str_ne(hypothesis_text(h, 1e-5).text, "");
-    }
-}
-END_TEST
-
 void add_judge_tests(TCase *tests) {
     tcase_add_test(tests, an_element_passes_if_a_number_in_its_budget_rounds_to_it);
     tcase_add_loop_test(tests, a_comparison_agrees_with_the_scores, 0, DTYPE_COUNT);
@@ -208,5 +198,4 @@ void add_judge_tests(TCase *tests) {
     tcase_add_test(tests, full_differences_reach_every_element);
     tcase_add_loop_test(tests, full_differences_in_parts_name_the_wrong_element, 0, 3);
     tcase_add_loop_test(tests, full_consistency_names_the_wrong_element_on_any_threads, 1, 3);
-    tcase_add_test(tests, the_hypotheses_fit_their_set);
 }

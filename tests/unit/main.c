@@ -17,9 +17,9 @@ static bool store(void *context, const Expected *expected) {
     return true;
 }
 
-void solve(Solved *s, const char *id, const Settings *settings) {
+void solve_under(Solved *s, const char *id, uint64_t conventions, const Settings *settings) {
     Case c = case_named(id);
-    ck_assert(problem_open(&s->problem, &c, 0, settings));
+    ck_assert(problem_open(&s->problem, &c, conventions, settings));
     ck_assert(oracle_open(&s->oracle, &s->problem));
     problem_fill(&s->problem);
     oracle_save_forward(&s->oracle);
@@ -28,14 +28,23 @@ void solve(Solved *s, const char *id, const Settings *settings) {
     ck_assert(oracle_walk(&s->oracle, BACKWARD, NULL, store, &s->outputs));
 }
 
+void solve(Solved *s, const char *id, const Settings *settings) {
+    solve_under(s, id, 0, settings);
+}
+
 int main(void) {
     static const struct {
         const char *name;
         void (*add)(TCase *tests);
-    } PARTS[] = {{"dtype", add_dtype_tests},         {"fill", add_fill_tests},
-                 {"reference", add_reference_tests}, {"judge", add_judge_tests},
-                 {"case", add_case_tests},           {"plan", add_plan_tests},
-                 {"parsers", add_parser_tests}};
+    } PARTS[] = {{"dtype", add_dtype_tests},
+                 {"fill", add_fill_tests},
+                 {"reference", add_reference_tests},
+                 {"judge", add_judge_tests},
+                 {"case", add_case_tests},
+                 {"plan", add_plan_tests},
+                 {"parsers", add_parser_tests},
+                 {"pins", add_pin_tests},
+                 {"hypotheses", add_hypothesis_tests}};
     CheckSuite *suite = suite_create("normcheck");
     for (int i = 0; i < COUNT_OF(PARTS); i++) {
         TCase *tests = tcase_create(PARTS[i].name);

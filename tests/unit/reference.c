@@ -10,6 +10,7 @@ enum { BITS = 512, MOST = 128, STEP_EXPONENT = -160 };
 typedef struct {
     const Problem *problem;
     mpfr_t of[ROLE_COUNT][MOST];
+    mpfr_t variance[MOST];
 } Exact;
 
 /* The numbers of an element's statistics and of its gamma. */
@@ -34,7 +35,7 @@ static void average(Exact *e, int64_t group, mpfr_t about, unsigned power, mpfr_
         locate(&e->problem->c, i, &own, &p);
         if (own != group)
             continue;
-        mpfr_sub(term, e->of[X][i], about, MPFR_RNDN);
+        mpfr_sub(term, e->of[SUM][i], about, MPFR_RNDN);
         mpfr_pow_ui(term, term, power, MPFR_RNDN);
         mpfr_add(sum, sum, term, MPFR_RNDN);
         count++;
@@ -42,25 +43,61 @@ static void average(Exact *e, int64_t group, mpfr_t about, unsigned power, mpfr_
     mpfr_div_ui(out, sum, count, MPFR_RNDN);
 }
 
-/* Sets mean, rstd and y, and `loss` to the sum of dy * y. */
-static void forward(Exact *e, mpfr_t loss) {
+static void find_statistics(Exact *e, int64_t g) {
     const Case *c = &e->problem->c;
-    for (int64_t g = 0; g < e->problem->view.groups; g++) {
+    if (case_frozen(c)) {
+        mpfr_set(e->of[MEAN][g], e->of[RUNNING_MEAN][g % c->shape.dims[1]], MPFR_RNDN);
+        mpfr_set(e->variance[g], e->of[RUNNING_VAR][g % c->shape.dims[1]], MPFR_RNDN);
+    } else {
         mpfr_set_zero(e->of[MEAN][g], 1);
         if (c->op != RMS_NORM)
             average(e, g, e->of[MEAN][g], 1, e->of[MEAN][g]);
-        average(e, g, e->of[MEAN][g], 2, e->of[RSTD][g]);
-        mpfr_add_d(e->of[RSTD][g], e->of[RSTD][g], c->eps, MPFR_RNDN);
-        mpfr_rec_sqrt(e->of[RSTD][g], e->of[RSTD][g], MPFR_RNDN);
+        average(e, g, e->of[MEAN][g], 2, e->variance[g]);
     }
+    mpfr_add_d(e->of[RSTD][g], e->variance[g], c->eps, MPFR_RNDN);
+    mpfr_rec_sqrt(e->of[RSTD][g], e->of[RSTD][g], MPFR_RNDN);
+}
+
+/* Sets sum, mean, rstd and y, and `loss` to the sum of dy * y + dsum * sum. */
+static void forward(Exact *e, mpfr_t loss) {
+    const View *view = &e->problem->view;
+    for (int64_t i = 0; i < view->elements; i++)
+        mpfr_add(e->of[SUM][i], e->of[X][i], e->of[RESIDUAL][i], MPFR_RNDN);
+    for (int64_t g = 0; g < view->groups; g++)
+        find_statistics(e, g);
     mpfr_set_zero(loss, 1);
-    for (int64_t i = 0, g = 0, p = 0; i < e->problem->view.elements; i++) {
-        locate(c, i, &g, &p);
-        mpfr_sub(e->of[Y][i], e->of[X][i], e->of[MEAN][g], MPFR_RNDN);
+    for (int64_t i = 0, g = 0, p = 0; i < view->elements; i++) {
+        locate(&e->problem->c, i, &g, &p);
+        mpfr_sub(e->of[Y][i], e->of[SUM][i], e->of[MEAN][g], MPFR_RNDN);
         mpfr_mul(e->of[Y][i], e->of[Y][i], e->of[RSTD][g], MPFR_RNDN);
         mpfr_fma(e->of[Y][i], e->of[Y][i], e->of[GAMMA][p], e->of[BETA][p], MPFR_RNDN);
         mpfr_fma(loss, e->of[Y][i], e->of[DY][i], loss, MPFR_RNDN);
+        mpfr_fma(loss, e->of[SUM][i], e->of[DSUM][i], loss, MPFR_RNDN);
     }
+}
+
+/* running += momentum * (fresh - running), where `fresh` is the mean over the channel's groups of
+ * their statistic times `up` / `down`. */
+static void move_towards(const Exact *e, mpfr_t *running, mpfr_t *statistic, long up, long down) {
+    MPFR_DECL_INIT(fresh, BITS);
+    int64_t channels = e->problem->c.shape.dims[1];
+    int64_t groups = e->problem->view.groups;
+    for (int64_t channel = 0; channel < channels; channel++) {
+        mpfr_set_zero(fresh, 1);
+        for (int64_t g = channel; g < groups; g += channels)
+            mpfr_add(fresh, fresh, statistic[g], MPFR_RNDN);
+        mpfr_mul_si(fresh, fresh, up, MPFR_RNDN);
+        mpfr_div_si(fresh, fresh, down * (groups / channels), MPFR_RNDN);
+        mpfr_sub(fresh, fresh, running[channel], MPFR_RNDN);
+        mpfr_mul_d(fresh, fresh, e->problem->c.momentum, MPFR_RNDN);
+        mpfr_add(running[channel], running[channel], fresh, MPFR_RNDN);
+    }
+}
+
+static void update_running(Exact *e) {
+    int64_t n = e->problem->view.group_size;
+    move_towards(e, e->of[RUNNING_MEAN], e->of[MEAN], 1, 1);
+    move_towards(e, e->of[RUNNING_VAR], e->variance, n, n - 1);
 }
 
 static void differentiate(Exact *e, Role by, Role into) {
@@ -85,12 +122,19 @@ static void compute_exactly(const Problem *p, const Tensors *outputs) {
         for (int i = 0; i < MOST; i++) {
             const Values *input = &p->inputs.of[role];
             mpfr_init2(e.of[role][i], BITS);
-            mpfr_set_d(e.of[role][i], i < input->count ? values_at(input, i) : 0, MPFR_RNDN);
+            mpfr_set_d(e.of[role][i], i < input->count ? values_at(input, i) : role == GAMMA,
+                       MPFR_RNDN);
         }
+    for (int i = 0; i < MOST; i++)
+        mpfr_init2(e.variance[i], BITS);
     differentiate(&e, X, DX);
     differentiate(&e, GAMMA, DGAMMA);
     differentiate(&e, BETA, DBETA);
     forward(&e, loss);
+    if ((p->roles & ROLE(RUNNING_MEAN)) && !case_frozen(&p->c))
+        update_running(&e);
+    for (int i = 0; i < MOST; i++)
+        mpfr_clear(e.variance[i]);
     FOR_EACH_ROLE (role, ALL_ROLES)
         for (int i = 0; i < MOST; i++) {
             if (i < outputs->of[role].count)
@@ -108,7 +152,13 @@ static const char *const CALLS[] = {"layer_norm/f64/2x19",
                                     "rms_norm/f64/3x4/axis=0/beta",
                                     "group_norm/f64/2x6x3/groups=2",
                                     "instance_norm/f64/2x3x2x3",
-                                    "batch_norm/f64/3x2x5/eps=1e-12"};
+                                    "batch_norm/f64/3x2x5/eps=1e-12",
+                                    "layer_norm/f64/3x7/residual/dsum",
+                                    "rms_norm/f64/2x9/no-gamma/residual",
+                                    "instance_norm/f64/3x2x5/running/momentum=0.75",
+                                    "batch_norm/f64/3x2x5/running",
+                                    "instance_norm/f64/3x2x5/running/inference",
+                                    "batch_norm/f64/3x2x5/inference"};
 
 /* f64's budget is half for the subject and half for the reference. */
 START_TEST(the_reference_is_within_its_half_of_the_budget) {

@@ -16,6 +16,8 @@ void add_judge_tests(TCase *tests);
 void add_case_tests(TCase *tests);
 void add_plan_tests(TCase *tests);
 void add_parser_tests(TCase *tests);
+void add_pin_tests(TCase *tests);
+void add_hypothesis_tests(TCase *tests);
 
 /* The case with this id, which must be a valid one. */
 Case case_named(const char *id);
@@ -28,6 +30,7 @@ typedef struct {
 } Solved;
 
 void solve(Solved *solved, const char *id, const Settings *settings);
+void solve_under(Solved *solved, const char *id, uint64_t conventions, const Settings *settings);
 
 /* A subject that takes every kind of call. */
 #define TAKES_ALL                                                                                  \
