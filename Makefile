@@ -29,12 +29,12 @@ KERNEL_FLAGS := -Iharness/include -Ikernels
 LIBRARIES := -L.deps/lib -lmxml -ljansson -lyaml -lm -ldl -pthread
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
-CLI := $(call objects,$(wildcard harness/cli/*.c))
-HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*/*.cpp reports/*.c)))
+CLI := $(call objects,$(wildcard harness/cli/*.c harness/cli/*/*.c))
+HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*/*/*.c harness/*/*.cpp reports/*.c)))
 EMBEDDED := $(call objects,kernels/cpu/cpu.c)
 SUBJECTS := $(BUILD)/subjects
 
-WORKER := $(filter $(foreach part,core oracle device diagnose run,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
+WORKER := $(filter $(foreach part,base model results oracle checks diagnose device memory worker,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
 PACKAGE := $(patsubst %,$(BUILD)/%,$(wildcard python/normcheck/*.py python/normcheck/py.typed))
 
 all: $(BUILD)/normcheck $(BUILD)/libnormcheck.so $(PACKAGE) $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so
@@ -79,13 +79,13 @@ $(BUILD)/obj/kernels/%.c.o: kernels/%.c
 	$(Q)$(CC) -std=c11 -fPIC -fvisibility=hidden -fopenmp-simd $(KERNEL_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # Files that are embedded with .incbin.
-$(call objects,harness/run/compile.c): harness/include/normcheck.h
+$(call objects,harness/supervisor/compile.c): harness/include/normcheck.h
 $(call objects,harness/plan/suite.c): $(wildcard cases/*.yaml)
 $(call objects,reports/html.c): reports/page.css
-$(call objects,harness/cli/init.c): examples/my_kernel.c examples/my_kernel.cu
+$(call objects,harness/cli/commands/init.c): examples/my_kernel.c examples/my_kernel.cu
 
-$(SUBJECTS)/faulty.so: $(call objects,$(wildcard kernels/faulty/*.c) kernels/steps/host.c)
-$(SUBJECTS)/styles.so: $(call objects,kernels/styles/styles.c kernels/steps/host.c)
+$(SUBJECTS)/faulty.so: $(call objects,$(wildcard kernels/faulty/*.c) kernels/stepwise/host.c)
+$(SUBJECTS)/styles.so: $(call objects,kernels/correct/styles.c kernels/stepwise/host.c)
 $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so $(SUBJECTS)/cudnn.so:
 	$(call say,LINK)
 	@mkdir -p $(@D)

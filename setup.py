@@ -33,7 +33,7 @@ class ForAnyPython(bdist_wheel):
 
 
 setup(
-    version=re.findall(r'VERSION "(.*)"', (ROOT / "harness/core/version.h").read_text())[0],
+    version=re.findall(r'VERSION "(.*)"', (ROOT / "harness/base/version.h").read_text())[0],
     cmdclass={"build_py": WithCore, "bdist_wheel": ForAnyPython},
     distclass=Native,
 )

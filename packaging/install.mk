@@ -3,7 +3,7 @@
 .PHONY: install uninstall dist
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*NORMCHECK_VERSION "\(.*\)"/\1/p' harness/core/version.h)
+VERSION := $(shell sed -n 's/.*NORMCHECK_VERSION "\(.*\)"/\1/p' harness/base/version.h)
 ROOT = $(DESTDIR)$(PREFIX)
 SINGLES := bin/normcheck include/normcheck.h lib/pkgconfig/normcheck.pc share/man/man1/normcheck.1 \
 	share/bash-completion/completions/normcheck

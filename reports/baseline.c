@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "reports/clean.h"
-#include "reports/stored.h"
+#include "reports/escape.h"
+#include "reports/versioned_json.h"
 
 static const StoredFormat FORMAT = {"normcheck-baseline", 1, "baseline"};
 
@@ -90,10 +90,10 @@ static Error marks_of(const Record *record) {
     Error marks = {""};
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         const Failure *failure = record->failures[d];
-        Word check;
+        Text check;
         if (!failure)
             continue;
-        add_words(&marks, roles_text(failure->wrong, " ").text);
+        add_words(&marks, tensors_text(failure->wrong, " ").text);
         SET_TEXT(check.text, "%s:%s", DIRECTION_NAMES[d], CHECK_NAMES[failure->check]);
         if (!failure->wrong || failure->check == CHECK_MEMORY || failure->check == CHECK_STATUS)
             add_words(&marks, check.text);
@@ -123,12 +123,12 @@ void baseline_mark(const Baseline *baseline, const SubjectRun *subject, int64_t 
     const json_t *cases = cases_of(baseline, subject, false);
     Error known = stored_marks(cases, case_id(&subject->cases[index]).text);
     bool whole = !record->skipped[FORWARD] && !record->skipped[BACKWARD];
-    record->standing = record->verdict == PASSED && whole && *known.text ? FIXED : UNLISTED;
+    record->baseline = record->verdict == PASSED && whole && *known.text ? FIXED : UNLISTED;
     if (record->verdict != FAILED)
         return;
     if (is_race(subject, record))
         add_words(&known, stored_marks(cases, RACE).text);
-    record->standing = add_words(&known, marks_of(record).text) ? UNLISTED : KNOWN;
+    record->baseline = add_words(&known, marks_of(record).text) ? UNLISTED : KNOWN;
 }
 
 void baseline_mark_all(const Baseline *baseline, const Run *run) {
@@ -143,7 +143,7 @@ static bool take_in(json_t *cases, const SubjectRun *subject) {
     for (int64_t i = 0; whole && i < subject->count; i++) {
         const Record *record = &subject->records[i];
         CaseId id = case_id(&subject->cases[i]);
-        if (record->standing == FIXED)
+        if (record->baseline == FIXED)
             json_object_del(cases, id.text);
         if (record->verdict != FAILED)
             continue;

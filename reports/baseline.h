@@ -1,9 +1,8 @@
 /* A file of known failures: for each subject and case, what goes wrong in it. */
-#ifndef REPORTS_BASELINE_H
-#define REPORTS_BASELINE_H
+#pragma once
 
-#include "core/file.h"
-#include "core/run.h"
+#include "base/file.h"
+#include "results/run_result.h"
 
 typedef struct json_t Baseline;
 
@@ -12,11 +11,9 @@ Baseline *baseline_load(const char *path, bool may_be_new, Error *error);
 Baseline *baseline_parse(Bytes text, Error *error);
 void baseline_free(Baseline *baseline);
 
-/* Sets one record's standing. With no baseline it does nothing. */
+/* Sets one record's baseline. With no baseline it does nothing. */
 void baseline_mark(const Baseline *baseline, const SubjectRun *subject, int64_t index);
 void baseline_mark_all(const Baseline *baseline, const Run *run);
 
 /* Takes in the run's failures and fixes, and saves it. Cases that did not run stay as they are. */
 bool baseline_update(Baseline *baseline, const Run *run, const char *path, Error *error);
-
-#endif

@@ -25,7 +25,7 @@ static void put_box(FILE *file, const char *kind, const double box[4], const cha
 static void put_cell(FILE *file, const Grid *grid, int row, int col, double x, double y,
                      double size) {
     const Cell *cell = &grid->cells[row][col];
-    Word title;
+    Text title;
     SET_TEXT(title.text, "rows %s, cols %s: %d passed, %d failed, %d skipped",
              band_text(&grid->rows, row).text, band_text(&grid->cols, col).text, cell->passed,
              cell->failed, cell->unchecked);
@@ -83,10 +83,10 @@ void chart_heat(FILE *file, const ErrorMap *map) {
     open_chart(file, "heat", "error over budget", LEFT + WIDTH, bottom + LEGEND);
     put_label(file, "start", LEFT, 11, "0");
     if (map->cols > 1)
-        put_label(file, "end", LEFT + wide * map->cell_cols, 11, word_count(map->cols - 1).text);
+        put_label(file, "end", LEFT + wide * map->cell_cols, 11, count_text(map->cols - 1).text);
     put_label(file, "end", LEFT - 6, TOP + 9, "0");
     if (map->rows > 1)
-        put_label(file, "end", LEFT - 6, bottom, word_count(map->rows - 1).text);
+        put_label(file, "end", LEFT - 6, bottom, count_text(map->rows - 1).text);
     for (int row = 0; row < map->cell_rows; row++)
         for (int first = 0, end = 0; first < map->cell_cols; first = end) { /* a box for each run */
             int heat = heat_of(map->scores[row][first]);
@@ -116,7 +116,7 @@ void chart_headroom(FILE *file, const SubjectRun *subject) {
     open_chart(file, "headroom", "passing cases by the share of the budget used",
                2 * LEFT + BINS * STEP + 8, TOP + HEIGHT + 20);
     for (int bin = 0; bin <= BINS; bin++) {
-        Word edge;
+        Text edge;
         SET_TEXT(edge.text, "%d%%", 100 * bin / BINS);
         put_label(file, "middle", LEFT + bin * STEP, TOP + HEIGHT + 15, edge.text);
         if (bin == BINS || !counts[bin])
@@ -125,7 +125,7 @@ void chart_headroom(FILE *file, const SubjectRun *subject) {
         put_box(file, "pass",
                 (double[]){LEFT + bin * STEP + 1, TOP + HEIGHT - height, STEP - 2, height}, "");
         put_label(file, "middle", LEFT + bin * STEP + STEP / 2, TOP + HEIGHT - height - 4,
-                  word_count(counts[bin]).text);
+                  count_text(counts[bin]).text);
     }
     put_box(file, "skip", (double[]){LEFT, TOP + HEIGHT, BINS * STEP, 1}, "");
     fputs("</svg>\n", file);
@@ -136,7 +136,7 @@ void chart_speed(FILE *file, const Timing *timing, int subject) {
     static const char *const KINDS[] = {"s0", "s1", "s2", "s3"};
     double share =
         timing->copy_speed > 0 ? timing->bytes / timing->seconds / timing->copy_speed : 0;
-    Word label;
+    Text label;
     SET_TEXT(label.text, "%.0f%%", 100 * share);
     open_chart(file, "bar", "share of a copy's speed", WIDTH, HEIGHT);
     put_box(file, "skip", (double[]){0, 0, FULL, HEIGHT}, "");

@@ -1,10 +1,9 @@
 /* The pictures of the HTML page, as inline SVG. They hold numbers only, never a user's text. */
-#ifndef REPORTS_CHARTS_H
-#define REPORTS_CHARTS_H
+#pragma once
 
 #include <stdio.h>
 
-#include "core/run.h"
+#include "results/run_result.h"
 
 /* Passes and failures by rows and cols. */
 void chart_grid(FILE *file, const SubjectRun *subject);
@@ -17,5 +16,3 @@ void chart_speed(FILE *file, const Timing *timing, int subject);
 
 /* How many passing cases used each share of their budget. */
 void chart_headroom(FILE *file, const SubjectRun *subject);
-
-#endif

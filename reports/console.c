@@ -1,7 +1,7 @@
 /* The summary for people: the table, the failures, what was not checked, and the verdict. */
 #include "reports/console.h"
 
-#include "reports/clean.h"
+#include "reports/escape.h"
 
 void console_labelled(FILE *file, const char *label, const char *text) {
     fprintf(file, "  %-9s ", label);
@@ -15,9 +15,9 @@ void console_heading(FILE *file, const Run *run) {
 }
 
 static void put_row(FILE *file, const Tally *tally, const Palette *color) {
-    fprintf(file, " %9s %s%9s%s %9s %8s\n", word_count(tally->of[PASSED]).text,
-            tally->of[FAILED] ? color->bad : "", word_count(tally->of[FAILED]).text, color->plain,
-            word_count(tally->of[SKIPPED] + tally->of[NOT_REACHED]).text, worst_text(tally).text);
+    fprintf(file, " %9s %s%9s%s %9s %8s\n", count_text(tally->of[PASSED]).text,
+            tally->of[FAILED] ? color->bad : "", count_text(tally->of[FAILED]).text, color->plain,
+            count_text(tally->of[SKIPPED] + tally->of[NOT_REACHED]).text, worst_text(tally).text);
 }
 
 static void put_table(FILE *file, const Run *run, const Palette *color) {
@@ -52,20 +52,20 @@ void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *gr
     put_clean(file, subject->subject.name, "");
     fprintf(file, " %s", case_id(&subject->cases[group->shown]).text);
     if (group->count > 1)
-        fprintf(file, "   (and %s case%s like it)", word_count(group->count - 1).text,
+        fprintf(file, "   (and %s case%s like it)", count_text(group->count - 1).text,
                 group->count > 2 ? "s" : "");
     fputs("\n  ", file);
     put_clean(file, subject->records[group->shown].failures[group->direction]->message, "");
     fputc('\n', file);
-    Detail details[MOST_DETAILS];
-    for (int i = 0, count = group_details(subject, group, details); i < count; i++)
-        console_labelled(file, details[i].name, details[i].value);
+    ReportLine lines[MOST_LINES];
+    for (int i = 0, count = group_lines(subject, group, lines); i < count; i++)
+        console_labelled(file, lines[i].name, lines[i].value);
 }
 
 static void put_fixed(FILE *file, const SubjectRun *subject, const Palette *color) {
     enum { MOST_SHOWN = 5 };
     for (int64_t i = 0, shown = 0; i < subject->count && shown < MOST_SHOWN; i++)
-        if (subject->records[i].standing == FIXED) {
+        if (subject->records[i].baseline == FIXED) {
             fprintf(file, "%s%sFIXED%s ", shown++ ? "" : "\n", color->good, color->plain);
             put_clean(file, subject->subject.name, "");
             fprintf(file, " %s\n", case_id(&subject->cases[i]).text);

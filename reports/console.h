@@ -1,6 +1,5 @@
 /* The parts of the console summary that other views use too. */
-#ifndef REPORTS_CONSOLE_H
-#define REPORTS_CONSOLE_H
+#pragma once
 
 #include "reports/report.h"
 #include "reports/terminal.h"
@@ -13,5 +12,3 @@ void console_findings(FILE *file, const Run *run, const Palette *color);
 void console_verdict(FILE *file, const Run *run, const Palette *color);
 void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *group,
                    const Palette *color);
-
-#endif

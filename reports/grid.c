@@ -62,8 +62,8 @@ void grid_make(Grid *grid, const SubjectRun *subject) {
     }
 }
 
-Word band_text(const Bands *bands, int band) {
-    Word word;
+Text band_text(const Bands *bands, int band) {
+    Text word;
     SET_TEXT(word.text, "%" PRId64, bands->least[band]);
     if (bands->most[band] > bands->least[band])
         APPEND(word.text, "..%" PRId64, bands->most[band]);

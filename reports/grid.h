@@ -1,13 +1,12 @@
 /* A subject's cases counted by the number of groups (rows) and their size (cols). */
-#ifndef REPORTS_GRID_H
-#define REPORTS_GRID_H
+#pragma once
 
-#include "core/run.h"
+#include "results/run_result.h"
 
 /* Enough for a band at each power of two that a size can reach. */
 enum { MOST_BANDS = 64 };
 
-/* The sizes along one side: each on its own if they are few, and otherwise in bands. */
+/* The sizes along one pass: each on its own if they are few, and otherwise in bands. */
 typedef struct {
     int count;
     int64_t least[MOST_BANDS], most[MOST_BANDS]; /* of those that occur in each */
@@ -24,6 +23,4 @@ typedef struct {
 
 void grid_make(Grid *grid, const SubjectRun *subject);
 
-Word band_text(const Bands *bands, int band); /* 768, or 513..1024 */
-
-#endif
+Text band_text(const Bands *bands, int band); /* 768, or 513..1024 */

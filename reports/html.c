@@ -1,11 +1,11 @@
 /* One page that needs no other file and runs no script. */
 #include <string.h>
 
-#include "core/embedded.h"
+#include "base/embed.h"
 #include "reports/charts.h"
-#include "reports/clean.h"
+#include "reports/console_bench.h"
+#include "reports/escape.h"
 #include "reports/report.h"
-#include "reports/timings.h"
 
 EMBED_FILE(PAGE_STYLE, "reports/page.css");
 
@@ -47,8 +47,8 @@ static void put_contents(FILE *file, const Run *run) {
         Tally tally = subject_tally(s);
         fprintf(file, "<li><a href=\"#subject-%d\">", at);
         put_text(file, s->subject.name);
-        fprintf(file, "</a> %s passed, %s failed", word_count(tally.of[PASSED]).text,
-                word_count(tally.of[FAILED]).text);
+        fprintf(file, "</a> %s passed, %s failed", count_text(tally.of[PASSED]).text,
+                count_text(tally.of[FAILED]).text);
         for (int g = 0; g < s->group_count; g++)
             fprintf(file, " <b class=\"bad\">%s</b>", CAUSES[s->groups[g].cause].name);
         fputs(s->skipped ? " (skipped)</li>\n" : "</li>\n", file);
@@ -60,25 +60,25 @@ static void put_group(FILE *file, const SubjectRun *subject, const FailureGroup 
     fprintf(file,
             "<article><h3><span class=\"bad\">%s</span> in %s "
             "case%s%s</h3>\n<dl><dt>case</dt><dd><code>%s</code></dd>\n",
-            CAUSES[group->cause].name, word_count(group->count).text, group->count == 1 ? "" : "s",
+            CAUSES[group->cause].name, count_text(group->count).text, group->count == 1 ? "" : "s",
             group_first_new(subject, group) < 0 ? ", all known" : "",
             case_id(&subject->cases[group->shown]).text);
     put_between(file, "<dt>seen</dt><dd>",
                 subject->records[group->shown].failures[group->direction]->message, "</dd>\n");
-    Detail details[MOST_DETAILS];
-    for (int i = 0, count = group_details(subject, group, details); i < count; i++) {
+    ReportLine lines[MOST_LINES];
+    for (int i = 0, count = group_lines(subject, group, lines); i < count; i++) {
         bool code = i >= count - 2; /* the smallest case and its replay */
-        fprintf(file, "<dt>%s</dt>", details[i].name);
-        put_between(file, code ? "<dd><code>" : "<dd>", details[i].value,
+        fprintf(file, "<dt>%s</dt>", lines[i].name);
+        put_between(file, code ? "<dd><code>" : "<dd>", lines[i].value,
                     code ? "</code></dd>\n" : "</dd>\n");
     }
     fputs("</dl>\n", file);
-    if (group->closeup) {
-        const ErrorMap *map = &group->closeup->map;
+    if (group->details) {
+        const ErrorMap *map = &group->details->map;
         fprintf(file,
                 "<figure><figcaption>Error over budget in %s, as %s by %s. Over 1 "
                 "fails.</figcaption>\n",
-                ROLE_NAMES[map->role], word_count(map->rows).text, word_count(map->cols).text);
+                TENSOR_NAMES[map->tensor], count_text(map->rows).text, count_text(map->cols).text);
         chart_heat(file, map);
         fputs("</figure>", file);
     }
@@ -98,9 +98,9 @@ static void put_table(FILE *file, const SubjectRun *subject) {
                 fprintf(file,
                         "<tr><td>%s</td><td>%s</td><td>%s</td><td "
                         "class=\"%s\">%s</td><td>%s</td><td>%s</td></tr>\n",
-                        OPS[op].name, DTYPES[dtype].name, word_count(t->of[PASSED]).text,
-                        t->of[FAILED] ? "bad" : "", word_count(t->of[FAILED]).text,
-                        word_count(t->of[SKIPPED] + t->of[NOT_REACHED]).text, worst_text(t).text);
+                        OPS[op].name, DTYPES[dtype].name, count_text(t->of[PASSED]).text,
+                        t->of[FAILED] ? "bad" : "", count_text(t->of[FAILED]).text,
+                        count_text(t->of[SKIPPED] + t->of[NOT_REACHED]).text, worst_text(t).text);
         }
     fputs("</table>\n", file);
 }

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/layout.h"
-#include "reports/clean.h"
+#include "model/case_tensors.h"
+#include "reports/escape.h"
 #include "reports/report.h"
-#include "reports/stored.h"
+#include "reports/versioned_json.h"
 
 /* Nothing, or the empty string, is null. */
 static json_t *text(const char *value) {
@@ -25,17 +25,17 @@ static json_t *number(double value) {
 }
 
 static json_t *hexadecimal(uint64_t value) {
-    Word word;
+    Text word;
     SET_TEXT(word.text, "%016" PRIx64, value);
     return json_string(word.text);
 }
 
-static json_t *role_name(Role role) {
-    return text(role == NO_ROLE ? NULL : ROLE_NAMES[role]);
+static json_t *tensor_name(TensorId tensor) {
+    return text(tensor == NO_TENSOR ? NULL : TENSOR_NAMES[tensor]);
 }
 
-static json_t *position(const Case *c, Role role, int64_t flat) {
-    Shape at = role_position(c, role, flat);
+static json_t *position(const Case *c, TensorId tensor, int64_t flat) {
+    Shape at = tensor_position(c, tensor, flat);
     json_t *list = json_array();
     for (int axis = 0; axis < at.rank; axis++)
         json_array_append_new(list, json_integer(at.dims[axis]));
@@ -52,14 +52,14 @@ static json_t *totals(const Tally *t) {
 
 static json_t *failure_json(const Case *c, const Failure *f, int group) {
     json_t *wrong = json_array();
-    FOR_EACH_ROLE (role, f->wrong)
-        json_array_append_new(wrong, role_name(role));
+    FOR_EACH_TENSOR (tensor, f->wrong)
+        json_array_append_new(wrong, tensor_name(tensor));
     json_t *json =
         json_pack("{ss so so so si}", "check", CHECK_NAMES[f->check], "message", text(f->message),
-                  "tensor", role_name(f->role), "wrong", wrong, "group", group);
-    if (f->has_element && f->role != NO_ROLE)
+                  "tensor", tensor_name(f->tensor), "wrong", wrong, "group", group);
+    if (f->has_element && f->tensor != NO_TENSOR)
         json_object_update_new(
-            json, json_pack("{so so so so}", "index", position(c, f->role, f->index), "got",
+            json, json_pack("{so so so so}", "index", position(c, f->tensor, f->index), "got",
                             number(f->got), "want", number(f->want), "budget", number(f->budget)));
     return json;
 }
@@ -67,27 +67,27 @@ static json_t *failure_json(const Case *c, const Failure *f, int group) {
 static json_t *case_json(const Case *c, const Record *record) {
     json_t *json = json_pack("{ss ss so}", "id", case_id(c).text, "verdict",
                              VERDICT_NAMES[record->verdict], "score", number(record->score));
-    if (record->standing)
-        json_object_set_new(json, "baseline", json_string(STANDING_NAMES[record->standing]));
+    if (record->baseline)
+        json_object_set_new(json, "baseline", json_string(BASELINE_STATUS_NAMES[record->baseline]));
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
-        json_t *side = json_object();
+        json_t *pass = json_object();
         for (Check check = 0; check < CHECK_COUNT; check++)
-            if (record->outcomes[d][check] != NOT_RUN)
-                json_object_set_new(side, CHECK_NAMES[check],
+            if (record->outcomes[d][check] != OUTCOME_NOT_RUN)
+                json_object_set_new(pass, CHECK_NAMES[check],
                                     json_string(OUTCOME_NAMES[record->outcomes[d][check]]));
         if (record->skipped[d])
-            json_object_set_new(side, "skipped", text(record->skipped[d]));
+            json_object_set_new(pass, "skipped", text(record->skipped[d]));
         const Timing *t = record->timings ? &record->timings[d] : NULL;
         if (t && t->seconds > 0)
-            json_object_set_new(side, "timing",
+            json_object_set_new(pass, "timing",
                                 json_pack("{so so so so so}", "seconds", number(t->seconds),
                                           "lower_quartile", number(t->low), "upper_quartile",
                                           number(t->high), "bytes", number(t->bytes),
                                           "copy_bytes_per_second", number(t->copy_speed)));
         if (record->failures[d])
-            json_object_set_new(side, "failure",
+            json_object_set_new(pass, "failure",
                                 failure_json(c, record->failures[d], record->groups[d]));
-        json_object_set_new(json, DIRECTION_NAMES[d], side);
+        json_object_set_new(json, DIRECTION_NAMES[d], pass);
     }
     return json;
 }
@@ -100,30 +100,30 @@ static json_t *map_json(const ErrorMap *map) {
             json_array_append_new(cells, number(map->scores[row][col]));
         json_array_append_new(rows, cells);
     }
-    return json_pack("{so sI sI so}", "tensor", role_name(map->role), "rows", (json_int_t)map->rows,
-                     "cols", (json_int_t)map->cols, "scores", rows);
+    return json_pack("{so sI sI so}", "tensor", tensor_name(map->tensor), "rows",
+                     (json_int_t)map->rows, "cols", (json_int_t)map->cols, "scores", rows);
 }
 
-static json_t *closeup_json(const Case *c, const Closeup *closeup) {
-    if (!closeup || !closeup->map.cell_rows)
+static json_t *details_json(const Case *c, const ElementDetails *details) {
+    if (!details || !details->map.cell_rows)
         return json_null();
-    json_t *tensors = json_object();
-    FOR_EACH_ROLE (role, ALL_ROLES) {
-        const Listing *listing = &closeup->of[role];
+    json_t *listings = json_object();
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
+        const Listing *listing = &details->of[tensor];
         if (!listing->count)
             continue;
         json_t *elements = json_array();
         for (const Element *e = listing->elements; e < listing->elements + listing->listed; e++)
             json_array_append_new(
-                elements, json_pack("{so so so so so}", "index", position(c, role, e->index), "got",
-                                    number(e->got), "want", number(e->want), "budget",
+                elements, json_pack("{so so so so so}", "index", position(c, tensor, e->index),
+                                    "got", number(e->got), "want", number(e->want), "budget",
                                     number(e->budget), "score", number(e->score)));
-        json_object_set_new(tensors, ROLE_NAMES[role],
+        json_object_set_new(listings, TENSOR_NAMES[tensor],
                             json_pack("{sI sI so}", "count", (json_int_t)listing->count, "wrong",
                                       (json_int_t)listing->wrong, "elements", elements));
     }
-    return json_pack("{so so so}", "pattern", text(closeup->pattern), "map",
-                     map_json(&closeup->map), "tensors", tensors);
+    return json_pack("{so so so}", "pattern", text(details->pattern), "map",
+                     map_json(&details->map), "tensors", listings);
 }
 
 static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
@@ -132,10 +132,10 @@ static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
                      "evidence", text(g->evidence), "advice", CAUSES[g->cause].advice, "count",
                      (json_int_t)g->count, "explained", (json_int_t)g->explained, "tested",
                      (json_int_t)g->weighed, "direction", DIRECTION_NAMES[g->direction], "stage",
-                     role_name(g->stage), "case", case_id(shown).text, "message",
+                     tensor_name(g->first_wrong), "case", case_id(shown).text, "message",
                      text(subject->records[g->shown].failures[g->direction]->message), "boundary",
                      text(g->boundary), "smallest", case_id(&g->smallest).text, "replay",
-                     text(g->replay), "closeup", closeup_json(shown, g->closeup));
+                     text(g->replay), "closeup", details_json(shown, g->details));
 }
 
 static json_t *flag_names(const Flag *table, int count, uint64_t bits) {
@@ -181,8 +181,8 @@ static json_t *explanation_json(const SubjectRun *s) {
     for (int i = 0; i < MOST_DEBUGGERS && s->debug[i]; i++)
         json_array_append_new(debug, text(s->debug[i]));
     return json_pack("{ss so so so}", "gradients", gradient_reading(s->records), "debug", debug,
-                     "forward", closeup_json(s->cases, &s->closeups[FORWARD]), "backward",
-                     closeup_json(s->cases, &s->closeups[BACKWARD]));
+                     "forward", details_json(s->cases, &s->details[FORWARD]), "backward",
+                     details_json(s->cases, &s->details[BACKWARD]));
 }
 
 static json_t *subject_json(const SubjectRun *s) {
@@ -201,7 +201,7 @@ static json_t *subject_json(const SubjectRun *s) {
                      s->is_sweep, "shapes_asked", (json_int_t)s->shapes_asked, "shapes_left_out",
                      (json_int_t)s->shapes_left_out, "seconds", s->seconds, "totals",
                      totals(&tally), "table", table_json(s), "unchecked", unchecked, "groups",
-                     groups, "explanation", s->closeups && s->count ? explanation_json(s) : NULL);
+                     groups, "explanation", s->details && s->count ? explanation_json(s) : NULL);
 }
 
 static json_t *rule_json(const Rule *rule) {

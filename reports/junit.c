@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <mxml.h>
 
-#include "reports/clean.h"
+#include "reports/escape.h"
 #include "reports/report.h"
 
 /* GitLab takes 30 MB. The rest is for the suites, and for one case of each failure group. */
@@ -69,20 +69,20 @@ static int64_t case_size(const SubjectRun *subject, int64_t index) {
     const Record *record = &subject->records[index];
     int64_t size =
         64 + size_of(subject->subject.name) + size_of(case_id(&subject->cases[index]).text);
-    Detail details[MOST_DETAILS];
+    ReportLine lines[MOST_LINES];
     if (record->verdict != FAILED)
         return size +
                (record->verdict != PASSED || record->skipped[FORWARD] || record->skipped[BACKWARD]
                     ? 64 + size_of(record_reason(subject, record))
                     : 0);
-    for (int i = 0, count = failure_details(subject, index, details); i < count; i++)
-        size += 24 + size_of(details[i].value) * (i ? 1 : 2);
+    for (int i = 0, count = failure_lines(subject, index, lines); i < count; i++)
+        size += 24 + size_of(lines[i].value) * (i ? 1 : 2);
     return size;
 }
 
 /* A verdict as JUnit has it: a known failure is a skip. */
 static Verdict shown_as(const Record *record) {
-    return record->standing == KNOWN || record->verdict == NOT_REACHED ? SKIPPED : record->verdict;
+    return record->baseline == KNOWN || record->verdict == NOT_REACHED ? SKIPPED : record->verdict;
 }
 
 static void add_case(Document *doc, mxml_node_t *suite, const SubjectRun *subject, int64_t index) {
@@ -93,10 +93,10 @@ static void add_case(Document *doc, mxml_node_t *suite, const SubjectRun *subjec
         mxml_node_t *node = mxmlNewElement(test, "failure");
         set_text(doc, node, "type", CHECK_NAMES[failure->check]);
         set_text(doc, node, "message", failure->message);
-        Detail details[MOST_DETAILS];
-        for (int i = 0, count = failure_details(subject, index, details); i < count; i++)
-            if (*details[i].value)
-                add_line(doc, node, details[i].name, details[i].value);
+        ReportLine lines[MOST_LINES];
+        for (int i = 0, count = failure_lines(subject, index, lines); i < count; i++)
+            if (*lines[i].value)
+                add_line(doc, node, lines[i].name, lines[i].value);
     } else if (shown_as(record) == SKIPPED) {
         Error reason;
         error_set(&reason, "%s%s",
@@ -128,8 +128,8 @@ static bool is_listed(Document *doc, const SubjectRun *subject, int64_t index,
 static void add_folded(mxml_node_t *suite, Verdict verdict, int64_t count) {
     static const char *const WORDS[] = {
         [PASSED] = "passed", [FAILED] = "failed", [SKIPPED] = "skipped"};
-    Word name;
-    SET_TEXT(name.text, "%s more cases %s", word_count(count).text, WORDS[verdict]);
+    Text name;
+    SET_TEXT(name.text, "%s more cases %s", count_text(count).text, WORDS[verdict]);
     mxml_node_t *test = add_test(suite, name.text);
     if (verdict != PASSED)
         mxmlElementSetAttr(mxmlNewElement(test, verdict == FAILED ? "failure" : "skipped"),

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/layout.h"
+#include "model/case_tensors.h"
 
 const Format FORMATS[FORMAT_COUNT] = {
     {"tap", write_tap}, {"junit", write_junit}, {"json", write_json}, {"html", write_html}};
 
 void run_facts(const Run *run, Fact facts[FACT_COUNT]) {
-    Word seed;
+    Text seed;
     SET_TEXT(seed.text, "%" PRIu64, run->seed);
     const char *const rows[FACT_COUNT][2] = {{"version", run->version},
                                              {"suite", run->suite},
@@ -23,92 +23,92 @@ void run_facts(const Run *run, Fact facts[FACT_COUNT]) {
     }
 }
 
-static Detail *add_detail(Detail *details, int *count, const char *name, const char *value) {
-    Detail *detail = &details[(*count)++];
-    detail->name = name;
-    detail->value = detail->room;
-    SET_TEXT(detail->room, "%s", value);
-    return detail;
+static ReportLine *add_line(ReportLine *lines, int *count, const char *name, const char *value) {
+    ReportLine *line = &lines[(*count)++];
+    line->name = name;
+    line->value = line->room;
+    SET_TEXT(line->room, "%s", value);
+    return line;
 }
 
-int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOST_DETAILS]) {
+int failure_lines(const SubjectRun *subject, int64_t index, ReportLine lines[MOST_LINES]) {
     const Record *record = &subject->records[index];
     Direction direction = record_direction(record);
     const FailureGroup *group = &subject->groups[record->groups[direction]];
     const Failure *failure = record->failures[direction];
-    bool element = failure->has_element && failure->role != NO_ROLE;
+    bool element = failure->has_element && failure->tensor != NO_TENSOR;
     int count = 0;
-    add_detail(details, &count, "message", failure->message);
-    add_detail(details, &count, "direction", DIRECTION_NAMES[direction]);
-    add_detail(details, &count, "check", CHECK_NAMES[failure->check]);
-    add_detail(details, &count, "tensor",
-               failure->role == NO_ROLE ? "" : ROLE_NAMES[failure->role]);
-    add_detail(details, &count, "index",
-               element ? position_text(&subject->cases[index], failure->role, failure->index).text
-                       : "");
-    add_detail(details, &count, "got", element ? word_number(failure->got).text : "");
-    add_detail(details, &count, "want", element ? word_number(failure->want).text : "");
-    add_detail(details, &count, "budget", element ? word_number(failure->budget).text : "");
-    Detail *checks = add_detail(details, &count, "checks", "");
+    add_line(lines, &count, "message", failure->message);
+    add_line(lines, &count, "direction", DIRECTION_NAMES[direction]);
+    add_line(lines, &count, "check", CHECK_NAMES[failure->check]);
+    add_line(lines, &count, "tensor",
+             failure->tensor == NO_TENSOR ? "" : TENSOR_NAMES[failure->tensor]);
+    add_line(lines, &count, "index",
+             element ? position_text(&subject->cases[index], failure->tensor, failure->index).text
+                     : "");
+    add_line(lines, &count, "got", element ? number_text(failure->got).text : "");
+    add_line(lines, &count, "want", element ? number_text(failure->want).text : "");
+    add_line(lines, &count, "budget", element ? number_text(failure->budget).text : "");
+    ReportLine *checks = add_line(lines, &count, "checks", "");
     for (Check check = 0; check < CHECK_COUNT; check++) {
         Outcome outcome = MAX(record->outcomes[FORWARD][check], record->outcomes[BACKWARD][check]);
         APPEND(checks->room, "%s%s=%s", check ? " " : "", CHECK_NAMES[check],
                OUTCOME_NAMES[outcome]);
     }
-    add_detail(details, &count, "cause", CAUSES[group->cause].name);
-    add_detail(details, &count, "evidence", group->evidence);
-    add_detail(details, &count, "boundary", group->boundary);
-    add_detail(details, &count, "smallest", case_id(&group->smallest).text);
-    add_detail(details, &count, "replay", "")->value = group->replay;
+    add_line(lines, &count, "cause", CAUSES[group->cause].name);
+    add_line(lines, &count, "evidence", group->evidence);
+    add_line(lines, &count, "boundary", group->boundary);
+    add_line(lines, &count, "smallest", case_id(&group->smallest).text);
+    add_line(lines, &count, "replay", "")->value = group->replay;
     return count;
 }
 
-int group_details(const SubjectRun *subject, const FailureGroup *group,
-                  Detail details[MOST_DETAILS]) {
+int group_lines(const SubjectRun *subject, const FailureGroup *group,
+                ReportLine lines[MOST_LINES]) {
     int count = 0;
-    Detail *cause = add_detail(details, &count, "cause", CAUSES[group->cause].name);
+    ReportLine *cause = add_line(lines, &count, "cause", CAUSES[group->cause].name);
     APPEND(cause->room, ": %s", group->evidence);
     if (group->cause && group->weighed > 1)
         APPEND(cause->room, " (explains %s of %s failures tested)",
-               word_count(group->explained).text, word_count(group->weighed).text);
-    add_detail(details, &count, "look", CAUSES[group->cause].advice);
+               count_text(group->explained).text, count_text(group->weighed).text);
+    add_line(lines, &count, "look", CAUSES[group->cause].advice);
     if (*group->boundary)
-        add_detail(details, &count, "when", group->boundary);
-    if (group->closeup)
-        add_detail(details, &count, "where", group->closeup->pattern);
+        add_line(lines, &count, "when", group->boundary);
+    if (group->details)
+        add_line(lines, &count, "where", group->details->pattern);
     int64_t fresh =
-        subject->records[group->shown].standing == KNOWN ? group_first_new(subject, group) : -1;
+        subject->records[group->shown].baseline == KNOWN ? group_first_new(subject, group) : -1;
     if (fresh >= 0)
-        add_detail(details, &count, "new", case_id(&subject->cases[fresh]).text);
-    add_detail(details, &count, "smallest", case_id(&group->smallest).text);
-    add_detail(details, &count, "replay", "")->value = group->replay;
+        add_line(lines, &count, "new", case_id(&subject->cases[fresh]).text);
+    add_line(lines, &count, "smallest", case_id(&group->smallest).text);
+    add_line(lines, &count, "replay", "")->value = group->replay;
     return count;
 }
 
 const char *gradient_reading(const Record *record) {
     const uint8_t *of = record->outcomes[BACKWARD];
-    bool forward_wrong = record->outcomes[FORWARD][CHECK_REFERENCE] == BROKE;
-    if (of[CHECK_REFERENCE] == NOT_RUN)
+    bool forward_wrong = record->outcomes[FORWARD][CHECK_REFERENCE] == OUTCOME_FAIL;
+    if (of[CHECK_REFERENCE] == OUTCOME_NOT_RUN)
         return "There are no gradients to judge.";
-    if (of[CHECK_REFERENCE] != BROKE) {
-        if (of[CHECK_FINITE_DIFFERENCE] == BROKE)
+    if (of[CHECK_REFERENCE] != OUTCOME_FAIL) {
+        if (of[CHECK_FINITE_DIFFERENCE] == OUTCOME_FAIL)
             return "Only the differences object, so look first at --fd-step, --fd-atol and "
                    "--fd-rtol.";
-        if (of[CHECK_CONSISTENCY] == BROKE)
+        if (of[CHECK_CONSISTENCY] == OUTCOME_FAIL)
             return "The backward is right. It is the forward that computes another function.";
-        return of[CHECK_REFERENCE] == HELD
+        return of[CHECK_REFERENCE] == OUTCOME_PASS
                    ? "The gradients are right."
                    : "This case cannot tell right gradients from wrong ones.";
     }
-    if (of[CHECK_CONSISTENCY] == BROKE)
+    if (of[CHECK_CONSISTENCY] == OUTCOME_FAIL)
         return forward_wrong ? "Both directions are wrong, and the backward is not the derivative "
                                "of this forward either."
                              : "The backward is wrong: it is the derivative neither of the true "
                                "forward nor of its own.";
-    if (of[CHECK_CONSISTENCY] == HELD && forward_wrong)
+    if (of[CHECK_CONSISTENCY] == OUTCOME_PASS && forward_wrong)
         return "The backward agrees with its own forward, so both compute another function. Mend "
                "the forward first.";
-    return of[CHECK_FINITE_DIFFERENCE] == BROKE
+    return of[CHECK_FINITE_DIFFERENCE] == OUTCOME_FAIL
                ? "The backward is wrong: differences of the true forward confirm it."
                : "The backward is outside its budget, by less than differences can resolve or "
                  "where they did not look.";
@@ -133,8 +133,8 @@ Error run_heading(const Run *run) {
     return line;
 }
 
-Word worst_text(const Tally *tally) {
-    Word worst = {"-"};
+Text worst_text(const Tally *tally) {
+    Text worst = {"-"};
     if (tally->worst > 0 || tally->of[PASSED])
         SET_TEXT(worst.text, tally->worst < 100 ? "%.2f" : "%.2g", tally->worst);
     return worst;
@@ -143,23 +143,23 @@ Word worst_text(const Tally *tally) {
 Error run_summary(const Run *run) {
     Tally tally = run_tally(run);
     Error line;
-    SET_TEXT(line.text, "%s passed", word_count(tally.of[PASSED]).text);
+    SET_TEXT(line.text, "%s passed", count_text(tally.of[PASSED]).text);
     if (tally.partly)
-        APPEND(line.text, " (%s in one direction only)", word_count(tally.partly).text);
-    APPEND(line.text, ", %s failed", word_count(tally.of[FAILED]).text);
+        APPEND(line.text, " (%s in one direction only)", count_text(tally.partly).text);
+    APPEND(line.text, ", %s failed", count_text(tally.of[FAILED]).text);
     if (tally.known)
-        APPEND(line.text, " (%s known, %s new)", word_count(tally.known).text,
-               word_count(tally.of[FAILED] - tally.known).text);
-    APPEND(line.text, ", %s skipped", word_count(tally.of[SKIPPED]).text);
+        APPEND(line.text, " (%s known, %s new)", count_text(tally.known).text,
+               count_text(tally.of[FAILED] - tally.known).text);
+    APPEND(line.text, ", %s skipped", count_text(tally.of[SKIPPED]).text);
     if (tally.of[NOT_REACHED])
-        APPEND(line.text, ", %s not run", word_count(tally.of[NOT_REACHED]).text);
+        APPEND(line.text, ", %s not run", count_text(tally.of[NOT_REACHED]).text);
     APPEND(line.text, " in %.1f s", run->seconds);
     Error why;
     if (run_conclusion(run, &why) == EXIT_INCOMPLETE)
         APPEND(line.text, "; %s", why.text);
     if (tally.fixed)
         APPEND(line.text, "; %s known failure%s now fixed, which --update-baseline records",
-               word_count(tally.fixed).text, tally.fixed > 1 ? "s are" : " is");
+               count_text(tally.fixed).text, tally.fixed > 1 ? "s are" : " is");
     return line;
 }
 
@@ -210,18 +210,18 @@ int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]) {
     }
     Tally tally = subject_tally(subject);
     if (tally.of[NOT_REACHED])
-        error_set(&gaps[count++], "%s cases not run: %s", word_count(tally.of[NOT_REACHED]).text,
+        error_set(&gaps[count++], "%s cases not run: %s", count_text(tally.of[NOT_REACHED]).text,
                   record_reason(subject, &(Record){0}));
     Skip skips[MOST_SKIPS];
     for (int i = 0, reasons = subject_skips(subject, skips); i < reasons; i++)
         error_set(&gaps[count++], "%s case%s, in one direction or both: %s",
-                  word_count(skips[i].count).text, skips[i].count > 1 ? "s" : "",
+                  count_text(skips[i].count).text, skips[i].count > 1 ? "s" : "",
                   skips[i].reason ? skips[i].reason : "other reasons, which --tap lists");
     if (subject->shapes_left_out)
         error_set(&gaps[count++],
                   "%s of the %s shapes, as the sweep was sampled; --cases or --time takes more",
-                  word_count(subject->shapes_left_out).text,
-                  word_count(subject->shapes_asked).text);
+                  count_text(subject->shapes_left_out).text,
+                  count_text(subject->shapes_asked).text);
     if (*subject->subject.caveat)
         error_set(&gaps[count++], "%s", subject->subject.caveat);
     Error unchecked = subject_unchecked(&subject->subject);

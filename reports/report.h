@@ -1,11 +1,10 @@
 /* The writers. Each is given the whole run once it is over, and sees results, never tensors. */
-#ifndef REPORTS_REPORT_H
-#define REPORTS_REPORT_H
+#pragma once
 
 #include <limits.h>
 #include <stdio.h>
 
-#include "core/run.h"
+#include "results/run_result.h"
 
 /* False if it could not be made; errors of the file itself are left for the caller to find. */
 typedef bool Writer(FILE *file, const Run *run);
@@ -24,25 +23,24 @@ extern const Format FORMATS[FORMAT_COUNT];
 /* Facts that every report records, as names and values. */
 typedef struct {
     const char *name;
-    Word value;
+    Text value;
 } Fact;
 
 enum { FACT_COUNT = 6 };
 void run_facts(const Run *run, Fact facts[FACT_COUNT]);
 
-/* A failed case's details, as names and one-line values. Returns how many there are. */
+/* A failed case's lines, as names and one-line values. Returns how many there are. */
 typedef struct {
     const char *name;
     const char *value; /* into `room`, or into the run */
     char room[sizeof(CaseId)];
-} Detail;
+} ReportLine;
 
-enum { MOST_DETAILS = 16 };
-int failure_details(const SubjectRun *subject, int64_t index, Detail details[MOST_DETAILS]);
+enum { MOST_LINES = 16 };
+int failure_lines(const SubjectRun *subject, int64_t index, ReportLine lines[MOST_LINES]);
 
 /* A group's lines, in the order that people read them. Returns how many there are. */
-int group_details(const SubjectRun *subject, const FailureGroup *group,
-                  Detail details[MOST_DETAILS]);
+int group_lines(const SubjectRun *subject, const FailureGroup *group, ReportLine lines[MOST_LINES]);
 
 /* What the three checks of the gradients say together. */
 const char *gradient_reading(const Record *record);
@@ -51,7 +49,7 @@ const char *gradient_reading(const Record *record);
 Error run_heading(const Run *run);
 
 /* The largest share of a budget that was used, or "-" if nothing was judged. */
-Word worst_text(const Tally *tally);
+Text worst_text(const Tally *tally);
 
 /* Such as "12 passed, 0 failed, 1 skipped in 0.3 s". */
 Error run_summary(const Run *run);
@@ -59,5 +57,3 @@ Error run_summary(const Run *run);
 /* What went unchecked in a subject, a line for each reason. Returns how many there are. */
 enum { MOST_GAPS = 12 };
 int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]);
-
-#endif

@@ -1,7 +1,7 @@
 /* TAP version 13, with one-line quoted YAML values: prove reads no other kind. */
 #include <inttypes.h>
 
-#include "reports/clean.h"
+#include "reports/escape.h"
 #include "reports/report.h"
 
 static void put_point(FILE *file, bool ok, int64_t *number, const SubjectRun *subject) {
@@ -32,7 +32,7 @@ static void put_case(FILE *file, int64_t *number, const SubjectRun *subject, int
     }
     static const char *const ENDINGS[] = {
         "\n", [KNOWN] = " # TODO known failure\n", [FIXED] = " # TODO known failure, now fixed\n"};
-    fputs(ENDINGS[record->standing], file);
+    fputs(ENDINGS[record->baseline], file);
     if (record->verdict == PASSED) {
         for (Direction d = 0; d < DIRECTION_COUNT; d++)
             if (record->skipped[d])
@@ -41,11 +41,11 @@ static void put_case(FILE *file, int64_t *number, const SubjectRun *subject, int
                          record->skipped[d]);
         return;
     }
-    Detail details[MOST_DETAILS];
-    int count = failure_details(subject, index, details);
+    ReportLine lines[MOST_LINES];
+    int count = failure_lines(subject, index, lines);
     fputs("  ---\n", file);
     for (int i = 0; i < count; i++)
-        put_value(file, details[i].name, details[i].value);
+        put_value(file, lines[i].name, lines[i].value);
     fputs("  ...\n", file);
 }
 

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "reports/clean.h"
+#include "reports/escape.h"
 
 static bool is_terminal(FILE *file) {
     const char *kind = getenv("TERM");
@@ -37,12 +37,12 @@ void progress_draw(ProgressBar *bar, const char *label, int64_t done, int64_t to
         return;
     bar->drawn = seconds_now();
     Pool pool = {0};
-    Word line = {"["};
+    Text line = {"["};
     for (int cell = 0; cell < CELLS; cell++)
         APPEND(line.text, "%c", cell * total < done * CELLS ? '#' : '.');
-    APPEND(line.text, "] %s/%s", word_count(done).text, word_count(total).text);
+    APPEND(line.text, "] %s/%s", count_text(done).text, count_text(total).text);
     if (failed)
-        APPEND(line.text, ", %s failed", word_count(failed).text);
+        APPEND(line.text, ", %s failed", count_text(failed).text);
     APPEND(line.text, "  %s", cleaned(&pool, label));
     fprintf(bar->file, "\r%-*.*s\r", line_width(bar->file), line_width(bar->file), line.text);
     fflush(bar->file);

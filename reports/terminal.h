@@ -1,10 +1,9 @@
 /* Colour and a progress bar, for a person who is watching. */
-#ifndef REPORTS_TERMINAL_H
-#define REPORTS_TERMINAL_H
+#pragma once
 
 #include <stdio.h>
 
-#include "core/base.h"
+#include "base/text.h"
 
 /* All are empty unless the file is a terminal and NO_COLOR is unset. */
 typedef struct {
@@ -22,5 +21,3 @@ ProgressBar progress_open(FILE *file);
 void progress_draw(ProgressBar *bar, const char *label, int64_t done, int64_t total,
                    int64_t failed);
 void progress_clear(ProgressBar *bar);
-
-#endif

@@ -42,7 +42,7 @@ def test_a_race_that_does_small_harm_is_not_taken_for_rounding(seed):
 
 
 def test_rounding_in_a_changing_order_is_not_taken_for_a_race():
-    groups = checked(SUBJECTS / "orders.c", "--cases", 300, code=1)["groups"]
+    groups = checked(SUBJECTS / "unordered_sums.c", "--cases", 300, code=1)["groups"]
     assert [group["cause"] for group in groups] == ["narrow-accumulator"]
 
 
@@ -80,7 +80,7 @@ OTHER_STYLES = {
 
 @pytest.mark.parametrize("name", ["blocked", "lanes", *OTHER_STYLES])
 def test_causes_hold_in_other_styles(name):
-    source = SUBJECTS / f"{name.split('/')[0]}.c"
+    source = SUBJECTS / ("blocked_faults.c" if name.startswith("blocked") else "lane_faults.c")
     subject = checked(source, "--subject", name, code=int(name in OTHER_STYLES))
     causes = [group["cause"] for group in subject["groups"]]
     assert causes == ([OTHER_STYLES[name]] if name in OTHER_STYLES else [])

@@ -1,9 +1,8 @@
 /* The commands. On EXIT_USAGE, and on any other end that needs a word, `error` has it. */
-#ifndef CLI_COMMANDS_H
-#define CLI_COMMANDS_H
+#pragma once
 
 #include "cli/options.h"
-#include "run/roster.h"
+#include "supervisor/find_subjects.h"
 
 typedef ExitCode Command(const Options *options, Error *error);
 
@@ -11,7 +10,5 @@ Command command_run, command_explain, command_compare, command_bench, command_me
     command_init;
 
 /* Loads the subjects that these arguments name; with none, the built-ins. */
-bool load_subjects(const Options *options, int count, bool all_builtins, Roster *roster,
-                   Error *error);
-
-#endif
+bool choose_subjects(const Options *options, int count, bool all_builtins, SubjectList *subjects,
+                     Error *error);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
-#include "cli/ranks.h"
-#include "run/process.h"
+#include "cli/shard_and_device.h"
+#include "supervisor/worker_process.h"
 
 static bool is(const char *flag, const char *name) {
     return strcmp(flag, name) == 0;

@@ -1,6 +1,5 @@
 /* Every flag: its name, its help, and how its value is read. */
-#ifndef CLI_FLAGS_H
-#define CLI_FLAGS_H
+#pragma once
 
 #include "cli/options.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 
 enum { MOST_FLAGS = 64 };
 extern const FlagInfo FLAGS[]; /* up to one with no name */
-
-#endif

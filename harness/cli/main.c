@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/version.h"
 #include "cli/commands.h"
-#include "core/version.h"
-#include "reports/clean.h"
-#include "run/worker.h"
+#include "reports/escape.h"
+#include "worker/main_loop.h"
 
 typedef struct {
     const char *name;

@@ -10,7 +10,7 @@ enum { FIRST_FLAG = 256 };
 static bool unknown_flag(const char *typed, Commands command, const char *command_name,
                          Error *error) {
     const char *names[MOST_FLAGS];
-    Word name;
+    Text name;
     SET_TEXT(name.text, "%.*s", (int)strcspn(typed, "="), typed);
     const char *bare = name.text + strspn(name.text, "-");
     int count = 0;
@@ -104,9 +104,9 @@ static bool check_together(const Options *o, Error *error) {
 static bool load_suite(Options *o, Error *error) {
     if (!suite_load(o->suite_name ? o->suite_name : SUITE_NAMES[0], &o->suite, &o->pool, error))
         return false;
-    o->settings.allowances = o->suite.allowances;
-    o->settings.allowance_count = (int)o->suite.allowance_count;
-    if (o->suite.allowance_count)
+    o->settings.overrides = o->suite.overrides;
+    o->settings.override_count = (int)o->suite.override_count;
+    if (o->suite.override_count)
         carry(o, "suite", o->suite_name);
     return suite_apply(&o->suite, &o->request, error);
 }
@@ -148,7 +148,7 @@ void options_print_help(FILE *file, Commands command) {
         if (section)
             fprintf(file, "\n%s:\n", section);
         section = NULL;
-        Word usage;
+        Text usage;
         SET_TEXT(usage.text, "--%s %s", flag->name, flag->value ? flag->value : "");
         fprintf(file, "  %-20s %s\n", usage.text, flag->help);
     }

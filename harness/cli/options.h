@@ -1,11 +1,10 @@
 /* The command line, read and checked. */
-#ifndef CLI_OPTIONS_H
-#define CLI_OPTIONS_H
+#pragma once
 
 #include "plan/plan.h"
 #include "plan/suite.h"
 #include "reports/report.h"
-#include "run/crew.h"
+#include "supervisor/worker_pool.h"
 
 typedef enum {
     FOR_RUN = 1,
@@ -48,5 +47,3 @@ typedef struct {
 bool options_read(Options *options, Commands command, int argc, char **argv, Error *error);
 
 void options_print_help(FILE *file, Commands command);
-
-#endif

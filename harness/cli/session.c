@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/version.h"
+#include "base/version.h"
 
 static bool is_stdout(const char *path) {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
@@ -81,7 +81,7 @@ bool session_open(Session *s, const Options *o, Error *error) {
                    .suite = o->suite_name ? o->suite_name
                             : custom      ? "custom"
                                           : SUITE_NAMES[0],
-                   .tolerances = o->suite.allowance_count ? o->suite_name : NULL,
+                   .tolerances = o->suite.override_count ? o->suite_name : NULL,
                    .settings_hash = settings_hash(&o->settings),
                    .shard = o->shard,
                    .settings = o->settings};
@@ -89,13 +89,13 @@ bool session_open(Session *s, const Options *o, Error *error) {
 }
 
 bool session_load(Session *s, int count, Error *error) {
-    if (!load_subjects(s->options, count, false, &s->roster, error)) {
+    if (!choose_subjects(s->options, count, false, &s->subjects, error)) {
         s->run.interrupted = *s->options->limits.interrupted;
-        s->roster.count = 0;
+        s->subjects.count = 0;
         return s->run
             .interrupted; /* which is no mistake of the user's, and still gets its reports */
     }
-    s->run.subjects = pool_zeros(&s->run.pool, s->roster.count, sizeof(SubjectRun));
+    s->run.subjects = pool_zeros(&s->run.pool, s->subjects.count, sizeof(SubjectRun));
     return s->run.subjects || FAIL(error, "out of memory");
 }
 
@@ -151,7 +151,7 @@ ExitCode session_report(Session *s, Writer *console, Error *error) {
 }
 
 void session_close(Session *s) {
-    roster_free(&s->roster);
+    subjects_free(&s->subjects);
     run_free(&s->run);
     baseline_free(s->baseline);
     if (s->out != stdout)

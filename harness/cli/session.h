@@ -1,6 +1,5 @@
 /* What the commands that give a verdict share: checking subjects, and delivering the reports. */
-#ifndef CLI_SESSION_H
-#define CLI_SESSION_H
+#pragma once
 
 #include "cli/commands.h"
 #include "reports/baseline.h"
@@ -8,14 +7,14 @@
 
 typedef struct {
     const Options *options;
-    Roster roster;
+    SubjectList subjects;
     Baseline *baseline; /* or NULL */
     Run run;
     FILE *out;     /* the real standard output */
     FILE *console; /* that, unless a report takes it */
     ProgressBar bar;
     double started;
-    Inquiry *inquiry; /* for the next check to answer, or NULL */
+    DetailsRequest *details_request; /* for the next check to answer, or NULL */
 } Session;
 
 /* Checks where the reports go, and reads the baseline. The session must be closed either way. */
@@ -24,12 +23,10 @@ bool session_open(Session *session, const Options *options, Error *error);
 /* Loads the subjects that the first `count` operands name. */
 bool session_load(Session *session, int count, Error *error);
 
-/* Runs the request on one subject of the roster, into the run. */
-void session_check(Session *session, int index, const Request *request);
+/* Runs the request on one subject of the subjects, into the run. */
+void check_subject(Session *session, int index, const Request *request);
 
 /* Writes the reports, with `console` as the view for people, and gives the exit code. */
 ExitCode session_report(Session *session, Writer *console, Error *error);
 
 void session_close(Session *session);
-
-#endif

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "device/cuda_driver.h"
 #include "device/device.h"
-#include "device/driver.h"
 
 /* A subject may wait for its own stream, so a hold must end by itself. */
 static const double LONGEST_HOLD = 0.05;

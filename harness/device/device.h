@@ -1,10 +1,9 @@
 /* Host and CUDA memory behind one interface. */
-#ifndef DEVICE_DEVICE_H
-#define DEVICE_DEVICE_H
+#pragma once
 
-#include "core/result.h"
+#include "results/case_result.h"
 
-/* Mapped memory with unmapped addresses on both sides. Zero is an empty region. */
+/* Mapped memory with unmapped addresses on both passes. Zero is an empty region. */
 typedef struct {
     char *data;
     size_t size;
@@ -60,5 +59,3 @@ void fill_pattern(void *to, uint16_t pattern, size_t bytes);
 
 /* Makes the region at least `bytes` long. Its contents are lost if it has to grow. */
 bool region_reserve(Device *device, Region *region, size_t bytes);
-
-#endif

@@ -1,5 +1,5 @@
-#include "diagnose/family.h"
-#include "oracle/reference.h"
+#include "diagnose/hypothesis.h"
+#include "oracle/stages/normalize.h"
 
 /* Where two explain the same failures, the earlier one is named. */
 static const Family *const FAMILIES[] = {&OVERWRITES,
@@ -68,12 +68,12 @@ bool hypothesis_is_fitted(int hypothesis) {
     return hypothesis_family(hypothesis, &form) == &FITTED_EPS;
 }
 
-Word hypothesis_text(int hypothesis, double fitted) {
+Text hypothesis_text(int hypothesis, double fitted) {
     int form = 0;
     const Family *family = hypothesis_family(hypothesis, &form);
     if (family->describe)
         return family->describe(form, fitted);
-    Word word;
+    Text word;
     SET_TEXT(word.text, "%s", family->texts[form]);
     return word;
 }
@@ -115,7 +115,7 @@ static void apply(void *context, Group *g, Step step) {
 /* A variant has a budget of its own, which may be wider. An exact hypothesis that expects the right
  * value at the worst element could fit by that alone. */
 static bool leaves_worst_alone(const Attempt *a, const Expected *expected) {
-    const Comparison *worst = &a->fit->comparisons->of[expected->role];
+    const Comparison *worst = &a->fit->comparisons->of[expected->tensor];
     if (a->family->loose || a->family->adjust || a->family == &LAYOUT_IGNORED)
         return false;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++)
@@ -126,32 +126,32 @@ static bool leaves_worst_alone(const Attempt *a, const Expected *expected) {
 
 static bool visit(void *context, const Expected *expected) {
     Attempt *a = context;
-    if (!(a->fit->wrong & ROLE(expected->role)))
+    if (!(a->fit->wrong & TENSOR(expected->tensor)))
         return true;
-    const Values *got = &a->fit->got.of[expected->role];
+    const Values *got = &a->fit->got.of[expected->tensor];
     Expected adjusted = *expected;
     if (a->family->adjust) {
         for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
             a->value[i] = expected->value[i];
             a->budget[i] = expected->budget[i];
-            a->family->adjust(a->fit, expected->role,
+            a->family->adjust(a->fit, expected->tensor,
                               values_at(got, slice_index(expected->slice, i)), &a->value[i],
                               &a->budget[i]);
         }
         adjusted.value = a->value;
         adjusted.budget = a->budget;
     }
-    Comparison *comparison = &a->comparisons.of[expected->role];
-    compare(comparison, got, &adjusted, a->fit->problem->settings.of[expected->role].rule.set);
+    Comparison *comparison = &a->comparisons.of[expected->tensor];
+    compare(comparison, got, &adjusted, a->fit->problem->settings.of[expected->tensor].rule.set);
     return !comparison->wrong && !leaves_worst_alone(a, expected);
 }
 
 /* A group with a wrong element, on which most hypotheses can be refuted at once; or -1. */
 static int64_t telling_group(const Fit *fit) {
     const View *v = &fit->problem->view;
-    FOR_EACH_ROLE (role, fit->wrong & (X_SHAPED_ROLES | SAVED_ROLES)) {
-        int64_t index = fit->comparisons->of[role].index;
-        return (ROLE(role) & SAVED_ROLES ? index : index / (v->D * v->S)) % v->groups;
+    FOR_EACH_TENSOR (tensor, fit->wrong & (X_SHAPED_TENSORS | SAVED_STATISTICS)) {
+        int64_t index = fit->comparisons->of[tensor].index;
+        return (TENSOR(tensor) & SAVED_STATISTICS ? index : index / (v->D * v->S)) % v->groups;
     }
     return -1;
 }
@@ -167,8 +167,8 @@ static Finding attempt(Attempt *a) {
         return REFUTED;
     if (!oracle_walk(fit->oracle, fit->direction, &variant, visit, a))
         return REFUTED;
-    FOR_EACH_ROLE (role, fit->wrong)
-        if (comparison_outcome(&a->comparisons.of[role]) != HELD)
+    FOR_EACH_TENSOR (tensor, fit->wrong)
+        if (comparison_outcome(&a->comparisons.of[tensor]) != OUTCOME_PASS)
             return FITS;
     return FITS_SHARPLY;
 }
@@ -204,7 +204,7 @@ static void try_family(const Fit *start, Attempt *a, int first) {
 
 void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparisons *comparisons,
               Evidence *evidence) {
-    Problem *p = o->problem;
+    CaseData *p = o->problem;
     Pool pool = {0};
     int64_t longest = MAX(p->view.group_size, MAX(p->view.groups, p->view.parameters));
     double *means = pool_take(&pool, p->view.groups, sizeof(double));
@@ -212,11 +212,12 @@ void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparis
     Attempt a = {.value = pool_take(&pool, longest, sizeof(double)),
                  .budget = pool_take(&pool, longest, sizeof(double))};
     Fit fit = {o, p, direction, 0, *got, comparisons, means, variances, evidence, .pool = &pool};
-    FOR_EACH_ROLE (role, ALL_ROLES)
-        fit.wrong |= comparisons->of[role].wrong ? ROLE(role) : 0;
-    FOR_EACH_ROLE (role, fit.wrong)
-        evidence->wrong_share = MAX(evidence->wrong_share, (double)comparisons->of[role].wrong /
-                                                               (double)comparisons->of[role].count);
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        fit.wrong |= comparisons->of[tensor].wrong ? TENSOR(tensor) : 0;
+    FOR_EACH_TENSOR (tensor, fit.wrong)
+        evidence->wrong_share =
+            MAX(evidence->wrong_share,
+                (double)comparisons->of[tensor].wrong / (double)comparisons->of[tensor].count);
     evidence->taken = !pool.exhausted && fit.wrong && p->view.elements;
     for (int64_t index = 0; evidence->taken && index < p->view.groups; index++) {
         group_load(&o->group, &p->inputs, index);
@@ -235,11 +236,11 @@ void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparis
 
 static bool visit_pair(void *context, const Expected *expected) {
     const Tensors *const *pair = context;
-    const Values *one = &pair[0]->of[expected->role];
+    const Values *one = &pair[0]->of[expected->tensor];
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
         int64_t index = slice_index(expected->slice, i);
         double a = values_at(one, index);
-        double b = values_at(&pair[1]->of[expected->role], index);
+        double b = values_at(&pair[1]->of[expected->tensor], index);
         /* A wrong sum may be far larger than the right one, and then rounds more coarsely too. */
         double size = MAX(fabs(a), fabs(b));
         double apart = 4 * expected->budget[i] + 4 * half_ulp(size, &DTYPES[one->dtype]) +

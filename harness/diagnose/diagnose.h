@@ -1,11 +1,10 @@
 /* Tests hypotheses against wrong outputs. A hypothesis is the reference with one fault in it, and
  * it fits if it reproduces every wrong output within the budget. One case can fit several by
  * chance; explain/ weighs them over all the failures. */
-#ifndef DIAGNOSE_DIAGNOSE_H
-#define DIAGNOSE_DIAGNOSE_H
+#pragma once
 
-#include "core/cause.h"
-#include "oracle/judge.h"
+#include "checks/compare.h"
+#include "results/causes.h"
 
 /* `comparisons` is how `got` fared against the true reference. */
 void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparisons *comparisons,
@@ -25,6 +24,4 @@ bool hypothesis_is_loose(int hypothesis);
 bool hypothesis_is_fitted(int hypothesis);
 
 /* Completes "y matches ...". `fitted` is the value of its free parameter, if it has one. */
-Word hypothesis_text(int hypothesis, double fitted);
-
-#endif
+Text hypothesis_text(int hypothesis, double fitted);

@@ -1,23 +1,23 @@
 #include <stdlib.h>
 
 #include "diagnose/diagnose.h"
-#include "explain/lab.h"
+#include "explain/investigation.h"
 #include "plan/plan.h"
 
 /* A lone case has no suite round it to draw a boundary through, so a small one is run. */
-static void survey_around(Lab *lab, int finding) {
-    const Finding *f = &lab->findings[finding];
+static void survey_around(Investigation *investigation, int finding) {
+    const Finding *f = &investigation->findings[finding];
     const Case *c = &f->group.smallest;
     Request request = {.ops = 1U << c->op, .count = 400};
     Plan plan;
     Error why;
-    if (!lab->crew || lab->run->count > 1)
+    if (!investigation->workers || investigation->run->count > 1)
         return;
-    plan_make(lab->subject, &request, c->seed, &plan, &why);
-    lab_allow(lab, 1);
-    lab->settings.thorough = false;
+    plan_make(investigation->subject, &request, c->seed, &plan, &why);
+    allow_seconds(investigation, 1);
+    investigation->settings.thorough = false;
     for (int64_t i = 0; i < plan.count; i++) {
-        Trialled *t = lab_try(lab, plan.cases[i], f->group.direction);
+        Observation *t = try_case(investigation, plan.cases[i], f->group.direction);
         if (!t)
             continue;
         bool undiagnosed = t->failure && !direct_cause(t->failure) && !t->failure->evidence.taken;
@@ -27,7 +27,7 @@ static void survey_around(Lab *lab, int finding) {
                 ? finding
                 : -1;
     }
-    lab->settings.thorough = true;
+    investigation->settings.thorough = true;
     plan_free(&plan);
 }
 
@@ -40,11 +40,12 @@ static double clarity(const Case *c) {
 }
 
 /* Picks the case to show and the one to shrink, from those that the cause accounts for. */
-static void choose_cases(Lab *lab, int finding) {
-    Finding *f = &lab->findings[finding];
-    const Trialled *shown = NULL;
-    const Trialled *least = NULL;
-    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++) {
+static void choose_cases(Investigation *investigation, int finding) {
+    Finding *f = &investigation->findings[finding];
+    const Observation *shown = NULL;
+    const Observation *least = NULL;
+    for (const Observation *t = investigation->trials;
+         t < investigation->trials + investigation->count; t++) {
         if (t->finding != finding || t->direction != f->group.direction ||
             !finding_covers(f, t->failure))
             continue;
@@ -54,16 +55,16 @@ static void choose_cases(Lab *lab, int finding) {
             least = t;
     }
     f->group.shown = shown ? shown->record : f->group.shown;
-    f->group.smallest = least ? least->c : lab->run->cases[f->group.shown];
+    f->group.smallest = least ? least->c : investigation->run->cases[f->group.shown];
 }
 
-static void write_evidence(const Lab *lab, Finding *f) {
+static void write_evidence(const Investigation *investigation, Finding *f) {
     FailureGroup *group = &f->group;
-    const Failure *failure = lab->run->records[group->shown].failures[group->direction];
-    group->stage = first_stage(failure->wrong);
+    const Failure *failure = investigation->run->records[group->shown].failures[group->direction];
+    group->first_wrong = first_computed(failure->wrong);
     if (f->hypothesis != NO_HYPOTHESIS)
         SET_TEXT(group->evidence, "%s matches %s",
-                 ROLE_NAMES[group->stage == NO_ROLE ? Y : group->stage],
+                 TENSOR_NAMES[group->first_wrong == NO_TENSOR ? Y : group->first_wrong],
                  hypothesis_text(f->hypothesis, f->fitted).text);
     else if (group->cause == CAUSE_RACE)
         SET_TEXT(group->evidence, "the same inputs give results that differ by more than rounding");
@@ -75,59 +76,62 @@ static void write_evidence(const Lab *lab, Finding *f) {
     else if (f->blames_forward)
         SET_TEXT(group->evidence,
                  "the gradients are right, so the forward is wrong on inputs near these");
-    else if (group->stage != NO_ROLE)
+    else if (group->first_wrong != NO_TENSOR)
         SET_TEXT(group->evidence,
                  "no known fault reproduces it; %s is the first output to go wrong",
-                 ROLE_NAMES[group->stage]);
+                 TENSOR_NAMES[group->first_wrong]);
     else
         SET_TEXT(group->evidence, "no known fault reproduces it");
 }
 
-static void take_a_look(Lab *lab, FailureGroup *group) {
-    const Case *c = &lab->run->cases[group->shown];
+static void take_a_look(Investigation *investigation, FailureGroup *group) {
+    const Case *c = &investigation->run->cases[group->shown];
     Case block = case_block(c);
-    const Record *record = &lab->run->records[group->shown];
-    if (!lab->crew || record->outcomes[group->direction][CHECK_REFERENCE] == NOT_RUN ||
+    const Record *record = &investigation->run->records[group->shown];
+    if (!investigation->workers ||
+        record->outcomes[group->direction][CHECK_REFERENCE] == OUTCOME_NOT_RUN ||
         case_elements(&block) > 1 << 24 || case_elements(c) > 1 << 26)
         return;
-    Inquiry *inquiry = pool_zeros(lab->pool, 1, sizeof *inquiry);
-    Settings settings = lab->settings;
-    Result result;
+    DetailsRequest *details_request = pool_zeros(investigation->pool, 1, sizeof *details_request);
+    Settings settings = investigation->settings;
+    CaseResult result;
     settings.thorough = false;
     settings.repeat = MAX(settings.repeat, group->repeat / 16);
-    if (inquiry && crew_try(lab->crew, c, &settings, &result, inquiry) &&
-        *inquiry->closeups[group->direction].pattern)
-        group->closeup = &inquiry->closeups[group->direction];
+    if (details_request &&
+        workers_try(investigation->workers, c, &settings, &result, details_request) &&
+        *details_request->details[group->direction].pattern)
+        group->details = &details_request->details[group->direction];
 }
 
-static void complete(Lab *lab, int finding) {
-    Finding *f = &lab->findings[finding];
-    lab->timeouts = 0;
-    choose_cases(lab, finding);
-    write_evidence(lab, f);
-    if (!examine_overflow(lab, finding)) {
-        lab_allow(lab, 2);
-        shrink(lab, finding);
-        lab_allow(lab, 1.5);
+static void complete(Investigation *investigation, int finding) {
+    Finding *f = &investigation->findings[finding];
+    investigation->timeouts = 0;
+    choose_cases(investigation, finding);
+    write_evidence(investigation, f);
+    if (!examine_overflow(investigation, finding)) {
+        allow_seconds(investigation, 2);
+        shrink(investigation, finding);
+        allow_seconds(investigation, 1.5);
         if (f->symptom == SAW_STRAY_ACCESS)
-            examine_device_fault(lab, finding);
-        survey_around(lab, finding);
-        examine_layout(lab, finding);
-        find_boundary(lab, finding);
+            examine_device_fault(investigation, finding);
+        survey_around(investigation, finding);
+        examine_layout(investigation, finding);
+        find_conditions(investigation, finding);
     }
-    take_a_look(lab, &f->group);
+    take_a_look(investigation, &f->group);
     f->group.explained = f->explained;
     f->group.weighed = f->weighed;
 }
 
 /* A case that fails both ways is in two groups, and is reported under its forward's. */
-static void publish(Lab *lab, int finding) {
-    SubjectRun *run = lab->run;
+static void publish(Investigation *investigation, int finding) {
+    SubjectRun *run = investigation->run;
     FailureGroup *group = &run->groups[run->group_count];
-    *group = lab->findings[finding].group;
+    *group = investigation->findings[finding].group;
     group->count = 0;
     int64_t last = -1;
-    for (const Trialled *t = lab->trials; t < lab->trials + lab->count; t++) {
+    for (const Observation *t = investigation->trials;
+         t < investigation->trials + investigation->count; t++) {
         if (t->finding != finding || t->record < 0)
             continue;
         run->records[t->record].groups[t->direction] = run->group_count;
@@ -137,22 +141,23 @@ static void publish(Lab *lab, int finding) {
     run->group_count++;
 }
 
-bool explain_failures(SubjectRun *run, Crew *crew, const Settings *settings, Pool *pool) {
-    Lab lab = {run, &run->subject, crew, *settings, .pool = pool};
-    lab.settings.thorough = true;
+bool explain_failures(SubjectRun *run, WorkerPool *workers, const Settings *settings, Pool *pool) {
+    Investigation investigation = {run, &run->subject, workers, *settings, .pool = pool};
+    investigation.settings.thorough = true;
     for (int64_t i = 0; i < run->count; i++)
         for (Direction d = 0; d < DIRECTION_COUNT; d++)
             if (run->records[i].failures[d])
-                lab_note(&lab,
-                         (Trialled){run->cases[i], d, run->records[i].failures[d], i, -1, false});
-    sort_failures(&lab);
-    run->groups = pool_zeros(pool, lab.finding_count, sizeof *run->groups);
-    for (int i = 0; i < lab.finding_count && !pool->exhausted; i++)
-        if (lab.findings[i].merged_into < 0) {
-            complete(&lab, i);
-            publish(&lab, i);
+                note_observation(
+                    &investigation,
+                    (Observation){run->cases[i], d, run->records[i].failures[d], i, -1, false});
+    group_failures(&investigation);
+    run->groups = pool_zeros(pool, investigation.finding_count, sizeof *run->groups);
+    for (int i = 0; i < investigation.finding_count && !pool->exhausted; i++)
+        if (investigation.findings[i].merged_into < 0) {
+            complete(&investigation, i);
+            publish(&investigation, i);
         }
-    free(lab.trials);
-    free(lab.findings);
+    free(investigation.trials);
+    free(investigation.findings);
     return !pool->exhausted;
 }

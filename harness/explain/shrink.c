@@ -1,21 +1,21 @@
 /* Greedy shrinking: take any simpler case that still fails the same way, until none is left. */
-#include "explain/lab.h"
+#include "explain/investigation.h"
 
 /* A race gets this many calls to show itself, and must do so twice running. */
 enum { RACE_CALLS = 12 };
 
 typedef struct {
-    Lab *lab;
+    Investigation *investigation;
     int finding;
     Case best;
     bool moved;
 } Search;
 
 static bool fails_alike(const Search *s, Case c) {
-    Lab *lab = s->lab;
-    const Finding *f = &lab->findings[s->finding];
+    Investigation *investigation = s->investigation;
+    const Finding *f = &investigation->findings[s->finding];
     for (int time = f->group.cause == CAUSE_RACE ? 2 : 1; time > 0; time--) {
-        Trialled *t = lab_try(lab, c, f->group.direction);
+        Observation *t = try_case(investigation, c, f->group.direction);
         if (!t || !finding_covers(f, t->failure))
             return false;
         t->finding = s->finding;
@@ -65,8 +65,8 @@ static void drop_options(Search *s) {
     Case c = without_options(s->best);
     if (take(s, c))
         return;
-    FOR_EACH_ROLE (role, s->best.unaligned) { /* usually one tensor is enough */
-        c.unaligned = ROLE(role);
+    FOR_EACH_TENSOR (tensor, s->best.unaligned) { /* usually one tensor is enough */
+        c.unaligned = TENSOR(tensor);
         if (take(s, c))
             return;
     }
@@ -75,8 +75,8 @@ static void drop_options(Search *s) {
         c.options &= ~(1U << option);
         take(s, c);
     }
-    for (Role role = NO_ROLE + 1; role-- > 0;) { /* first all the tensors at once */
-        Roles keep = role == NO_ROLE ? 0 : ALL_ROLES & ~ROLE(role);
+    for (TensorId tensor = NO_TENSOR + 1; tensor-- > 0;) { /* first all the tensors at once */
+        TensorSet keep = tensor == NO_TENSOR ? 0 : ALL_TENSORS & ~TENSOR(tensor);
         c = s->best;
         c.channels_last &= keep;
         take(s, c);
@@ -84,7 +84,7 @@ static void drop_options(Search *s) {
         c.unaligned &= keep;
         take(s, c);
         c = s->best;
-        FOR_EACH_ROLE (dropped, ALL_ROLES & ~keep)
+        FOR_EACH_TENSOR (dropped, ALL_TENSORS & ~keep)
             c.pad[dropped] = 0;
         take(s, c);
     }
@@ -186,7 +186,7 @@ static void turn_down(Search *s, Dial dial) {
             break;
         passes = near;
     }
-    while (passes + 1 < setting(&s->best, dial) && lab_has_time(s->lab)) {
+    while (passes + 1 < setting(&s->best, dial) && has_time(s->investigation)) {
         int64_t middle = (passes + setting(&s->best, dial)) / 2;
         passes = take_setting(s, dial, middle) ? passes : middle;
     }
@@ -195,7 +195,7 @@ static void turn_down(Search *s, Dial dial) {
 }
 
 static void reduce_sizes(Search *s) {
-    const Subject *subject = s->lab->subject;
+    const Subject *subject = s->investigation->subject;
     turn_down(s, (Dial){-1, 1});
     for (int axis = s->best.shape.rank - 1; axis >= 0; axis--) {
         const Case *c = &s->best;
@@ -208,19 +208,19 @@ static void reduce_sizes(Search *s) {
     }
 }
 
-void shrink(Lab *lab, int finding) {
-    Finding *f = &lab->findings[finding];
-    Search s = {lab, finding, f->group.smallest, true};
-    Settings usual = lab->settings;
+void shrink(Investigation *investigation, int finding) {
+    Finding *f = &investigation->findings[finding];
+    Search s = {investigation, finding, f->group.smallest, true};
+    Settings usual = investigation->settings;
     if (f->group.cause == CAUSE_RACE) {
-        lab->settings.repeat = MAX(usual.repeat, RACE_CALLS);
-        f->group.repeat = 16 * lab->settings.repeat;
+        investigation->settings.repeat = MAX(usual.repeat, RACE_CALLS);
+        f->group.repeat = 16 * investigation->settings.repeat;
     }
     /* If the cause needs no hypothesis, nothing need be spent on diagnosis. */
-    lab->settings.thorough = f->hypothesis != NO_HYPOTHESIS;
+    investigation->settings.thorough = f->hypothesis != NO_HYPOTHESIS;
     if (costs_a_worker(f->symptom))
         leap(&s);
-    while (s.moved && lab_has_time(lab)) {
+    while (s.moved && has_time(investigation)) {
         s.moved = false;
         drop_axes(&s);
         drop_options(&s);
@@ -228,5 +228,5 @@ void shrink(Lab *lab, int finding) {
         simplify_data(&s);
     }
     f->group.smallest = s.best;
-    lab->settings = usual;
+    investigation->settings = usual;
 }

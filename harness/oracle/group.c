@@ -1,8 +1,8 @@
 #include "oracle/group.h"
 
-#include "oracle/budget.h"
+#include "oracle/rounding.h"
 
-bool group_open(Group *g, const Problem *p, Pool *pool) {
+bool group_open(Group *g, const CaseData *p, Pool *pool) {
     *g = (Group){.problem = p,
                  .centered = OPS[p->c.op].centered,
                  .frozen = case_frozen(&p->c),
@@ -36,7 +36,7 @@ VECTORIZED static void spread(const Group *g, const Values *values, double bias,
 }
 
 void group_load_forward(Group *g, const Tensors *inputs, int64_t index) {
-    const Problem *p = g->problem;
+    const CaseData *p = g->problem;
     const Values *of = inputs->of;
     int64_t channel = index % p->view.G;
     bool loaded = g->has_parameters && g->param == channel * p->view.D;
@@ -44,7 +44,7 @@ void group_load_forward(Group *g, const Tensors *inputs, int64_t index) {
     g->index = index;
     g->sample = index / p->view.G;
     g->param = channel * p->view.D;
-    g->slice = problem_slice(p, index);
+    g->slice = group_slice(p, index);
     g->eps = p->c.eps;
     values_load(&of[X], g->slice, g->x);
     if (of[RESIDUAL].data) {
@@ -69,9 +69,9 @@ void group_load(Group *g, const Tensors *inputs, int64_t index) {
         values_load(&inputs->of[DY], g->slice, g->dy);
 }
 
-bool group_in_pieces(Group *g, Carried carried, Roles next, PieceWork *work, void *context) {
+bool group_in_pieces(Group *g, Carried carried, TensorSet next, PieceWork *work, void *context) {
     enum { PIECE = 256 };
-    const Problem *p = g->problem;
+    const CaseData *p = g->problem;
     if (g->size <= PIECE || g->size != p->view.D || OPS[p->c.op].across_batch)
         return work(context, g);
     Group piece = *g;
@@ -86,8 +86,8 @@ bool group_in_pieces(Group *g, Carried carried, Roles next, PieceWork *work, voi
         piece.dy = g->dy + first;
         piece.xhat = g->xhat + (carried == WITH_XHAT ? first : 0);
         piece.e_xhat = g->e_xhat + (carried == WITH_XHAT ? first : 0);
-        FOR_EACH_ROLE (role, next)
-            values_prefetch(&p->inputs.of[role], piece.slice.first + g->size, piece.size);
+        FOR_EACH_TENSOR (tensor, next)
+            values_prefetch(&p->inputs.of[tensor], piece.slice.first + g->size, piece.size);
         if (!work(context, &piece))
             return false;
     }
@@ -96,7 +96,7 @@ bool group_in_pieces(Group *g, Carried carried, Roles next, PieceWork *work, voi
 
 static Sum repeated_sum(const Group *g, const Terms *terms, int64_t first, int64_t count,
                         Wanted wanted) {
-    const Problem *p = g->problem;
+    const CaseData *p = g->problem;
     if (!p->c.tile || !OPS[p->c.op].across_batch)
         return sum_of(terms, first, count, wanted);
     /* The first few samples of the block occur once more than the rest. */
@@ -129,14 +129,14 @@ Sum group_squared_deviations(const Group *g, Wanted wanted) {
                         wanted);
 }
 
-bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool) {
+bool parameter_sums_open(ParameterSums *sums, const CaseData *p, Pool *pool) {
     sums->total = pool_zeros(pool, p->view.parameters, sizeof(double));
     sums->size = pool_zeros(pool, p->view.parameters, sizeof(double));
     sums->squares = pool_zeros(pool, p->view.parameters, sizeof(double));
     return !pool->exhausted;
 }
 
-bool parameter_totals_open(ParameterSums *sums, const Problem *p, Pool *pool) {
+bool parameter_totals_open(ParameterSums *sums, const CaseData *p, Pool *pool) {
     *sums = (ParameterSums){.total = pool_zeros(pool, p->view.parameters, sizeof(double))};
     return !pool->exhausted;
 }
@@ -151,9 +151,9 @@ void parameter_sums_merge(const ParameterSums *sums, const ParameterSums *more, 
 }
 
 VECTORIZED void parameter_sums_add(const ParameterSums *sums, const Group *g, const double *terms) {
-    const Problem *p = g->problem;
+    const CaseData *p = g->problem;
     bool across = OPS[p->c.op].across_batch;
-    double weight = across ? 1 : (double)problem_repeats(p, g->sample);
+    double weight = across ? 1 : (double)sample_repeats(p, g->sample);
     double *restrict total = sums->total + g->param;
     double *restrict size = sums->size ? sums->size + g->param : NULL;
     double *restrict squares = sums->size ? sums->squares + g->param : NULL;

@@ -1,9 +1,8 @@
 /* One group of a problem in float64: the elements that share a mean and a variance. The oracle
  * works a group at a time, so its memory follows the size of a group and not of a tensor. */
-#ifndef ORACLE_GROUP_H
-#define ORACLE_GROUP_H
+#pragma once
 
-#include "oracle/problem.h"
+#include "oracle/case_data.h"
 #include "oracle/sums.h"
 
 /* The rounding that correct arithmetic may do. */
@@ -18,7 +17,7 @@ typedef struct {
 
 /* A name that starts with e_ bounds how far correct arithmetic can move that quantity. */
 typedef struct {
-    const Problem *problem;
+    const CaseData *problem;
     bool centered, frozen;
     int64_t size;   /* of each array */
     double n;       /* the size, with the repeats of a tiled case counted */
@@ -43,7 +42,7 @@ typedef struct {
 } Group;
 
 /* Takes the arrays from `pool`. */
-bool group_open(Group *g, const Problem *p, Pool *pool);
+bool group_open(Group *g, const CaseData *p, Pool *pool);
 
 /* Loads x, gamma, beta and frozen statistics from `inputs`; and the second, dy too. */
 void group_load_forward(Group *g, const Tensors *inputs, int64_t index);
@@ -55,7 +54,7 @@ void group_load(Group *g, const Tensors *inputs, int64_t index);
  * The inputs in `next` are prefetched for the next row. False if `work` was. */
 typedef enum { ONLY_INPUTS, WITH_XHAT } Carried;
 typedef bool PieceWork(void *context, Group *piece);
-bool group_in_pieces(Group *g, Carried carried, Roles next, PieceWork *work, void *context);
+bool group_in_pieces(Group *g, Carried carried, TensorSet next, PieceWork *work, void *context);
 
 /* Sums the terms first..first+count-1 of a group, each as often as a tiled case repeats it. */
 Sum group_sum_part(const Group *g, const double *terms, int64_t first, int64_t count);
@@ -73,13 +72,11 @@ typedef struct {
     double *total, *size, *squares; /* the last two may be NULL */
 } ParameterSums;
 
-bool parameter_sums_open(ParameterSums *sums, const Problem *p, Pool *pool);
-bool parameter_totals_open(ParameterSums *sums, const Problem *p, Pool *pool);
+bool parameter_sums_open(ParameterSums *sums, const CaseData *p, Pool *pool);
+bool parameter_totals_open(ParameterSums *sums, const CaseData *p, Pool *pool);
 void parameter_sums_merge(const ParameterSums *sums, const ParameterSums *more, int64_t count);
 void parameter_sums_add(const ParameterSums *sums, const Group *g, const double *terms);
 
 static inline Sum parameter_sum(const ParameterSums *sums, int64_t param) {
     return (Sum){sums->total[param], sums->size[param], sums->squares[param]};
 }
-
-#endif

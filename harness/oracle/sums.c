@@ -1,6 +1,6 @@
 #include "oracle/sums.h"
 
-#include "core/dtype.h"
+#include "model/dtypes.h"
 
 /* The lanes are spelled out so that the order of additions is the same on every processor. There
  * are enough of them that no addition waits for the one before. */

@@ -1,6 +1,5 @@
 /* Sums of doubles that are quick, accurate, and the same bits on every processor. */
-#ifndef ORACLE_SUMS_H
-#define ORACLE_SUMS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -22,5 +21,3 @@ typedef struct {
 Sum sum_of(const Terms *terms, int64_t first, int64_t count, Wanted wanted);
 
 Sum sum_weighted(Sum a, double a_weight, Sum b, double b_weight);
-
-#endif

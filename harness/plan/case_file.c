@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "plan/suite.h"
-#include "plan/tree.h"
+#include "plan/yaml_tree.h"
 
-enum { MOST_KEYS = 24, MOST_CALLS = 64, MOST_ALLOWANCES = 1000, MOST_ENTRIES = 10000 };
+enum { MOST_KEYS = 24, MOST_CALLS = 64, MOST_OVERRIDES = 1000, MOST_ENTRIES = 10000 };
 
 /* Those of an entry come first: at the top of a file they are defaults for every entry. */
 static const char *const KEYS[] = {"draw",       "shapes",    "ops",     "dtypes", "fills",
@@ -53,8 +53,8 @@ static bool at(const Reader *r, const Node *node, const char *key) {
 }
 
 /* A key's name without the s that makes it plural. */
-static Word singular(const char *key) {
-    Word word;
+static Text singular(const char *key) {
+    Text word;
     bool plural = key[strlen(key) - 1] == 's' && !strstr("eps axis groups", key);
     SET_TEXT(word.text, "%.*s", (int)strlen(key) - plural, key);
     return word;
@@ -189,7 +189,7 @@ static bool read_calls(const Reader *r, const Node *calls, const Node *options, 
 static Request *add_entry(const Reader *r, const Node *node) {
     Suite *s = r->suite;
     error_set(r->error, "%d: it has more than %s entries; split it", node->line,
-              word_count(MOST_ENTRIES).text);
+              count_text(MOST_ENTRIES).text);
     s->entries = s->count < MOST_ENTRIES
                      ? pool_grow(r->pool, s->entries, s->count, &s->capacity, sizeof(Request))
                      : NULL;
@@ -213,7 +213,7 @@ static bool read_entry(Reader *r, const Node *node, const Fields *own, const Fie
     r->cases += request->count + request->sweep_count * 100;
     if (r->cases > MOST_CASES)
         return FAIL(r->error, "%d: it asks for more than %s cases; split it", node->line,
-                    word_count(MOST_CASES).text);
+                    count_text(MOST_CASES).text);
     return request_validate(request, r->error) || at(r, node, "");
 }
 
@@ -241,21 +241,21 @@ static bool read_cases(Reader *r, const Node *cases, const Fields *defaults) {
 }
 
 static bool read_tolerance_value(const Reader *r, int key, const char *value, Request *filter,
-                                 Allowance *a) {
-    int role = 0;
+                                 ToleranceOverride *a) {
+    int tensor = 0;
     if (key > FOR_TENSORS)
         return tolerance_read(&a->tolerance, TOLERANCE_KEYS[key], value, r->error);
     if (key < FOR_TENSORS)
         return request_read(filter, singular(TOLERANCE_KEYS[key]).text, value, r->pool, r->error);
-    return parse_name(value, "tensor", ROLE_NAMES, ROLE_COUNT, &role, r->error) &&
-           (a->roles |= ROLE(role));
+    return parse_name(value, "tensor", TENSOR_NAMES, TENSOR_COUNT, &tensor, r->error) &&
+           (a->tensors |= TENSOR(tensor));
 }
 
 static bool read_tolerance(const Reader *r, const Node *node) {
     Suite *s = r->suite;
     Fields fields;
     Request filter = {0};
-    Allowance a = {0};
+    ToleranceOverride a = {0};
     if (!read_fields(r, node, TOLERANCE_KEYS, COUNT_OF(TOLERANCE_KEYS), &fields))
         return false;
     for (int key = 0; key < COUNT_OF(TOLERANCE_KEYS); key++) {
@@ -270,14 +270,14 @@ static bool read_tolerance(const Reader *r, const Node *node) {
                 (!read_tolerance_value(r, key, item->text, &filter, &a) && !at(r, item, name)))
                 return false;
     }
-    s->allowances =
-        pool_grow(r->pool, s->allowances, s->allowance_count, &s->allowance_capacity, sizeof a);
-    if (!s->allowances || s->allowance_count == MOST_ALLOWANCES)
+    s->overrides =
+        pool_grow(r->pool, s->overrides, s->override_count, &s->override_capacity, sizeof a);
+    if (!s->overrides || s->override_count == MOST_OVERRIDES)
         return FAIL(r->error, "%d: it has more than %d tolerances; join some", node->line,
-                    MOST_ALLOWANCES);
-    s->allowances[s->allowance_count++] =
-        (Allowance){filter.ops ? filter.ops : ~0U, filter.dtypes ? filter.dtypes : ~0U,
-                    a.roles ? a.roles : ALL_ROLES, a.tolerance};
+                    MOST_OVERRIDES);
+    s->overrides[s->override_count++] =
+        (ToleranceOverride){filter.ops ? filter.ops : ~0U, filter.dtypes ? filter.dtypes : ~0U,
+                            a.tensors ? a.tensors : ALL_TENSORS, a.tolerance};
     return true;
 }
 
@@ -301,7 +301,7 @@ bool suite_parse(const char *text, size_t size, Suite *suite, Pool *pool, Error 
     const Node *root = NULL;
     Fields top = {0};
     *suite = (Suite){0};
-    if (!tree_parse(text, size, pool, &root, error) || !check_version(&r, root))
+    if (!yaml_tree_parse(text, size, pool, &root, error) || !check_version(&r, root))
         return false;
     if (root->kind == MAPPING && !root->first)
         return FAIL(error, "1: it is empty; start with a line such as `shapes: [4, 768]`");

@@ -1,6 +1,6 @@
 #include "plan/features.h"
 
-#include "core/layout.h"
+#include "model/case_tensors.h"
 
 /* The default, Llama's, BERT's, and two large enough to show in any dtype. */
 static const double EPS_LEVELS[] = {DEFAULT_EPS, 1e-6, 1e-12, 1e-3, 0.1};
@@ -161,37 +161,37 @@ static unsigned options_for(Feature f, unsigned level) {
 }
 
 /* The tensors that the subject will really be given. */
-static Roles roles_seen(const Space *s, const Case *c) {
-    Roles roles = 0;
+static TensorSet tensors_seen(const Space *s, const Case *c) {
+    TensorSet tensors = 0;
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         Access access = case_access(c, s->subject->conventions, d);
-        roles |= s->subject->has[d] && access.writes ? access.reads | access.writes : 0;
+        tensors |= s->subject->has[d] && access.writes ? access.reads | access.writes : 0;
     }
-    return roles;
+    return tensors;
 }
 
 static void draw_layout(Space *s, const Levels *levels, Case *c) {
     int layout = levels->of[F_LAYOUT];
     int alignment = levels->of[F_ALIGNMENT];
-    Roles seen = roles_seen(s, c);
+    TensorSet seen = tensors_seen(s, c);
     int step = alignment == ODD_STRIDES ? 1 : (int)(16 / DTYPES[c->dtype].size);
     int64_t alike = 1 + 2 * space_below(s, 3);
     if (layout == PADDED_ALIKE || layout == PADDED_APART) {
-        FOR_EACH_ROLE (role, X_SHAPED_ROLES)
-            c->pad[role] = (uint8_t)(step * (layout == PADDED_ALIKE ? alike : space_below(s, 4)));
-        c->pad[one_of(s, seen & X_SHAPED_ROLES)] = (uint8_t)(step * alike);
+        FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
+            c->pad[tensor] = (uint8_t)(step * (layout == PADDED_ALIKE ? alike : space_below(s, 4)));
+        c->pad[one_of(s, seen & X_SHAPED_TENSORS)] = (uint8_t)(step * alike);
     }
     if (layout == ALL_LAST)
-        c->channels_last = X_SHAPED_ROLES;
+        c->channels_last = X_SHAPED_TENSORS;
     if (layout == MIXED_LAYOUTS) {
-        Roles one = ROLE(one_of(s, seen & LAYOUT_ROLES));
-        c->channels_last = (Roles)(space_below(s, 2) ? one : LAYOUT_ROLES & ~one);
-        c->channels_last ^= space_below(s, 3) ? 0 : ROLE(one_of(s, LAYOUT_ROLES & ~one));
+        TensorSet one = TENSOR(one_of(s, seen & OWN_LAYOUT_TENSORS));
+        c->channels_last = (TensorSet)(space_below(s, 2) ? one : OWN_LAYOUT_TENSORS & ~one);
+        c->channels_last ^= space_below(s, 3) ? 0 : TENSOR(one_of(s, OWN_LAYOUT_TENSORS & ~one));
     }
     if (alignment == ALL_UNALIGNED || (alignment == ODD_STRIDES && !case_padded(c)))
-        c->unaligned = ALL_ROLES;
+        c->unaligned = ALL_TENSORS;
     if (alignment == ONE_UNALIGNED)
-        c->unaligned = ROLE(one_of(s, seen));
+        c->unaligned = TENSOR(one_of(s, seen));
 }
 
 /* Whether every correct kernel can be expected to pass, where the user has not asked for it. */

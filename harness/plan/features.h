@@ -1,9 +1,8 @@
 /* The features that a case combines. Suites cover their levels in pairs, as real faults need two
  * things at once: a width with a remainder and a mean that is not zero, say. */
-#ifndef PLAN_FEATURES_H
-#define PLAN_FEATURES_H
+#pragma once
 
-#include "core/random.h"
+#include "base/random.h"
 #include "plan/plan.h"
 
 typedef enum {
@@ -89,5 +88,3 @@ bool draw_case(Space *space, Levels *levels, Case *c);
 
 /* Roughly the time that a case takes, counted in elements. */
 int64_t case_cost(const Case *c);
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "plan/draft.h"
+#include "plan/builder.h"
 
 enum { USUAL_COUNT = 2000 };
 
@@ -10,10 +10,10 @@ enum { USUAL_COUNT = 2000 };
 enum { FILLS_PER_CALL = 5, SLOW_SUITE_DIVISOR = 2 };
 
 /* Keeps a random `keep` of the cases from `first` on. */
-static void thin_out(Draft *draft, int64_t first, int64_t keep) {
-    Plan *plan = draft->plan;
+static void thin_out(PlanBuilder *builder, int64_t first, int64_t keep) {
+    Plan *plan = builder->plan;
     for (int64_t i = first; i < MIN(first + keep, plan->count); i++) {
-        int64_t other = i + space_below(&draft->space, plan->count - i);
+        int64_t other = i + space_below(&builder->space, plan->count - i);
         Case swapped = plan->cases[i];
         plan->cases[i] = plan->cases[other];
         plan->cases[other] = swapped;
@@ -30,28 +30,28 @@ static void space_out(Plan *plan, int64_t first, int64_t keep) {
 }
 
 /* Mostly cheap cases: one that costs more is kept with a chance that falls with its cost. */
-static void add_random(Draft *draft, int64_t until) {
+static void add_random(PlanBuilder *builder, int64_t until) {
     static const int OPTION_PERCENT[] = {0, 8, 30};
-    Space *space = &draft->space;
+    Space *space = &builder->space;
     int64_t cheap = MAX(space->most_drawn / 128, 2 * space->subject->cols_multiple);
     Levels any = levels_any();
-    while (draft->plan->count < until && !draft->exhausted) {
+    while (builder->plan->count < until && !builder->exhausted) {
         Levels levels;
         Case c;
-        if (!draft_find(draft, &any, OPTION_PERCENT[space_below(space, 3)], &levels, &c) &&
-            !draft_find(draft, &any, 50, &levels, &c))
+        if (!builder_find(builder, &any, OPTION_PERCENT[space_below(space, 3)], &levels, &c) &&
+            !builder_find(builder, &any, 50, &levels, &c))
             return;
         /* Empty cases are the cheapest of all, but much alike. */
         if (space_below(space, case_elements(&c) ? case_cost(&c) : 16 * cheap) < cheap)
-            draft_add(draft, c);
+            builder_add(builder, c);
     }
 }
 
-static void add_other_fills(Draft *draft, int64_t first, int64_t until) {
-    Space *space = &draft->space;
-    int64_t calls = draft->plan->count - first;
-    for (int64_t i = 0; calls && draft->plan->count < until && !draft->exhausted; i++) {
-        Case c = draft->plan->cases[first + i % calls];
+static void add_other_fills(PlanBuilder *builder, int64_t first, int64_t until) {
+    Space *space = &builder->space;
+    int64_t calls = builder->plan->count - first;
+    for (int64_t i = 0; calls && builder->plan->count < until && !builder->exhausted; i++) {
+        Case c = builder->plan->cases[first + i % calls];
         for (int attempt = 0; attempt < 10; attempt++) {
             Case other = c;
             Levels levels = levels_any();
@@ -61,15 +61,15 @@ static void add_other_fills(Draft *draft, int64_t first, int64_t until) {
                 break;
             }
         }
-        draft_add(draft, c);
+        builder_add(builder, c);
     }
 }
 
 /* They take the place of the last cases drawn, unless the suite is too small to spare those. */
-static void end_with_long_sums(Draft *draft, int64_t first, int64_t total) {
-    Plan *plan = draft->plan;
+static void end_with_long_sums(PlanBuilder *builder, int64_t first, int64_t total) {
+    Plan *plan = builder->plan;
     int64_t drawn = plan->count;
-    add_long_sums(draft);
+    add_long_sums(builder);
     int64_t added = plan->count - drawn;
     int64_t to = MIN(drawn, first + total - added);
     bool spared = added > 0 && added <= total / 20;
@@ -78,45 +78,45 @@ static void end_with_long_sums(Draft *draft, int64_t first, int64_t total) {
     plan->count = spared ? to + added : drawn;
 }
 
-static void add_drawn(Draft *draft) {
-    const Request *request = draft->space.request;
-    Plan *plan = draft->plan;
-    bool slow = draft->space.subject->conventions & NC_COMPILES_PER_SHAPE;
+static void add_drawn(PlanBuilder *builder) {
+    const Request *request = builder->space.request;
+    Plan *plan = builder->plan;
+    bool slow = builder->space.subject->conventions & NC_COMPILES_PER_SHAPE;
     int64_t first = plan->count;
     int64_t total = request->count ? request->count : USUAL_COUNT;
     total = slow && !request->exact ? MAX(total / SLOW_SUITE_DIVISOR, 1) : total;
     int64_t calls = slow ? MAX(total / FILLS_PER_CALL, MIN(total, 4)) : total;
-    add_essentials(draft);
+    add_essentials(builder);
     space_out(plan, first, MAX(calls / 4, MIN(calls, 4)));
     int64_t essentials = plan->count;
-    add_landmarks(draft);
+    add_fixed_cases(builder);
     for (int64_t round = MAX(request->rounds, 1); round > 0; round--)
-        add_pairs(draft);
-    thin_out(draft, essentials, first + calls - essentials);
-    add_random(draft, first + calls);
-    add_other_fills(draft, first, first + total);
-    end_with_long_sums(draft, first, total);
+        add_pairs(builder);
+    thin_out(builder, essentials, first + calls - essentials);
+    add_random(builder, first + calls);
+    add_other_fills(builder, first, first + total);
+    end_with_long_sums(builder, first, total);
 }
 
-static void add_request(Draft *draft) {
-    Space *space = &draft->space;
+static void add_request(PlanBuilder *builder) {
+    Space *space = &builder->space;
     const Request *request = space->request;
-    int64_t first = draft->plan->count;
+    int64_t first = builder->plan->count;
     if (request->case_count) {
         for (int64_t i = 0; i < request->case_count; i++)
-            draft_add_once(draft, request->cases[i]);
+            builder_add_once(builder, request->cases[i]);
     } else if (!space->levels[F_OP] || !space->levels[F_DTYPE]) {
         error_set(&space->rejected, "it has none of the %s asked for",
                   space->levels[F_OP] ? "dtypes" : "ops");
     } else if (request->draw == DRAW_HUGE) {
-        add_huge(draft);
+        add_huge(builder);
     } else if (request->draw == DRAW_UNSAID && request->sweep_count) {
-        add_given_shapes(draft);
+        add_user_shapes(builder);
     } else {
-        add_drawn(draft);
+        add_drawn(builder);
     }
     if (request->count)
-        space_out(draft->plan, first, request->count);
+        space_out(builder->plan, first, request->count);
 }
 
 static int by_cost(const void *left, const void *right) {
@@ -126,20 +126,21 @@ static int by_cost(const void *left, const void *right) {
 bool plan_make(const Subject *subject, const Request *request, uint64_t seed, Plan *plan,
                Error *why) {
     *plan = (Plan){0};
-    Draft draft = {.plan = plan};
+    PlanBuilder builder = {.plan = plan};
     bool drawn = false;
     for (uint64_t stream = 0; request && plan->count <= MOST_CASES;
          request = request->next, stream++) {
-        space_open(&draft.space, subject, request, seed, stream);
-        error_set(&draft.space.rejected, "no case fits both it and the flags");
-        add_request(&draft);
+        space_open(&builder.space, subject, request, seed, stream);
+        error_set(&builder.space.rejected, "no case fits both it and the flags");
+        add_request(&builder);
         drawn |= !request->case_count;
     }
     if (plan->count && drawn)
         qsort(plan->cases, (size_t)plan->count, sizeof(Case), by_cost);
-    free(draft.seen);
-    *why = draft.space.rejected;
-    return (!draft.exhausted && !request) || FAIL(why, "too many cases to plan; try fewer --cases");
+    free(builder.seen);
+    *why = builder.space.rejected;
+    return (!builder.exhausted && !request) ||
+           FAIL(why, "too many cases to plan; try fewer --cases");
 }
 
 void plan_free(Plan *plan) {

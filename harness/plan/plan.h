@@ -1,8 +1,7 @@
 /* Which cases to run, given what a subject declares and what the user asked for. */
-#ifndef PLAN_PLAN_H
-#define PLAN_PLAN_H
+#pragma once
 
-#include "core/subject.h"
+#include "model/subject.h"
 #include "plan/request.h"
 
 typedef struct {
@@ -22,5 +21,3 @@ uint64_t plan_hash(const Plan *plan);
 
 /* Keeps the cases of one shard, counted from 1. */
 void plan_keep_shard(Plan *plan, int shard, int shards);
-
-#endif

@@ -25,7 +25,7 @@ static bool read_item(Request *r, const char *key, const char *item, Error *erro
 
 static bool read_list(Request *r, const char *key, const char *value, Error *error) {
     for (const char *at = value;; at += strcspn(at, ",") + 1) {
-        Word item;
+        Text item;
         at += strspn(at, " ");
         size_t length = strcspn(at, ",");
         while (length && at[length - 1] == ' ')

@@ -1,8 +1,7 @@
 /* A wish for some cases: the flags make one, and so does each entry of a case file. */
-#ifndef PLAN_REQUEST_H
-#define PLAN_REQUEST_H
+#pragma once
 
-#include "core/settings.h"
+#include "model/settings.h"
 #include "plan/sweep.h"
 
 enum { MOST_EPS = 8, MOST_CASES = 10 * 1000 * 1000 };
@@ -40,5 +39,3 @@ bool tolerance_read(Tolerance *tolerance, const char *key, const char *value, Er
 
 /* Finds the mistakes that no subject could make good. */
 bool request_validate(const Request *request, Error *error);
-
-#endif

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "core/embedded.h"
-#include "core/file.h"
-#include "plan/tree.h"
+#include "base/embed.h"
+#include "base/file.h"
+#include "plan/yaml_tree.h"
 
 EMBED_FILE(QUICK_SUITE, "cases/quick.yaml");
 EMBED_FILE(FULL_SUITE, "cases/full.yaml");

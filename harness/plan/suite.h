@@ -1,6 +1,5 @@
 /* A suite is a case file: some requests, and tolerances. docs/cases.md gives the format. */
-#ifndef PLAN_SUITE_H
-#define PLAN_SUITE_H
+#pragma once
 
 #include "plan/request.h"
 
@@ -10,8 +9,8 @@ extern const char *const SUITE_NAMES[SUITE_COUNT];
 typedef struct {
     Request *entries; /* each leads to the next, once the flags are applied */
     int64_t count, capacity;
-    Allowance *allowances;
-    int64_t allowance_count, allowance_capacity;
+    ToleranceOverride *overrides;
+    int64_t override_count, override_capacity;
 } Suite;
 
 /* Reads a built-in suite by its name, or any case file. The memory is from `pool`. */
@@ -22,5 +21,3 @@ bool suite_parse(const char *text, size_t size, Suite *suite, Pool *pool, Error 
 
 /* Lets the flags override the entries. */
 bool suite_apply(Suite *suite, const Request *flags, Error *error);
-
-#endif

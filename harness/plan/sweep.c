@@ -7,7 +7,7 @@
 typedef struct {
     const char *text, *at;
     Range *next; /* room for one for each size in the text */
-    Word names[NC_MAX_RANK];
+    Text names[NC_MAX_RANK];
     Error *error;
 } Reader;
 

@@ -1,8 +1,7 @@
 /* The shape grammar: B=1..8,S=1/128/512,H=64..4096:64. A plain shape is a sweep of one point. */
-#ifndef PLAN_SWEEP_H
-#define PLAN_SWEEP_H
+#pragma once
 
-#include "core/parse.h"
+#include "base/parse.h"
 
 typedef struct {
     int64_t first, step, count;
@@ -26,5 +25,3 @@ bool sweep_parse(const char *text, Sweep *sweep, Pool *pool, Error *error);
 
 /* The points are numbered from 0, with the last axis changing fastest. */
 Shape sweep_point(const Sweep *sweep, int64_t number);
-
-#endif

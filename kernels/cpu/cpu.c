@@ -2,7 +2,7 @@
  * time into arrays of doubles. */
 #include <math.h>
 
-#include "common/groups.h"
+#include "common/group_io.h"
 
 typedef struct {
     const Norm *n;

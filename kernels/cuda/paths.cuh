@@ -3,7 +3,7 @@
 #ifndef KERNELS_CUDA_PATHS_CUH
 #define KERNELS_CUDA_PATHS_CUH
 
-#include "common/norm.h"
+#include "common/call_view.h"
 
 // Any call at all. A forward leaves each group's mean and variance in `moments`, if it is given.
 void plain_forward(const nc_call *call, void *moments);

@@ -1,9 +1,9 @@
-/* The faulty host subjects, a file for each kind of fault. Each is the kernel in steps/host.c with
- * one step replaced, and the comment above that step names the typo. */
+/* The faulty host subjects, a file for each kind of fault. Each is the kernel in stepwise/host.c
+ * with one step replaced, and the comment above that step names the typo. */
 #ifndef KERNELS_FAULTY_H
 #define KERNELS_FAULTY_H
 
-#include "steps/host.h"
+#include "stepwise/host.h"
 
 void add_contract_faults(nc_registry *r);
 void add_formula_faults(nc_registry *r);

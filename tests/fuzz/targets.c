@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "core/layout.h"
-#include "core/npy.h"
+#include "model/case_tensors.h"
+#include "model/npy_write.h"
 #include "plan/suite.h"
 #include "reports/baseline.h"
 #include "reports/report.h"
-#include "reports/stored.h"
+#include "reports/versioned_json.h"
 
 static void require(bool holds) {
     if (!holds)
@@ -22,9 +22,9 @@ static bool parse_id(Bytes input) {
         return false;
     CaseId id = case_id(&c);
     require(case_parse(id.text, &again, &error) && case_compare(&c, &again) == 0);
-    FOR_EACH_ROLE (role, case_roles(&c, 0)) {
-        nc_tensor tensor = role_tensor(&c, 0, role);
-        require(tensor_span(&tensor) >= role_elements(&c, role));
+    FOR_EACH_TENSOR (tensor, case_tensors(&c, 0)) {
+        nc_tensor layout = tensor_layout(&c, 0, tensor);
+        require(layout_span(&layout) >= tensor_elements(&c, tensor));
     }
     return true;
 }
@@ -117,11 +117,11 @@ static bool parse_baseline(Bytes input) {
     Error error;
     Baseline *baseline = baseline_parse(input, &error);
     Case c = case_plain(LAYER_NORM, F32, &(Shape){2, {2, 8}});
-    Record record = {FAILED, .failures[BACKWARD] = &(Failure){.wrong = ROLE(DX)}};
+    Record record = {FAILED, .failures[BACKWARD] = &(Failure){.wrong = TENSOR(DX)}};
     baseline_mark(baseline,
                   &(SubjectRun){.subject.name = "faulty/zero-dx", .cases = &c, .records = &record},
                   0);
-    require(record.standing != FIXED);
+    require(record.baseline != FIXED);
     baseline_free(baseline);
     return baseline != NULL;
 }

@@ -1,9 +1,8 @@
 /* One function for each parser. Each aborts if what it parsed does not hold together, so the same
  * code serves libFuzzer and the seeded unit tests. */
-#ifndef TESTS_FUZZ_TARGETS_H
-#define TESTS_FUZZ_TARGETS_H
+#pragma once
 
-#include "core/file.h"
+#include "base/file.h"
 
 typedef struct {
     const char *name;
@@ -12,5 +11,3 @@ typedef struct {
 
 enum { FUZZ_TARGET_COUNT = 6 };
 extern const FuzzTarget FUZZ_TARGETS[FUZZ_TARGET_COUNT];
-
-#endif

@@ -1,5 +1,5 @@
 /* Case ids, and the tensors that they stand for. */
-#include "core/strided.h"
+#include "model/strided_copy.h"
 #include "plan/plan.h"
 #include "unit.h"
 
@@ -60,18 +60,18 @@ END_TEST
 
 START_TEST(tensors_have_the_shapes_and_strides_of_the_header) {
     Case c = case_named("group_norm/bf16/2x6x4x5/groups=3/channels-last=x");
-    nc_tensor x = role_tensor(&c, 0, X);
-    nc_tensor mean = role_tensor(&c, 0, MEAN);
-    nc_tensor gamma = role_tensor(&c, NC_F32_PARAMS, GAMMA);
+    nc_tensor x = tensor_layout(&c, 0, X);
+    nc_tensor mean = tensor_layout(&c, 0, MEAN);
+    nc_tensor gamma = tensor_layout(&c, NC_F32_PARAMS, GAMMA);
     ck_assert_mem_eq(x.strides, ((int64_t[]){120, 1, 30, 6}), 32);
     ck_assert_mem_eq(mean.shape, ((int64_t[]){2, 3, 1, 1}), 32);
     ck_assert_mem_eq(gamma.shape, ((int64_t[]){1, 6, 1, 1}), 32);
     ck_assert(x.dtype == NC_BF16 && mean.dtype == NC_F32 && gamma.dtype == NC_F32);
 
     c = case_named("layer_norm/f32/2x3x2x4/axis=2/pad=y:4");
-    nc_tensor y = role_tensor(&c, 0, Y);
+    nc_tensor y = tensor_layout(&c, 0, Y);
     ck_assert_mem_eq(y.strides, ((int64_t[]){36, 12, 4, 1}), 32);
-    ck_assert_int_eq(tensor_span(&y), 68);
+    ck_assert_int_eq(layout_span(&y), 68);
     ck_assert_int_eq(strided_index(&y, 13), 9);
     ck_assert_int_eq(strided_index(&y, 9), -1);
 }

@@ -1,5 +1,5 @@
 /* The 16-bit conversions, the harness's and the kernels', against the definition of the formats. */
-#include "common/elements.h"
+#include "common/tensor_access.h"
 #include "unit.h"
 
 static int fraction_bits(Dtype dtype) {

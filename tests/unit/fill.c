@@ -1,10 +1,9 @@
 /* A case id stands for the same input bits on every machine and in every release. */
-#include "oracle/fill.h"
-
 #include <inttypes.h>
 
-#include "core/random.h"
-#include "oracle/normal.h"
+#include "base/portable_math.h"
+#include "base/random.h"
+#include "oracle/generate_inputs.h"
 #include "unit.h"
 
 START_TEST(pcg_gives_its_known_answers) {
@@ -50,13 +49,13 @@ START_TEST(normals_have_the_standard_quantiles) {
 END_TEST
 
 static uint64_t hash_inputs(uint64_t hash, Case c, uint64_t conventions) {
-    Problem p;
-    ck_assert(problem_open(&p, &c, conventions, &(Settings){0}));
-    problem_fill(&p);
-    FOR_EACH_ROLE (role, ALL_ROLES & ~(ROLE(Y) | ROLE(SUM) | SAVED_ROLES))
-        if (p.inputs.of[role].data)
-            hash = hash_bytes(hash, p.inputs.of[role].data, values_bytes(&p.inputs.of[role]));
-    problem_close(&p);
+    CaseData p;
+    ck_assert(case_data_open(&p, &c, conventions, &(Settings){0}));
+    generate_inputs(&p);
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS & ~(TENSOR(Y) | TENSOR(SUM) | SAVED_STATISTICS))
+        if (p.inputs.of[tensor].data)
+            hash = hash_bytes(hash, p.inputs.of[tensor].data, values_bytes(&p.inputs.of[tensor]));
+    case_data_close(&p);
     return hash;
 }
 

@@ -1,9 +1,9 @@
 /* The round trip of every hypothesis: outputs are made with its fault in them, and the diagnosis of
  * those outputs must find that it fits. */
 
-#include "diagnose/family.h"
-#include "oracle/fill.h"
-#include "oracle/reference.h"
+#include "diagnose/hypothesis.h"
+#include "oracle/generate_inputs.h"
+#include "oracle/stages/normalize.h"
 #include "unit.h"
 
 /* Each hypothesis takes the first of these in which its fault can be seen. */
@@ -50,13 +50,13 @@ static bool store_predicted(void *context, const Expected *expected) {
         if (family->cause == CAUSE_INTERMEDIATE_OVERFLOW)
             value = index == 0 ? INFINITY : value;
         else if (family->adjust)
-            family->adjust(&maker->fit, expected->role, value / 2, &value, &budget);
+            family->adjust(&maker->fit, expected->tensor, value / 2, &value, &budget);
         else if (family->loose && isfinite(budget))
             value += 0.9 * budget;
         if (maker->moves_elements)
-            index = (int64_t)values_at(&maker->fit.got.of[expected->role], index);
-        if (family->affects & ROLE(expected->role))
-            values_store(&maker->outputs.of[expected->role], slice_run(index, 1), &value);
+            index = (int64_t)values_at(&maker->fit.got.of[expected->tensor], index);
+        if (family->affects & TENSOR(expected->tensor))
+            values_store(&maker->outputs.of[expected->tensor], slice_run(index, 1), &value);
     }
     return true;
 }
@@ -64,20 +64,20 @@ static bool store_predicted(void *context, const Expected *expected) {
 /* What a hypothesis reads its free parameters from: a kernel with an eps of its own. */
 static Tensors outputs_to_fit(Solved *s, bool places) {
     Tensors got;
-    ck_assert(problem_tensors(&s->problem, s->problem.roles, &got));
-    FOR_EACH_ROLE (role, s->problem.roles)
-        for (int64_t i = 0; i < got.of[role].count; i++) {
-            double value = values_at(&s->outputs.of[role], i);
-            value = role == RSTD ? 1 / sqrt(1 / (value * value) + 0.37) : value;
+    ck_assert(case_data_allocate(&s->problem, s->problem.tensors, &got));
+    FOR_EACH_TENSOR (tensor, s->problem.tensors)
+        for (int64_t i = 0; i < got.of[tensor].count; i++) {
+            double value = values_at(&s->outputs.of[tensor], i);
+            value = tensor == RSTD ? 1 / sqrt(1 / (value * value) + 0.37) : value;
             value = places ? (double)i : value;
-            values_store(&got.of[role], slice_run(i, 1), &value);
+            values_store(&got.of[tensor], slice_run(i, 1), &value);
         }
     return got;
 }
 
 /* False if the hypothesis does not apply to this call. */
 static bool make_outputs(Solved *s, Direction direction, int hypothesis) {
-    Problem *p = &s->problem;
+    CaseData *p = &s->problem;
     const View *v = &p->view;
     double *means = pool_take(&p->pool, v->groups, sizeof(double));
     double *variances = pool_take(&p->pool, v->groups, sizeof(double));
@@ -89,7 +89,7 @@ static bool make_outputs(Solved *s, Direction direction, int hypothesis) {
     }
     /* An index that wraps round does so after two groups or three columns. One wrong gamma spoils
      * a whole group of dx, which therefore shows no column. */
-    Role first = direction == FORWARD ? Y : DX;
+    TensorId first = direction == FORWARD ? Y : DX;
     Comparisons seen = {0};
     seen.of[first].first_wrong = (2 * v->D + (direction == FORWARD ? 3 : 0)) * v->S;
     Evidence unused;
@@ -97,8 +97,8 @@ static bool make_outputs(Solved *s, Direction direction, int hypothesis) {
     Maker maker = {hypothesis_family(hypothesis, &form), .outputs = s->outputs};
     maker.moves_elements = maker.family->cause == CAUSE_LAYOUT_IGNORED;
     maker.fit =
-        (Fit){&s->oracle,  p,     direction, ROLE(first), outputs_to_fit(s, maker.moves_elements),
-              &seen,       means, variances, &unused,     &p->pool,
+        (Fit){&s->oracle,  p,     direction, TENSOR(first), outputs_to_fit(s, maker.moves_elements),
+              &seen,       means, variances, &unused,       &p->pool,
               .form = form};
     Tensors inputs = p->inputs;
     Case c = p->c;
@@ -121,10 +121,10 @@ static bool shows_and_fits(int hypothesis, int call, Direction direction) {
         ck_assert(judge(&s.oracle, direction, &s.outputs, &comparisons));
         diagnose(&s.oracle, direction, &s.outputs, &comparisons, &evidence);
     }
-    Word text = hypothesis_text(hypothesis, evidence.fitted);
+    Text text = hypothesis_text(hypothesis, evidence.fitted);
     ck_assert_msg(!evidence.taken || set_has(&evidence.fits, hypothesis), "%s does not fit %s",
                   text.text, CALLS[call].id);
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
     return evidence.taken;
 }
 

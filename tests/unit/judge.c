@@ -1,11 +1,10 @@
 /* The pass rule and the finite differences, on outputs with a fault planted in them. */
-#include "oracle/judge.h"
-
 #include <pthread.h>
 
-#include "core/random.h"
-#include "oracle/differences.h"
-#include "oracle/reference.h"
+#include "base/random.h"
+#include "checks/compare.h"
+#include "checks/gradients.h"
+#include "oracle/stages/normalize.h"
 #include "unit.h"
 
 static double score(double got, double want, double budget, Dtype dtype) {
@@ -54,11 +53,11 @@ START_TEST(a_comparison_agrees_with_the_scores) {
 }
 END_TEST
 
-static Outcome judged(Solved *s, Role role) {
+static Outcome judged(Solved *s, TensorId tensor) {
     Comparisons found;
     ck_assert(
-        judge(&s->oracle, ROLE(role) & GRADIENT_ROLES ? BACKWARD : FORWARD, &s->outputs, &found));
-    return comparison_outcome(&found.of[role]);
+        judge(&s->oracle, TENSOR(tensor) & GRADIENTS ? BACKWARD : FORWARD, &s->outputs, &found));
+    return comparison_outcome(&found.of[tensor]);
 }
 
 static void scale_element(const Values *values, int64_t index, double by) {
@@ -75,40 +74,41 @@ START_TEST(one_wrong_element_fails_any_output) {
     Solved s;
     solve(&s, CALLS[_i], &(Settings){0});
     const Case *c = &s.problem.c;
-    FOR_EACH_ROLE (role, case_access(c, 0, FORWARD).writes | case_access(c, 0, BACKWARD).writes) {
-        const Values *output = &s.outputs.of[role];
-        ck_assert_int_eq(judged(&s, role), HELD);
+    FOR_EACH_TENSOR (tensor,
+                     case_access(c, 0, FORWARD).writes | case_access(c, 0, BACKWARD).writes) {
+        const Values *output = &s.outputs.of[tensor];
+        ck_assert_int_eq(judged(&s, tensor), OUTCOME_PASS);
         scale_element(output, output->count - 1, 1 + 1e-6);
-        ck_assert_msg(judged(&s, role) == BROKE, "%s passed", ROLE_NAMES[role]);
+        ck_assert_msg(judged(&s, tensor) == OUTCOME_FAIL, "%s passed", TENSOR_NAMES[tensor]);
     }
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
 }
 END_TEST
 
 START_TEST(a_budget_that_admits_zeros_is_inconclusive) {
     Solved s;
     solve(&s, "layer_norm/f32/2x8", &(Settings){.flags.slack = 1e9});
-    ck_assert_int_eq(judged(&s, Y), INCONCLUSIVE);
-    problem_close(&s.problem);
+    ck_assert_int_eq(judged(&s, Y), OUTCOME_INCONCLUSIVE);
+    case_data_close(&s.problem);
 }
 END_TEST
 
-static Outcome differenced(Solved *s, Role role) {
+static Outcome differenced(Solved *s, TensorId tensor) {
     Differences found;
     judged(s, DX); /* which leaves the budgets that differences use */
     ck_assert(finite_differences(&s->oracle, &s->outputs, &found));
-    return comparison_outcome(&found.of[role]);
+    return comparison_outcome(&found.of[tensor]);
 }
 
 START_TEST(differences_catch_each_wrong_gradient) {
     Solved s;
     solve(&s, CALLS[_i], &(Settings){0});
-    FOR_EACH_ROLE (role, s.problem.roles & GRADIENT_ROLES) {
-        ck_assert_int_eq(differenced(&s, role), HELD);
-        scale_element(&s.outputs.of[role], s.outputs.of[role].count - 1, 1.001);
-        ck_assert_msg(differenced(&s, role) == BROKE, "%s passed", ROLE_NAMES[role]);
+    FOR_EACH_TENSOR (tensor, s.problem.tensors & GRADIENTS) {
+        ck_assert_int_eq(differenced(&s, tensor), OUTCOME_PASS);
+        scale_element(&s.outputs.of[tensor], s.outputs.of[tensor].count - 1, 1.001);
+        ck_assert_msg(differenced(&s, tensor) == OUTCOME_FAIL, "%s passed", TENSOR_NAMES[tensor]);
     }
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
 }
 END_TEST
 
@@ -116,12 +116,12 @@ START_TEST(full_differences_reach_every_element) {
     Solved s;
     solve(&s, "layer_norm/f64/40x70", &(Settings){.fd_full = true});
     for (int64_t i = 71; i < 2800; i += 271) {
-        ck_assert_int_eq(differenced(&s, DX), HELD);
+        ck_assert_int_eq(differenced(&s, DX), OUTCOME_PASS);
         scale_element(&s.outputs.of[DX], i, 1.001);
-        ck_assert_int_eq(differenced(&s, DX), BROKE);
+        ck_assert_int_eq(differenced(&s, DX), OUTCOME_FAIL);
         scale_element(&s.outputs.of[DX], i, 1 / 1.001);
     }
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
 }
 END_TEST
 
@@ -130,7 +130,7 @@ START_TEST(full_differences_in_parts_name_the_wrong_element) {
     Solved s;
     Differences found;
     solve(&s, "layer_norm/f64/7x400", &(Settings){.fd_full = true, .threads = 2});
-    ck_assert_int_gt(problem_parts_for(&s.problem, ROWS * COLS * COLS), 2);
+    ck_assert_int_gt(part_count_for(&s.problem, ROWS * COLS * COLS), 2);
     int64_t wrong = (int64_t)_i * 3 * COLS + 123;
     judged(&s, DX);
     scale_element(&s.outputs.of[DX], wrong, 1.001);
@@ -138,13 +138,13 @@ START_TEST(full_differences_in_parts_name_the_wrong_element) {
     ck_assert_int_eq(found.of[DX].count, (int64_t)ROWS * COLS);
     ck_assert_int_eq(found.of[DX].wrong, 1);
     ck_assert_int_eq(found.of[DX].index, wrong);
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
 }
 END_TEST
 
 /* A right forward that gives out after so many calls. */
 typedef struct {
-    const Problem *problem;
+    const CaseData *problem;
     Group group;
     pthread_t thread;
     int calls_left;
@@ -185,7 +185,7 @@ START_TEST(full_consistency_names_the_wrong_element_on_any_threads) {
     }
     for (int calls = 0; calls < CALLS; calls += 135)
         ck_assert(!consistent(&s, calls, &found));
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
 }
 END_TEST
 

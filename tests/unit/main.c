@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "oracle/fill.h"
+#include "oracle/generate_inputs.h"
 #include "unit.h"
 
 Case case_named(const char *id) {
@@ -13,17 +13,17 @@ Case case_named(const char *id) {
 
 static bool store(void *context, const Expected *expected) {
     const Tensors *outputs = context;
-    values_store(&outputs->of[expected->role], expected->slice, expected->value);
+    values_store(&outputs->of[expected->tensor], expected->slice, expected->value);
     return true;
 }
 
 void solve_under(Solved *s, const char *id, uint64_t conventions, const Settings *settings) {
     Case c = case_named(id);
-    ck_assert(problem_open(&s->problem, &c, conventions, settings));
+    ck_assert(case_data_open(&s->problem, &c, conventions, settings));
     ck_assert(oracle_open(&s->oracle, &s->problem));
-    problem_fill(&s->problem);
+    generate_inputs(&s->problem);
     oracle_save_forward(&s->oracle);
-    ck_assert(problem_tensors(&s->problem, s->problem.roles, &s->outputs));
+    ck_assert(case_data_allocate(&s->problem, s->problem.tensors, &s->outputs));
     ck_assert(oracle_walk(&s->oracle, FORWARD, NULL, store, &s->outputs));
     ck_assert(oracle_walk(&s->oracle, BACKWARD, NULL, store, &s->outputs));
 }

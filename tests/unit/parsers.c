@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "../fuzz/targets.h"
-#include "core/random.h"
+#include "base/random.h"
 #include "unit.h"
 
 static void damage_and_parse(const FuzzTarget *target, Bytes sample, Random *random, Pool *pool) {
@@ -25,7 +25,7 @@ START_TEST(samples_parse_and_damage_does_no_harm) {
     const FuzzTarget *target = &FUZZ_TARGETS[_i];
     Random random = random_start(1, _i);
     Pool pool = {0};
-    Word pattern;
+    Text pattern;
     glob_t found;
     SET_TEXT(pattern.text, "tests/samples/%s/*", target->name);
     ck_assert_int_eq(glob(pattern.text, 0, NULL, &found), 0);

@@ -2,7 +2,7 @@
  * are judged by. The hashes are those of the first release, and must never be changed. */
 #include <inttypes.h>
 
-#include "oracle/fill.h"
+#include "oracle/generate_inputs.h"
 #include "plan/plan.h"
 #include "plan/suite.h"
 #include "unit.h"
@@ -116,13 +116,13 @@ static const struct {
 };
 
 typedef struct {
-    Values value[ROLE_COUNT], budget[ROLE_COUNT];
+    Values value[TENSOR_COUNT], budget[TENSOR_COUNT];
 } Expectations;
 
 static bool keep(void *context, const Expected *expected) {
     const Expectations *kept = context;
-    values_store(&kept->value[expected->role], expected->slice, expected->value);
-    values_store(&kept->budget[expected->role], expected->slice, expected->budget);
+    values_store(&kept->value[expected->tensor], expected->slice, expected->value);
+    values_store(&kept->budget[expected->tensor], expected->slice, expected->budget);
     return true;
 }
 
@@ -135,23 +135,23 @@ static uint64_t hash_values(uint64_t hash, const Values *values) {
 }
 
 static uint64_t hash_expectations(uint64_t hash, const Case *c, uint64_t conventions) {
-    Problem p;
+    CaseData p;
     Oracle oracle;
     Expectations kept;
-    ck_assert(problem_open(&p, c, conventions, &(Settings){0}) && oracle_open(&oracle, &p));
-    problem_fill(&p);
-    FOR_EACH_ROLE (role, p.roles) {
-        int64_t count = role_elements(&p.block, role);
-        kept.value[role] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
-        kept.budget[role] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
+    ck_assert(case_data_open(&p, c, conventions, &(Settings){0}) && oracle_open(&oracle, &p));
+    generate_inputs(&p);
+    FOR_EACH_TENSOR (tensor, p.tensors) {
+        int64_t count = tensor_elements(&p.block, tensor);
+        kept.value[tensor] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
+        kept.budget[tensor] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
     }
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
-        Roles outputs = case_access(c, conventions, d).writes;
+        TensorSet outputs = case_access(c, conventions, d).writes;
         ck_assert(!outputs || oracle_walk(&oracle, d, NULL, keep, &kept));
-        FOR_EACH_ROLE (role, outputs)
-            hash = hash_values(hash_values(hash, &kept.value[role]), &kept.budget[role]);
+        FOR_EACH_TENSOR (tensor, outputs)
+            hash = hash_values(hash_values(hash, &kept.value[tensor]), &kept.budget[tensor]);
     }
-    problem_close(&p);
+    case_data_close(&p);
     return hash;
 }
 
@@ -173,7 +173,7 @@ START_TEST(tolerances_keep_their_hash) {
     Suite suite;
     Error error;
     ck_assert(suite_parse(FILE_TEXT, strlen(FILE_TEXT), &suite, &pool, &error));
-    Settings settings = {.allowances = suite.allowances, .allowance_count = 2, .repeat = 3};
+    Settings settings = {.overrides = suite.overrides, .override_count = 2, .repeat = 3};
     uint64_t hash = settings_hash(&settings);
     ck_assert_msg(hash == 0x19cc3db4222b7c02, "they hash to %#" PRIx64, hash);
     pool_free(&pool);

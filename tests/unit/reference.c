@@ -2,14 +2,14 @@
  * gradients are differences of it at 512 bits, so no formula is shared with the reference. */
 #include <mpfr.h>
 
-#include "oracle/judge.h"
+#include "checks/compare.h"
 #include "unit.h"
 
 enum { BITS = 512, MOST = 128, STEP_EXPONENT = -160 };
 
 typedef struct {
-    const Problem *problem;
-    mpfr_t of[ROLE_COUNT][MOST];
+    const CaseData *problem;
+    mpfr_t of[TENSOR_COUNT][MOST];
     mpfr_t variance[MOST];
 } Exact;
 
@@ -100,7 +100,7 @@ static void update_running(Exact *e) {
     move_towards(e, e->of[RUNNING_VAR], e->variance, n, n - 1);
 }
 
-static void differentiate(Exact *e, Role by, Role into) {
+static void differentiate(Exact *e, TensorId by, TensorId into) {
     MPFR_DECL_INIT(below, BITS);
     double step = ldexp(1, STEP_EXPONENT);
     for (int64_t i = 0; i < e->problem->inputs.of[by].count; i++) {
@@ -114,15 +114,15 @@ static void differentiate(Exact *e, Role by, Role into) {
     }
 }
 
-static void compute_exactly(const Problem *p, const Tensors *outputs) {
+static void compute_exactly(const CaseData *p, const Tensors *outputs) {
     static Exact e;
     MPFR_DECL_INIT(loss, BITS);
     e.problem = p;
-    FOR_EACH_ROLE (role, ALL_ROLES)
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
         for (int i = 0; i < MOST; i++) {
-            const Values *input = &p->inputs.of[role];
-            mpfr_init2(e.of[role][i], BITS);
-            mpfr_set_d(e.of[role][i], i < input->count ? values_at(input, i) : role == GAMMA,
+            const Values *input = &p->inputs.of[tensor];
+            mpfr_init2(e.of[tensor][i], BITS);
+            mpfr_set_d(e.of[tensor][i], i < input->count ? values_at(input, i) : tensor == GAMMA,
                        MPFR_RNDN);
         }
     for (int i = 0; i < MOST; i++)
@@ -131,15 +131,15 @@ static void compute_exactly(const Problem *p, const Tensors *outputs) {
     differentiate(&e, GAMMA, DGAMMA);
     differentiate(&e, BETA, DBETA);
     forward(&e, loss);
-    if ((p->roles & ROLE(RUNNING_MEAN)) && !case_frozen(&p->c))
+    if ((p->tensors & TENSOR(RUNNING_MEAN)) && !case_frozen(&p->c))
         update_running(&e);
     for (int i = 0; i < MOST; i++)
         mpfr_clear(e.variance[i]);
-    FOR_EACH_ROLE (role, ALL_ROLES)
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
         for (int i = 0; i < MOST; i++) {
-            if (i < outputs->of[role].count)
-                ((double *)outputs->of[role].data)[i] = mpfr_get_d(e.of[role][i], MPFR_RNDN);
-            mpfr_clear(e.of[role][i]);
+            if (i < outputs->of[tensor].count)
+                ((double *)outputs->of[tensor].data)[i] = mpfr_get_d(e.of[tensor][i], MPFR_RNDN);
+            mpfr_clear(e.of[tensor][i]);
         }
     mpfr_free_cache();
     e.problem = NULL;
@@ -162,7 +162,7 @@ static const char *const CALLS[] = {"layer_norm/f64/2x19",
 
 /* f64's budget is half for the subject and half for the reference. */
 START_TEST(the_reference_is_within_its_half_of_the_budget) {
-    Word id;
+    Text id;
     Solved s;
     SET_TEXT(id.text, "%s/fill=%s", CALLS[_i / FILL_COUNT], FILL_NAMES[_i % FILL_COUNT]);
     solve(&s, id.text, &(Settings){0});
@@ -170,14 +170,14 @@ START_TEST(the_reference_is_within_its_half_of_the_budget) {
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         Comparisons found;
         ck_assert(judge(&s.oracle, d, &s.outputs, &found));
-        FOR_EACH_ROLE (role, case_access(&s.problem.c, 0, d).writes) {
-            const Comparison *c = &found.of[role];
-            ck_assert_int_eq(c->count, s.outputs.of[role].count);
+        FOR_EACH_TENSOR (tensor, case_access(&s.problem.c, 0, d).writes) {
+            const Comparison *c = &found.of[tensor];
+            ck_assert_int_eq(c->count, s.outputs.of[tensor].count);
             ck_assert_msg(!c->unbounded && c->score <= 0.5, "%s: %s scores %g", id.text,
-                          ROLE_NAMES[role], c->score);
+                          TENSOR_NAMES[tensor], c->score);
         }
     }
-    problem_close(&s.problem);
+    case_data_close(&s.problem);
 }
 END_TEST
 

@@ -1,13 +1,12 @@
 /* The unit tests, a file for each subject matter. */
-#ifndef TESTS_UNIT_H
-#define TESTS_UNIT_H
+#pragma once
 
 /* Check and the planner each have a Suite. */
 #define Suite CheckSuite
 #include <check.h>
 #undef Suite
 
-#include "oracle/expect.h"
+#include "oracle/walk.h"
 
 void add_dtype_tests(TCase *tests);
 void add_fill_tests(TCase *tests);
@@ -24,7 +23,7 @@ Case case_named(const char *id);
 
 /* A filled problem with its oracle, and outputs as a right subject stores them. */
 typedef struct {
-    Problem problem;
+    CaseData problem;
     Oracle oracle;
     Tensors outputs;
 } Solved;
@@ -35,5 +34,3 @@ void solve_under(Solved *solved, const char *id, uint64_t conventions, const Set
 /* A subject that takes every kind of call. */
 #define TAKES_ALL                                                                                  \
     ((Subject){"all", NC_HOST, 31, 15, NC_BIT(CALL_FLAG_COUNT) - 1, .has = {true, true}})
-
-#endif

@@ -1,0 +1,17 @@
+/* Functions of random draws, in plain IEEE arithmetic. libm's results differ between machines,
+ * and even between glibc's own code paths; these do not. */
+#pragma once
+
+#include <stdint.h>
+
+static inline double uniform_from(uint32_t draw) {
+    return ((double)draw + 0.5) * 0x1p-32;
+}
+
+/* One standard normal value from each draw. */
+void normals_from(const uint32_t *draws, double *z, int64_t count);
+
+/* The value that a standard normal exceeds with probability p, for p up to 1/2. */
+double normal_above(double p);
+
+double power_of_two(double exponent);

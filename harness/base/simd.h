@@ -1,0 +1,27 @@
+/* Marks a function whose loops are worth compiling once for each instruction set. The build
+ * allows neither reassociation nor FMA contraction, so every copy gives the same bits. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+/* A helper of such a function, which would get the plainest instructions if it were left apart. */
+#define IN_VECTORIZED __attribute__((always_inline)) static inline
+
+static inline uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline double double_from(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}

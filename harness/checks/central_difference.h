@@ -1,0 +1,76 @@
+/* One central difference of a forward, and its comparison with a subject's gradient. It takes
+ * no value from the analytic backward, only the budget that the gradient is allowed.
+ * docs/budget.md derives the step and the bounds. */
+#pragma once
+
+#include "checks/compare.h"
+
+/* How the subject's gradients fared over many probes. */
+typedef struct {
+    Comparison
+        of[TENSOR_COUNT]; /* dx, dgamma and dbeta; `index` is an element of the worst probe */
+    const char *along;    /* the direction of dx's worst probe; NULL for a single element */
+} Differences;
+
+Outcome differences_outcome(const Differences *differences);
+
+/* One side of a difference: a forward's y, and how far rounding may have moved it. */
+typedef struct {
+    const double *y, *e_y;
+} Point;
+
+/* One element's share of a central difference of the sum of dy * y, and of its rounding. */
+static inline double change_term(double dy, double plus, double minus) {
+    return dy * (plus - minus) / 2;
+}
+
+static inline double rounding_term(double dy, double e_plus, double e_minus) {
+    return fabs(dy) * (e_plus + e_minus) / 2;
+}
+
+typedef struct {
+    const Group *base;       /* as oracle_gradient leaves it */
+    const DtypeInfo *format; /* of the forward that is differenced */
+    double fixed_step;       /* or 0 */
+    Rule rule;
+    double *dx, *e_dx; /* the subject's, less whatever was added to it */
+    double *p, *plus, *minus, *w, *terms;
+    double best_tau, tau;
+    double sum_w, sum_w_xhat;
+    bool has_nan; /* in dx, where its budget is bounded */
+    const char *along;
+    int64_t element;
+} Probe;
+
+bool probe_open(Probe *probe, Oracle *o, Dtype dtype, Pool *pool);
+
+/* The number of directions that dx is probed along, and of groups that it is probed in. */
+int64_t probe_directions(const CaseData *p, int64_t most_columns);
+int64_t probe_groups(const CaseData *p);
+int64_t probe_group(const CaseData *p, int64_t number);
+
+/* Takes up the group that oracle_gradient left. `e_y` is that of the forward to be differenced. */
+void probe_enter(Probe *probe, const Oracle *o, const Values *dx, const double *e_y);
+
+/* Steps `x` both ways, into plus and minus. Directions are taken in order, from 0. False if no
+ * useful step exists in this format. */
+bool probe_step(Probe *probe, int64_t direction, int64_t most_columns, const double *x);
+
+/* Stores those elements of a group's array that the step moves, into the whole tensor. */
+void probe_store(const Probe *probe, const Values *to, const double *from);
+
+/* It shares only `p` with probe_step, so a copy with its own can be judged during the next step. */
+void probe_judge(const Probe *probe, Point plus, Point minus, Differences *differences);
+
+/* y is linear in gamma and beta, so one step of all their entries gives the whole gradient. */
+typedef struct {
+    ParameterSums estimate, rounding;
+} ParameterProbe;
+
+bool parameter_probe_open(ParameterProbe *probe, const CaseData *p, Pool *pool);
+void parameter_probe_add(const ParameterProbe *probe, const Group *g, Point plus, Point minus);
+
+/* `steps` holds each entry's step, or is NULL for steps of 1. */
+void parameter_probe_judge(const ParameterProbe *probe, const Oracle *o, TensorId tensor,
+                           const Values *got, const double *steps, Rule rule,
+                           Differences *differences);

@@ -1,0 +1,142 @@
+#include "checks/compare.h"
+
+enum { CHUNK = 512 };
+
+VECTORIZED void score_elements(const double *got, const double *want, const double *budget,
+                               int64_t count, const DtypeInfo *format, bool exact, double *scores) {
+    const DtypeInfo f = *format;
+    double allowance = exact ? 0 : 1;
+    for (int64_t i = 0; i < count; i++) {
+        /* Infinity stands for the first power of two out of range, and for all beyond it. */
+        bool infinite = fabs(got[i]) >= f.top;
+        double stored = infinite ? copysign(f.top, got[i]) : got[i];
+        double target = (infinite & (fabs(want[i]) > f.top)) ? copysign(f.top, want[i]) : want[i];
+        /* The spacing halves just below a power of two, so it is taken on the target's side. */
+        double inward = (target - stored) * stored < 0 ? 1 - 0x1p-53 : 1;
+        double excess = fabs(stored - target) - allowance * half_ulp(stored * inward, &f);
+        double share = excess <= 0 ? 0 : excess / budget[i];
+        share = share >= 0 ? share : INFINITY; /* NaN never passes */
+        scores[i] = budget[i] < INFINITY ? share : 0;
+    }
+}
+
+VECTORIZED static bool any_over(const double *values, int64_t count, double limit) {
+    int64_t over = 0;
+    for (int64_t i = 0; i < count; i++)
+        over += !(values[i] <= limit);
+    return over > 0;
+}
+
+/* Whether every budget is bounded and no score is over `limit`. It is quicker than scoring, and
+ * says no where that is a close call. */
+VECTORIZED static bool plainly_within(const double *got, const double *want, const double *budget,
+                                      int64_t count, const DtypeInfo *format, bool exact,
+                                      double limit) {
+    const DtypeInfo f = *format;
+    double allowance = exact ? 0 : 1;
+    double share = limit * (1 - 0x1p-50);
+    int64_t within = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double excess = fabs(got[i] - want[i]) - allowance * half_ulp(got[i] * (1 - 0x1p-53), &f);
+        within += (excess <= share * budget[i]) & (fabs(got[i]) < f.top) & (budget[i] <= 0x1p1023);
+    }
+    return within == count;
+}
+
+static void test_zeros(Comparison *comparison, const double *want, const double *budget,
+                       int64_t count, const DtypeInfo *format, bool exact) {
+    static const double ZEROS[CHUNK];
+    double scores[CHUNK];
+    score_elements(ZEROS, want, budget, count, format, exact, scores);
+    comparison->rejects_zeros = any_over(scores, count, 1);
+    for (int64_t i = 0; i < count && !comparison->nonzero; i++)
+        comparison->nonzero = round_to(want[i], format) != 0;
+}
+
+/* Compares the elements from `first` of the slice on, which are `got`. */
+static void compare_chunk(Comparison *comparison, const Expected *expected, int64_t first,
+                          const double *got, int64_t count, const DtypeInfo *format, bool exact) {
+    const double *want = expected->value + first;
+    const double *budget = expected->budget + first;
+    comparison->count += count;
+    if (!comparison->rejects_zeros)
+        test_zeros(comparison, want, budget, count, format, exact);
+    if (plainly_within(got, want, budget, count, format, exact, MIN(comparison->score, 1)))
+        return;
+    double scores[CHUNK];
+    score_elements(got, want, budget, count, format, exact, scores);
+    comparison->unbounded |= any_over(budget, count, 0x1p1023);
+    for (int64_t i = 0; i < count; i++) {
+        if (scores[i] > 1 && comparison->wrong++ == 0)
+            comparison->first_wrong = slice_index(expected->slice, first + i);
+        comparison->wrong_nans += scores[i] > 1 && isnan(got[i]);
+        if (scores[i] > comparison->score) {
+            comparison->score = scores[i];
+            comparison->got = got[i];
+            comparison->want = want[i];
+            comparison->budget = budget[i];
+            comparison->index = slice_index(expected->slice, first + i);
+        }
+    }
+}
+
+void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact) {
+    Slice all = expected->slice;
+    double loaded[CHUNK];
+    for (int64_t piece = 0, at = 0; piece < all.pieces && all.length;) {
+        Slice part = {all.first + piece * all.step + at, MIN(CHUNK, all.length - at), 1, all.step};
+        if (all.length <= CHUNK)
+            part.pieces = MIN(CHUNK / all.length, all.pieces - piece);
+        values_load(got, part, loaded);
+        values_prefetch(got, part.first + 2 * (int64_t)CHUNK, part.length);
+        compare_chunk(comparison, expected, piece * all.length + at, loaded,
+                      part.length * part.pieces, &DTYPES[got->dtype], exact);
+        at = at + part.length < all.length ? at + part.length : 0;
+        piece += at ? 0 : part.pieces;
+    }
+}
+
+typedef struct {
+    const Tensors *got;
+    const Settings *settings;
+    Comparisons comparisons;
+} Judging;
+
+static bool visit(void *context, const Expected *expected) {
+    Judging *judging = context;
+    compare(&judging->comparisons.of[expected->tensor], &judging->got->of[expected->tensor],
+            expected, judging->settings->of[expected->tensor].rule.set);
+    return true;
+}
+
+void comparison_merge(Comparison *all, const Comparison *later) {
+    Comparison earlier = *all;
+    *all = later->score > earlier.score ? *later : earlier;
+    all->count = earlier.count + later->count;
+    all->wrong = earlier.wrong + later->wrong;
+    all->wrong_nans = earlier.wrong_nans + later->wrong_nans;
+    all->first_wrong = earlier.wrong ? earlier.first_wrong : later->first_wrong;
+    all->unbounded = earlier.unbounded || later->unbounded;
+    all->nonzero = earlier.nonzero || later->nonzero;
+    all->rejects_zeros = earlier.rejects_zeros || later->rejects_zeros;
+}
+
+bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons) {
+    Judging judgings[MOST_PARTS];
+    int parts = part_count(o->problem);
+    for (int part = 0; part < parts; part++)
+        judgings[part] = (Judging){got, .settings = &o->problem->settings};
+    bool whole = oracle_walk_parts(o, direction, visit, judgings, sizeof *judgings);
+    *comparisons = judgings->comparisons;
+    for (int part = 1; part < parts; part++)
+        FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
+            comparison_merge(&comparisons->of[tensor], &judgings[part].comparisons.of[tensor]);
+    return whole;
+}
+
+Outcome comparison_outcome(const Comparison *comparison) {
+    if (comparison->wrong)
+        return OUTCOME_FAIL;
+    bool zeros_pass = comparison->nonzero && !comparison->rejects_zeros;
+    return comparison->unbounded || zeros_pass ? OUTCOME_INCONCLUSIVE : OUTCOME_PASS;
+}

@@ -1,0 +1,37 @@
+/* The pass rule: an element passes if some number within its budget of the reference rounds to it.
+ */
+#pragma once
+
+#include "oracle/walk.h"
+#include "results/case_result.h"
+
+typedef struct {
+    int64_t count, wrong;
+    int64_t wrong_nans, first_wrong;
+    /* The element that needs the largest share of its budget. */
+    double score, got, want, budget;
+    int64_t index;
+    bool unbounded;     /* some budget is */
+    bool nonzero;       /* the rounded reference is not all zeros */
+    bool rejects_zeros; /* all zeros would fail */
+} Comparison;
+
+typedef struct {
+    Comparison of[TENSOR_COUNT];
+} Comparisons;
+
+/* The share of its budget that each element needs; over 1 fails. With `exact`, rounding to
+ * `format` gets no allowance of its own, as under the familiar atol and rtol rule. */
+void score_elements(const double *got, const double *want, const double *budget, int64_t count,
+                    const DtypeInfo *format, bool exact, double *scores);
+
+/* Adds some elements of an output to its comparison. */
+void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact);
+
+/* Adds a comparison of the elements that come after. */
+void comparison_merge(Comparison *all, const Comparison *later);
+
+/* Compares every output of one direction with the reference. */
+bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons);
+
+Outcome comparison_outcome(const Comparison *comparison);

@@ -1,0 +1,109 @@
+#include "checks/failure_text.h"
+
+Text describe_outside(int64_t offset, size_t bytes, size_t element_size) {
+    int64_t beyond = offset < 0 ? -offset - 1 : offset - (int64_t)bytes;
+    int64_t count = beyond / (int64_t)element_size + 1;
+    Text word;
+    SET_TEXT(word.text, "%s %s%s %s", count_text(count).text,
+             element_size == 1 ? "byte" : "element", count == 1 ? "" : "s",
+             offset < 0 ? "before its start" : "past its end");
+    return word;
+}
+
+/* "got 1.33413, want 1.335", with enough digits to tell the two apart. */
+static Text describe_pair(double got, double want) {
+    double apart = fabs(got - want) / fabs(want);
+    int digits = apart > 0 && apart < 1e-4 ? (int)MIN(2.5 - log10(apart), 17) : 6;
+    Text word;
+    SET_TEXT(word.text, "got %.*g, want %.*g", digits, isnan(got) ? NAN : got, digits, want);
+    return word;
+}
+
+static Text describe_score(double score) {
+    Text word = {""};
+    if (score < 100)
+        SET_TEXT(word.text, " %.3gx", score);
+    else if (score < 1e15)
+        SET_TEXT(word.text, " %sx", count_text((int64_t)score).text);
+    return word;
+}
+
+static Failure failure_at(Check check, TensorId tensor, const Comparison *worst) {
+    return (Failure){.check = check,
+                     .tensor = tensor,
+                     .has_element = true,
+                     .index = worst->index,
+                     .got = worst->got,
+                     .want = worst->want,
+                     .budget = worst->budget};
+}
+
+bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure) {
+    TensorSet wrong = 0;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        wrong |= comparisons->of[tensor].wrong ? TENSOR(tensor) : 0;
+    TensorId first = first_computed(wrong);
+    if (!wrong)
+        return false;
+    const Comparison *worst = &comparisons->of[first];
+    *failure = failure_at(CHECK_REFERENCE, first, worst);
+    failure->wrong = wrong;
+    SET_TEXT(failure->message, "%s: %s of %s elements%s outside their budget; worst%s at %s: %s",
+             TENSOR_NAMES[first], count_text(worst->wrong).text, count_text(worst->count).text,
+             c->tile && worst->count < tensor_elements(c, first) ? " of the tile" : "",
+             describe_score(worst->score).text, position_text(c, first, worst->index).text,
+             describe_pair(worst->got, worst->want).text);
+    return true;
+}
+
+static Failure describe_differences(const Case *c, Check check, const Differences *differences) {
+    TensorId tensor = differences->of[DX].wrong       ? DX
+                      : differences->of[DGAMMA].wrong ? DGAMMA
+                                                      : DBETA;
+    const Comparison *worst = &differences->of[tensor];
+    Failure failure = failure_at(check, tensor, worst);
+    SET_TEXT(failure.message, "%s: %s of %s differences of %s forward disagree; worst%s ",
+             TENSOR_NAMES[tensor], count_text(worst->wrong).text, count_text(worst->count).text,
+             check == CHECK_CONSISTENCY ? "its own" : "the float64",
+             describe_score(worst->score).text);
+    if (tensor == DX && differences->along)
+        APPEND(failure.message, "along %s in the group ", differences->along);
+    APPEND(failure.message, "at %s: %s", position_text(c, tensor, worst->index).text,
+           describe_pair(worst->got, worst->want).text);
+    return failure;
+}
+
+void note_differences(const Case *c, Check check, const Differences *differences,
+                      PassResult *pass) {
+    Outcome outcome = differences_outcome(differences);
+    if (outcome != OUTCOME_FAIL) {
+        pass_note(pass, check, outcome);
+        return;
+    }
+    Failure failure = describe_differences(c, check, differences);
+    pass_fail(pass, &failure);
+}
+
+void note_reference(const Case *c, const Comparisons *comparisons, CaseResult *result,
+                    PassResult *pass) {
+    Failure failure;
+    pass_note(pass, CHECK_REFERENCE, OUTCOME_PASS);
+    if (describe_comparisons(c, comparisons, &failure))
+        pass_fail(pass, &failure);
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
+        const Comparison *comparison = &comparisons->of[tensor];
+        result->score = MAX(result->score, comparison->score);
+        /* A mean may well be near zero; it is y that must be told from zeros. */
+        bool excused = (TENSOR(tensor) & (SAVED_STATISTICS | RUNNING_STATISTICS)) &&
+                       (comparisons->of[Y].count || !comparison->unbounded);
+        if (excused || comparison_outcome(comparison) != OUTCOME_INCONCLUSIVE ||
+            any_failed(pass->outcomes))
+            continue;
+        pass_note(pass, CHECK_REFERENCE, OUTCOME_INCONCLUSIVE);
+        SET_TEXT(pass->skipped, "inconclusive: %s",
+                 !comparison->unbounded ? "all zeros would be within the budget too"
+                 : c->fill == FILL_GIVEN
+                     ? "an input is not finite, or rounding could swallow the whole variance"
+                     : "rounding could swallow the whole variance");
+    }
+}

@@ -1,0 +1,67 @@
+/* `compare`: the verdict on one call that was made elsewhere. */
+#include <stdlib.h>
+
+#include "cli/replay_command.h"
+#include "cli/session.h"
+#include "dumps/dump.h"
+#include "explain/explain.h"
+
+static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
+    const Request *r = &o->request;
+    if (o->operand_count != 1 || o->extra_count || __builtin_popcount(r->ops) != 1)
+        return FAIL(
+            error,
+            "compare takes one folder and one op, as in `normcheck compare DIR --op rms_norm`");
+    if (__builtin_popcount(r->dtypes) > 1 || r->eps_count > 1)
+        return FAIL(error, "the files are of one call; give one --dtype and one --eps");
+    *hints = (DumpHints){(Op)__builtin_ctz(r->ops),
+                         r->dtypes ? (Dtype)__builtin_ctz(r->dtypes) : DTYPE_COUNT,
+                         r->has_axis,
+                         r->axis,
+                         r->groups,
+                         r->eps_count ? r->eps[0] : DEFAULT_EPS,
+                         o->momentum,
+                         o->conventions};
+    return true;
+}
+
+static bool judge_into(Session *s, const Dump *dump) {
+    Run *run = &s->run;
+    ElementDetails *details = pool_zeros(&run->pool, DIRECTION_COUNT, sizeof *details);
+    SubjectRun *subject = run->subjects = pool_take(&run->pool, 1, sizeof *subject);
+    if (!details || !subject)
+        return false;
+    run->suite = "files";
+    run->subject_count = 1;
+    *subject = (SubjectRun){dump->subject, .named = true, .cases = malloc(sizeof(Case)),
+                            .records = calloc(1, sizeof(Record)), .details = details};
+    CaseResult result;
+    if (!subject->cases || !subject->records || !dump_judge(dump, &run->settings, &result, details))
+        return false;
+    subject->cases[subject->count++] = dump->c;
+    if (!record_keep(run, subject->records, &result) ||
+        !explain_failures(subject, NULL, &run->settings, &run->pool))
+        return false;
+    for (FailureGroup *g = subject->groups; g < subject->groups + subject->group_count; g++) {
+        g->replay = compare_command(s->options, &run->pool);
+        g->details = *details[g->direction].pattern ? &details[g->direction] : NULL;
+    }
+    return true;
+}
+
+ExitCode command_compare(const Options *options, Error *error) {
+    DumpHints hints;
+    if (!read_hints(options, &hints, error))
+        return EXIT_USAGE;
+    Session session;
+    Dump dump = {0};
+    ExitCode code = EXIT_USAGE;
+    if (session_open(&session, options, error) && dump_read(&dump, options->operands[0], error) &&
+        dump_interpret(&dump, &hints, error)) {
+        session.run.pool.exhausted |= !judge_into(&session, &dump);
+        code = session_report(&session, write_explanation, error);
+    }
+    pool_free(&dump.pool);
+    session_close(&session);
+    return code;
+}

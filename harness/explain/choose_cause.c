@@ -1,0 +1,249 @@
+/* Any one case can fit a hypothesis by chance. A cause is named when nearly all the failures fit
+ * it, and enough of them could have refuted it. */
+#include <stdlib.h>
+
+#include "diagnose/diagnose.h"
+#include "explain/investigation.h"
+
+/* Below this many telling failures, more are sought. */
+enum { ENOUGH = 24 };
+
+/* And below this many, no loose hypothesis can be named, so the surest source comes first. */
+enum { FEWEST = 6 };
+
+/* With one or two elements in a group, or one value, many faults come to the same. */
+static bool is_telling(const Case *c) {
+    return case_view(c).group_size > 2 && c->fill != FILL_CONSTANT;
+}
+
+typedef struct {
+    int64_t weighed, fits, sharp;
+    int64_t mild; /* fits on data that does not cancel */
+} Support;
+
+typedef enum { ALL_TELLING, OWN_TELLING, OWN_ANY } Among;
+
+static bool counts(const Observation *t, int finding, Among among) {
+    return t->finding == finding && t->failure && t->failure->evidence.taken &&
+           (among == ALL_TELLING || t->record >= 0) && (among == OWN_ANY || is_telling(&t->c));
+}
+
+static Support support(const Investigation *investigation, int finding, int hypothesis,
+                       Among among) {
+    Support s = {0};
+    for (const Observation *t = investigation->trials;
+         t < investigation->trials + investigation->count; t++)
+        if (counts(t, finding, among)) {
+            s.weighed++;
+            s.fits += set_has(&t->failure->evidence.fits, hypothesis);
+            s.mild += set_has(&t->failure->evidence.fits, hypothesis) && t->c.fill != FILL_OFFSET &&
+                      t->c.fill != FILL_PLATEAU;
+            s.sharp += set_has(&t->failure->evidence.fits_sharply, hypothesis);
+        }
+    return s;
+}
+
+static void try_for(Investigation *investigation, int finding, Case c) {
+    const Finding *f = &investigation->findings[finding];
+    Observation *t = try_case(investigation, c, f->group.direction);
+    if (t && finding_covers(f, t->failure))
+        t->finding = finding;
+}
+
+static int64_t admitted_width(const Investigation *investigation, Op op, int64_t width) {
+    int64_t multiple = subject_limits_width(investigation->subject, op)
+                           ? MAX(investigation->subject->cols_multiple, 1)
+                           : 1;
+    return (width + multiple - 1) / multiple * multiple;
+}
+
+/* Diagnoses the failures that were too large to be done in passing, then tries the first of them on
+ * other seeds, and then its neighbours. */
+static void seek_more(Investigation *investigation, int finding) {
+    static const int64_t WIDTHS[] = {6, 13, 37, 100, 203, 12, 770, 1500};
+    static const Fill FILLS[] = {FILL_VARIED, FILL_NORMAL, FILL_TINY, FILL_OFFSET};
+    int64_t own = investigation->count;
+    Case first = investigation->run->cases[investigation->findings[finding].group.shown];
+    allow_seconds(investigation, 1);
+    for (int64_t i = 0, tried = 0; i < own && tried < ENOUGH / 2; i++)
+        if (investigation->trials[i].finding == finding &&
+            !investigation->trials[i].failure->evidence.taken) {
+            try_for(investigation, finding, investigation->trials[i].c);
+            tried++;
+        }
+    allow_seconds(investigation, 3);
+    for (int round = 1;
+         round <= FEWEST && support(investigation, finding, 0, ALL_TELLING).weighed < FEWEST;
+         round++) {
+        Case c = first;
+        c.seed += 2 * ENOUGH + (uint64_t)round;
+        try_for(investigation, finding, c);
+    }
+    View view = case_view(&first);
+    allow_seconds(investigation, 1);
+    for (int round = 0; round < 2 * ENOUGH && has_time(investigation); round++) {
+        int64_t rows = round % 3 == 1 ? 3 + round % 7 : MAX(view.groups, 1) + round % 5;
+        int64_t width = round % 3 == 1 ? WIDTHS[round / 3 % COUNT_OF(WIDTHS)]
+                                       : view.group_size + (round % 2 ? 0 : 1 + round);
+        Case c = round % 3
+                     ? case_resized(&first, rows, admitted_width(investigation, first.op, width))
+                     : first;
+        c.fill = round % 2 ? first.fill : FILLS[round / 2 % COUNT_OF(FILLS)];
+        c.seed += (uint64_t)round + 1;
+        try_for(investigation, finding, c);
+    }
+}
+
+/* Narrow products in dgamma alone cannot be told from narrow partial sums, unless y has them too.
+ */
+static bool only_in_sums(const Investigation *investigation, int finding, int hypothesis) {
+    for (const Observation *t = investigation->trials;
+         t < investigation->trials + investigation->count; t++)
+        if (t->failure && t->direction == FORWARD &&
+            set_has(&t->failure->evidence.fits, hypothesis))
+            return false;
+    return !(investigation->findings[finding].wrong & ~(TENSOR(DGAMMA) | TENSOR(DBETA)));
+}
+
+static bool is_convincing(const Investigation *investigation, int finding, int hypothesis,
+                          Support all) {
+    Support own = support(investigation, finding, hypothesis, OWN_TELLING);
+    own = own.weighed ? own : support(investigation, finding, hypothesis, OWN_ANY);
+    Cause cause = hypothesis_cause(hypothesis);
+    /* A loose hypothesis fits much by vagueness, so next to nothing may contradict it. */
+    double share = cause == CAUSE_NARROW_INTERMEDIATES ? 1
+                   : hypothesis_is_loose(hypothesis)   ? 0.97
+                                                       : 0.85;
+    int64_t sharp = cause == CAUSE_INTERMEDIATE_OVERFLOW ? 0
+                    : hypothesis_is_loose(hypothesis)    ? 4
+                                                         : 2;
+    /* Narrow arithmetic shows on any data; what shows only where terms cancel is something else. */
+    if ((cause == CAUSE_NARROW_INTERMEDIATES || cause == CAUSE_NARROW_ACCUMULATOR) &&
+        3 * all.mild < all.fits)
+        return false;
+    if (cause == CAUSE_NARROW_INTERMEDIATES && only_in_sums(investigation, finding, hypothesis))
+        return false;
+    return all.fits >= 2 && all.sharp >= sharp && (double)all.fits >= share * (double)all.weighed &&
+           (double)own.fits >= share * (double)own.weighed;
+}
+
+/* The free parameter's commonest value, if it is common enough to be the kernel's own. */
+static bool agree_on_parameter(const Investigation *investigation, int finding, int hypothesis,
+                               double *value) {
+    enum { SAMPLE = 200 };
+    double values[SAMPLE];
+    int count = 0;
+    int most = 0;
+    for (const Observation *t = investigation->trials;
+         t < investigation->trials + investigation->count && count < SAMPLE; t++)
+        if (counts(t, finding, ALL_TELLING) && set_has(&t->failure->evidence.fits, hypothesis))
+            values[count++] = t->failure->evidence.fitted;
+    for (int i = 0; i < count; i++) {
+        int same = 0;
+        for (int j = 0; j < count; j++)
+            same += values[i] == values[j];
+        *value = same > most ? values[i] : *value;
+        most = MAX(most, same);
+    }
+    return 2 * most > count;
+}
+
+static int best_hypothesis(const Investigation *investigation, int finding, double *fitted) {
+    int best = NO_HYPOTHESIS;
+    int64_t most = 0;
+    for (int h = 0; h < hypothesis_count(); h++) {
+        if (best != NO_HYPOTHESIS && hypothesis_is_loose(h))
+            break; /* they come last, and only if nothing exact will do */
+        Support all = support(investigation, finding, h, ALL_TELLING);
+        if (all.fits > most && is_convincing(investigation, finding, h, all) &&
+            (!hypothesis_is_fitted(h) || agree_on_parameter(investigation, finding, h, fitted))) {
+            best = h;
+            most = all.fits;
+        }
+    }
+    return best;
+}
+
+/* With no way to run more, one case must do. It names a cause if it has enough elements to rule
+ * out chance, and no other cause fits as well. */
+static int lone_hypothesis(const Investigation *investigation, int finding) {
+    Finding *f = &investigation->findings[finding];
+    const Case *c = &investigation->run->cases[f->group.shown];
+    const Evidence *evidence =
+        &investigation->run->records[f->group.shown].failures[f->group.direction]->evidence;
+    int best = NO_HYPOTHESIS;
+    for (int h = 0; h < hypothesis_count() && is_telling(c) && case_elements(c) >= 16; h++) {
+        bool vague = hypothesis_is_loose(h) || hypothesis_is_fitted(h);
+        if (!set_has(&evidence->fits_sharply, h) || (vague && best != NO_HYPOTHESIS))
+            continue;
+        /* A wider budget takes in a stray element too, but a loss of precision is never that rare.
+         */
+        if (vague && (case_view(c).groups < 4 || evidence->wrong_share < 0.02))
+            continue;
+        if (hypothesis_cause(h) == CAUSE_NARROW_INTERMEDIATES &&
+            only_in_sums(investigation, finding, h))
+            continue;
+        if (best != NO_HYPOTHESIS && hypothesis_cause(h) != hypothesis_cause(best))
+            return NO_HYPOTHESIS;
+        best = best == NO_HYPOTHESIS ? h : best;
+    }
+    f->fitted = evidence->fitted;
+    return best;
+}
+
+/* Wrong values that change from call to call are a race, unless rounding in another order, by
+ * atomic additions in 16 bits say, accounts for them. Such rounding spoils nearly every call. */
+static void consider_race(Investigation *investigation, int finding) {
+    Finding *f = &investigation->findings[finding];
+    int64_t weighed = 0;
+    int64_t varying = 0;
+    int64_t sometimes_right = 0;
+    int64_t steady_repeats = 0;
+    for (const Observation *t = investigation->trials;
+         t < investigation->trials + investigation->count; t++) {
+        if (t->finding != finding ||
+            !(t->failure->evidence.taken || t->failure->symptom == SAW_VARYING))
+            continue;
+        weighed++;
+        varying += t->failure->evidence.varies;
+        sometimes_right += t->failure->evidence.sometimes_right;
+        steady_repeats += t->failure->symptom == SAW_VARYING && !t->failure->evidence.varies;
+    }
+    bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_is_loose(f->hypothesis) &&
+                    2 * sometimes_right <= weighed;
+    /* An index that leaves a tensor of the subject's own finds other values each time. */
+    bool race =
+        varying && 10 * varying >= weighed && !rounding && f->group.cause != CAUSE_GAMMA_INDEX;
+    /* Right with NaNs all round, and steadily wrong with numbers: it reads what it should not. */
+    bool stale = !race && steady_repeats && 2 * steady_repeats > weighed;
+    if (!race && !stale)
+        return;
+    f->hypothesis = NO_HYPOTHESIS;
+    f->group.cause = race ? CAUSE_RACE : CAUSE_UNINITIALIZED_READ;
+    f->explained = race ? varying : steady_repeats;
+    f->weighed = weighed;
+}
+
+bool hypothesis_covers(const Investigation *investigation, int hypothesis, int finding) {
+    Support s = support(investigation, finding, hypothesis, ALL_TELLING);
+    return s.fits && (double)s.fits >= 0.85 * (double)s.weighed;
+}
+
+void choose_cause(Investigation *investigation, int finding) {
+    if (support(investigation, finding, 0, ALL_TELLING).weighed < ENOUGH)
+        seek_more(investigation, finding);
+    Finding *f = &investigation->findings[finding];
+    f->hypothesis = !investigation->workers && investigation->run->count == 1
+                        ? lone_hypothesis(investigation, finding)
+                        : best_hypothesis(investigation, finding, &f->fitted);
+    if (f->hypothesis != NO_HYPOTHESIS) {
+        Support own = support(investigation, finding, f->hypothesis, OWN_ANY);
+        Support shown = own.weighed >= ENOUGH
+                            ? own
+                            : support(investigation, finding, f->hypothesis, ALL_TELLING);
+        f->group.cause = hypothesis_cause(f->hypothesis);
+        f->explained = shown.fits;
+        f->weighed = shown.weighed;
+    }
+    consider_race(investigation, finding);
+}

@@ -1,0 +1,236 @@
+/* Finds a few conditions that all of a group's failures meet, and many passing cases do not. */
+#include <inttypes.h>
+
+#include "explain/investigation.h"
+#include "model/case_tensors.h"
+
+/* A condition is a property of a case, with the values that the failures have for it. */
+enum { ROWS, COLS, ELEMENTS, RANK, BATCH, LEADING_AXES, GROUP_AXES, EPS, QUANTITIES };
+enum { STEPS = 10 }; /* of 2, 4, ... 1024 */
+enum {
+    COLS_STEP,
+    ROWS_STEP = STEPS,
+    COLS_POWER = 2 * STEPS,
+    OPTION,
+    PADDED = OPTION + OPTION_COUNT,
+    UNALIGNED,
+    LAST,
+    MIXED,
+    OP,
+    DTYPE,
+    FILL,
+    KINDS
+};
+
+static double quantity(const Case *c, int which) {
+    View v = case_view(c);
+    int long_axes[2] = {0};
+    for (int axis = 0; OPS[c->op].by_rows && axis < c->shape.rank; axis++)
+        long_axes[axis >= c->axis] += c->shape.dims[axis] > 1;
+    const double values[] = {
+        (double)v.groups, (double)v.group_size, (double)v.elements, c->shape.rank,
+        (double)v.N,      long_axes[0],         long_axes[1],       c->eps};
+    return values[which];
+}
+
+static int kind(const Case *c, int which) {
+    View v = case_view(c);
+    if (which < COLS_POWER)
+        return (which < ROWS_STEP ? v.group_size : v.groups) % (2 << which % STEPS) != 0;
+    if (which >= OPTION && which < PADDED)
+        return (int)(c->options >> (which - OPTION) & 1);
+    const int values[] = {case_padded(c) != 0,
+                          (case_needs(c) & NC_UNALIGNED) != 0,
+                          c->channels_last != 0,
+                          (case_needs(c) & NC_MIXED_LAYOUTS) != 0,
+                          (int)c->op,
+                          (int)c->dtype,
+                          (int)c->fill};
+    return which == COLS_POWER ? (v.group_size & (v.group_size - 1)) != 0 : values[which - PADDED];
+}
+
+typedef struct {
+    enum { AMONG, AT_LEAST, AT_MOST } test;
+    int which;
+    double limit;
+    unsigned among;
+} Condition;
+
+enum { CONDITIONS = KINDS + 2 * QUANTITIES, MOST_NAMED = 3 };
+
+static bool meets(const Case *c, const Condition *condition) {
+    if (condition->test == AMONG)
+        return condition->among >> kind(c, condition->which) & 1;
+    double value = quantity(c, condition->which);
+    return condition->test == AT_LEAST ? value >= condition->limit : value <= condition->limit;
+}
+
+static Text describe_quantity(const Condition *c, bool by_rows) {
+    static const char *const NAMES[][2] = {{"groups in all", "rows"},
+                                           {"group size", "cols"},
+                                           {"elements", "elements"},
+                                           {"rank", "rank"},
+                                           {"batch", "rows"},
+                                           {"", "outer axes longer than 1"},
+                                           {"", "normalized axes longer than 1"},
+                                           {"eps", "eps"}};
+    const char *name = NAMES[c->which][by_rows || !*NAMES[c->which][0]];
+    Text word;
+    if (c->which == EPS)
+        SET_TEXT(word.text, "eps %s %s",
+                 c->test == AT_LEAST ? ">=" : "<=", number_text(c->limit).text);
+    else if (c->test == AT_LEAST)
+        SET_TEXT(word.text, "%s > %.0f", name, c->limit - 1);
+    else
+        SET_TEXT(word.text, "%s %s %.0f", name, c->limit > 0 ? "<=" : "==", c->limit);
+    return word;
+}
+
+static Text describe_condition(const Condition *c, bool by_rows) {
+    static const char *const FLAGS[][2] = {
+        {"gamma is present", "gamma is absent"},
+        {"beta is present", "beta is absent"},
+        {"RMS norm has no beta", "RMS norm has a beta"},
+        {"dx is wanted", "dx is not wanted"},
+        {"dgamma is wanted", "dgamma is not wanted"},
+        {"dbeta is wanted", "dbeta is not wanted"},
+        {"it is training", "it is inference"},
+        {"there are no running statistics", "there are running statistics"},
+        {"there is no residual", "there is a residual"},
+        {"there is no dsum", "there is a dsum"},
+        {"y is not over x", "y is over x"},
+        {"dx is not over dy", "dx is over dy"},
+        {"no stream is given", "a stream is given"},
+        {"tensors end at a guard", "tensors start at a guard"},
+        {"rows are dense", "rows are padded"},
+        {"tensors are aligned", "a tensor is unaligned"},
+        {"tensors are contiguous", "a tensor is channels-last"},
+        {"layouts are alike", "layouts are mixed"}};
+    if (c->test != AMONG)
+        return describe_quantity(c, by_rows);
+    Text word;
+    bool yes = c->among == 2;
+    const char *size = by_rows ? "cols" : "group size";
+    if (c->which < COLS_POWER)
+        SET_TEXT(word.text, "%s %% %d %s 0",
+                 c->which < ROWS_STEP ? size
+                 : by_rows            ? "rows"
+                                      : "groups in all",
+                 2 << c->which % STEPS, yes ? "!=" : "==");
+    else if (c->which == COLS_POWER)
+        SET_TEXT(word.text, "%s is %sa power of two", size, yes ? "not " : "");
+    else if (c->which < OP)
+        SET_TEXT(word.text, "%s", FLAGS[c->which - OPTION][yes]);
+    else
+        SET_TEXT(word.text, "the %s is",
+                 c->which == OP      ? "op"
+                 : c->which == DTYPE ? "dtype"
+                                     : "fill");
+    unsigned named = c->which >= OP ? c->among : 0;
+    if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_COUNT) {
+        named ^= (1U << FILL_COUNT) - 1;
+        APPEND(word.text, " not");
+    }
+    for (unsigned rest = named; rest; rest &= rest - 1) {
+        int value = __builtin_ctz(rest);
+        APPEND(word.text, "%s %s",
+               rest == named       ? ""
+               : rest & (rest - 1) ? ","
+                                   : " or",
+               c->which == OP      ? OPS[value].name
+               : c->which == DTYPE ? DTYPES[value].name
+                                   : FILL_NAMES[value]);
+    }
+    return word;
+}
+
+typedef struct {
+    const Case **passing;
+    int64_t passed, failed;
+    Condition conditions[CONDITIONS];
+} Survey;
+
+static void note_failure(Survey *survey, const Case *c) {
+    for (int i = 0; i < CONDITIONS; i++) {
+        Condition *condition = &survey->conditions[i];
+        condition->test = i < KINDS ? AMONG : (i - KINDS) % 2 ? AT_MOST : AT_LEAST;
+        condition->which = i < KINDS ? i : (i - KINDS) / 2;
+        if (condition->test == AMONG)
+            condition->among |= 1U << kind(c, i);
+        else if (!survey->failed || !meets(c, condition))
+            condition->limit = quantity(c, condition->which);
+    }
+    survey->failed++;
+}
+
+/* The condition that rules out the most passing cases, if it is more than a coincidence. */
+static const Condition *best_condition(const Survey *survey, int64_t passed_at_first,
+                                       int64_t drawn) {
+    const Condition *best = NULL;
+    double most = 0;
+    for (const Condition *c = survey->conditions; c < survey->conditions + CONDITIONS; c++) {
+        int64_t out = 0;
+        for (int64_t i = 0; i < survey->passed; i++)
+            out += !meets(survey->passing[i], c);
+        double met = 1 - (double)out / (double)(survey->passed + drawn);
+        double free_values = c->test == AMONG ? __builtin_popcount(c->among) - 1 : 1;
+        bool by_chance = pow(met, (double)drawn - free_values) > 1e-3;
+        /* Where two do nearly as well, the earlier is the plainer. */
+        if (!by_chance && 4 * out >= survey->passed && 200 * out >= passed_at_first &&
+            (double)out > 1.02 * most) {
+            best = c;
+            most = (double)out;
+        }
+    }
+    return best;
+}
+
+static void describe_boundary(Survey *survey, int64_t drawn, bool by_rows, FailureGroup *group) {
+    int64_t passed_at_first = survey->passed;
+    char text[sizeof group->boundary] = "";
+    for (int named = 0; named < MOST_NAMED && survey->passed; named++) {
+        const Condition *condition = best_condition(survey, passed_at_first, drawn);
+        if (!condition)
+            break;
+        APPEND(text, "%s%s", named ? " and " : "", describe_condition(condition, by_rows).text);
+        int64_t kept = 0;
+        for (int64_t i = 0; i < survey->passed; i++)
+            if (meets(survey->passing[i], condition))
+                survey->passing[kept++] = survey->passing[i];
+        survey->passed = kept;
+    }
+    if (*text && !survey->passed)
+        SET_TEXT(group->boundary, "fails when %s", text);
+    else if (*text)
+        SET_TEXT(group->boundary, "only when %s (%s of %s such cases fail)", text,
+                 count_text(drawn).text, count_text(drawn + survey->passed).text);
+    else if (!passed_at_first && drawn > 1)
+        SET_TEXT(group->boundary, "fails in every case that ran");
+}
+
+void find_conditions(const Investigation *investigation, int finding) {
+    FailureGroup *group = &investigation->findings[finding].group;
+    const SubjectRun *run = investigation->run;
+    Pool pool = {0};
+    Survey survey = {.passing =
+                         pool_take(&pool, run->count + investigation->count, sizeof(Case *))};
+    int64_t drawn = 0; /* those tried here crowd round one case, so they only sharpen the limits */
+    bool lone = run->count == 1;
+    for (int64_t i = 0; survey.passing && i < run->count; i++) {
+        const uint8_t *outcomes = run->records[i].outcomes[group->direction];
+        if (outcomes[CHECK_REFERENCE] == OUTCOME_PASS && !run->records[i].failures[FORWARD] &&
+            !any_failed(outcomes))
+            survey.passing[survey.passed++] = &run->cases[i];
+    }
+    for (const Observation *t = investigation->trials;
+         survey.passing && t < investigation->trials + investigation->count; t++) {
+        if (t->finding == finding && (t->direction == group->direction || t->record >= 0))
+            note_failure(&survey, &t->c);
+        drawn += t->finding == finding && t->direction == group->direction &&
+                 (t->record >= 0 || t->survey);
+        if (lone && t->survey && !t->failure)
+            survey.passing[survey.passed++] = &t->c;
+    }
+    describe_boundary(&survey, drawn, OPS[group->smallest.op].by_rows, group);
+    pool_free(&pool);
+}

@@ -1,0 +1,80 @@
+/* What the steps of an explanation share: the failures, and a way to try one more case. */
+#pragma once
+
+#include "explain/explain.h"
+
+enum { NO_HYPOTHESIS = -1 };
+
+/* One direction of one case. */
+typedef struct {
+    Case c;
+    Direction direction;
+    const Failure *failure; /* NULL if it passed */
+    int64_t record;         /* -1 for a case that was tried only to explain others */
+    int finding;            /* which it belongs to, or -1 */
+    bool survey;            /* it was drawn as a suite would, and not chosen to fail */
+} Observation;
+
+/* A failure group in the making. */
+typedef struct {
+    FailureGroup group;
+    int hypothesis;
+    double fitted;
+    Symptom symptom;
+    bool blames_forward; /* the gradients are right, but are not those of its own forward */
+    TensorSet wrong;
+    int64_t explained, weighed;
+    int merged_into; /* or -1 */
+} Finding;
+
+typedef struct {
+    SubjectRun *run;
+    const Subject *subject;
+    WorkerPool *workers;
+    Settings settings;
+    double deadline;
+    int timeouts;
+    Observation *trials; /* the run's failures, then whatever is tried here */
+    int64_t count, capacity;
+    Finding *findings;
+    int64_t finding_count, finding_capacity;
+    Pool *pool;
+} Investigation;
+
+bool note_observation(Investigation *investigation, Observation trial);
+
+/* Allows this many seconds for the tries that follow. */
+void allow_seconds(Investigation *investigation, double seconds);
+bool has_time(const Investigation *investigation);
+
+/* Runs a case, if the subject can be given it and there is time, and notes how that direction
+ * went. The pointer is NULL otherwise, and lasts until the next try. */
+Observation *try_case(Investigation *investigation, Case c, Direction direction);
+
+/* The cause that a check saw for itself, or CAUSE_UNKNOWN. */
+Cause direct_cause(const Failure *failure);
+
+/* Whether a failure is another instance of a finding. */
+bool finding_covers(const Finding *finding, const Failure *failure);
+
+/* Sorts the run's failures into findings. */
+void group_failures(Investigation *investigation);
+
+/* Picks the hypothesis that accounts for the wrong values of a finding, if one does. */
+void choose_cause(Investigation *investigation, int finding);
+/* Whether nearly all of a finding's failures fit a hypothesis. */
+bool hypothesis_covers(const Investigation *investigation, int hypothesis, int finding);
+
+/* Sets the finding's smallest case. */
+void shrink(Investigation *investigation, int finding);
+
+/* Tries cases that tell more of a GPU's fault, or of a failure that needs great size or a layout.
+ */
+void examine_device_fault(Investigation *investigation, int finding);
+bool examine_overflow(Investigation *investigation, int finding);
+void examine_layout(Investigation *investigation, int finding);
+
+void find_conditions(const Investigation *investigation, int finding);
+
+/* A case of the same kind with about this many groups of this size, in as few axes as it takes. */
+Case case_resized(const Case *c, int64_t rows, int64_t width);

@@ -1,0 +1,24 @@
+/* A second copy of a large tensor on a GPU. Each input is sent once and restored from its copy,
+ * and what a call leaves is compared there, so only new values cross the bus. */
+#pragma once
+
+#include "device/device.h"
+
+typedef struct {
+    Region region;
+    const void *of; /* the host memory that it equals, or NULL */
+} DeviceCopy;
+
+/* False if the tensor at `data` is not worth a copy, or there is little room for one. */
+bool device_copy_reserve(DeviceCopy *m, Device *device, const void *data, size_t bytes);
+
+/* Queues the work that makes the tensor equal to `host`. */
+void device_copy_restore(DeviceCopy *m, Device *device, void *data, const void *host, size_t bytes);
+
+/* Keeps the tensor, which `host` equals. */
+void device_copy_keep(DeviceCopy *m, Device *device, const void *data, const void *host,
+                      size_t bytes);
+
+/* Whether the tensor is known to equal `host`. If not, the copy is no longer trusted. */
+bool device_copy_confirms(DeviceCopy *m, Device *device, const void *data, const void *host,
+                          size_t bytes);

@@ -1,0 +1,16 @@
+/* Guarded GPU memory for a framework's own allocations. Unlike scratch, a block lasts until it is
+ * freed. An allocator's callbacks carry no context, so a process has one heap. */
+#pragma once
+
+#include "memory/tensor_buffers.h"
+
+/* These two may be called from any thread, at any time. */
+void *heap_take(size_t bytes);
+void heap_give_back(const void *data);
+
+/* The rest do nothing in a process that has taken no block. */
+void heap_begin(const Poison *poison, const Case *c);
+bool heap_in_use(void);
+
+/* False, with `damage` set, if the call changed a canary. The device must be idle. */
+bool heap_inspect(Failure *damage);

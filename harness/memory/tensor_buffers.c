@@ -1,0 +1,230 @@
+#include "memory/tensor_buffers.h"
+
+#include "model/strided_copy.h"
+
+enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16 };
+
+/* Without an image a layout and its borders take three transfers, which only on a GPU cost much. */
+enum { LEAST_BARE = 4 << 10, LEAST_BARE_ON_GPU = 1 << 20 };
+
+uint16_t poison_pattern(const Poison *poison, TensorId tensor) {
+    if (poison->zeroed_outputs & TENSOR(tensor))
+        return 0;
+    return poison->finite ? 0x5a5a : tensor == NO_TENSOR ? 0xfffb : 0xfffa;
+}
+
+uint16_t canary_pattern(const Poison *poison, TensorId tensor) {
+    if (poison->zeroed_borders & TENSOR(tensor))
+        return 0;
+    return poison->finite ? 0x5b10 + tensor : tensor == NO_TENSOR ? 0xfff9 : 0x7ff0 + tensor;
+}
+
+static size_t round_up(size_t bytes, size_t multiple) {
+    return (bytes + multiple - 1) / multiple * multiple;
+}
+
+static size_t image_size(const Buffer *buffer) {
+    return round_up(buffer->before + image_body(buffer) + buffer->after, 64);
+}
+
+static size_t readback_size(const Buffer *buffer) {
+    return round_up(buffer->before + (buffer->cached ? 0 : buffer->period) + buffer->after, 64);
+}
+
+TensorId buffers_written(const Buffers *b, TensorId stored) {
+    FOR_EACH_TENSOR (tensor, b->access.writes)
+        if (tensor_storage(&b->problem->c, tensor) == stored)
+            return tensor;
+    return NO_TENSOR;
+}
+
+/* In place, the input and the output each have one. */
+static bool reserve_copies(Buffers *b, TensorId stored) {
+    const Buffer *buffer = &b->of[stored];
+    TensorId written = buffers_written(b, stored);
+    /* A += would need two for one tensor. */
+    if (!b->keeps_copies || !buffer->bare ||
+        (written == stored && (b->access.reads & TENSOR(stored))))
+        return false;
+    FOR_EACH_TENSOR (tensor, TENSOR(stored) | (written == NO_TENSOR ? 0 : TENSOR(written)))
+        if (!device_copy_reserve(&b->copies[tensor], b->device, buffer->layout.data, buffer->bytes))
+            return false;
+    return true;
+}
+
+static bool place(Buffers *b, TensorId tensor) {
+    const CaseData *p = b->problem;
+    Buffer *buffer = &b->of[tensor];
+    Region *region = &b->regions[tensor];
+    size_t size = DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size;
+    *buffer = (Buffer){.layout = tensor_layout(&p->c, p->conventions, tensor)};
+    buffer->block = p->c.tile ? tensor_layout(&p->block, p->conventions, tensor) : buffer->layout;
+    buffer->bytes = buffer->period = (size_t)layout_span(&buffer->layout) * size;
+    if (buffer->block.shape[0] != buffer->layout.shape[0])
+        buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;
+
+    /* A dense layout needs no image, unless the stream will be held: a copy from memory that is not
+     * staging would wait for it. */
+    buffer->bare = buffer->period == buffer->bytes &&
+                   buffer->bytes >= (b->device->stream ? LEAST_BARE_ON_GPU : LEAST_BARE) &&
+                   !p->c.pad[tensor] && !(p->c.channels_last & TENSOR(tensor)) &&
+                   !(p->c.options & OPT_STREAM);
+    /* An unaligned layout starts an odd number of elements from a 16-byte boundary. */
+    bool unaligned = p->c.unaligned & TENSOR(tensor);
+    bool unguarded = p->c.unguarded & TENSOR(tensor);
+    size_t border = unguarded ? WIDE_BORDER : BORDER;
+    if (!region_reserve(b->device, region, buffer->bytes + 2 * border + 2 * (size_t)ALIGNMENT))
+        return false;
+    size_t start = (unguarded ? border : 0) + (unaligned ? size : 0);
+    if (!unguarded && !(p->c.options & OPT_GUARD_START)) {
+        start = region->size - buffer->bytes;
+        start -= unaligned ? (start / size % 2 ? 0 : size) : start % ALIGNMENT;
+    }
+    buffer->before = MIN(start, border);
+    buffer->after = MIN(region->size - start - buffer->bytes, border);
+    buffer->layout.data = region->data + start;
+    buffer->cached = reserve_copies(b, tensor);
+    return true;
+}
+
+static bool reserve_staging(Buffers *b, size_t bytes) {
+    if (bytes <= b->staging_size)
+        return true;
+    b->device->staging_free(b->device, b->staging);
+    bytes = bytes < WINDOW ? MAX(2 * bytes, 1 << 20) : bytes;
+    b->staging = b->device->staging_take(b->device, bytes);
+    b->staging_size = b->staging ? bytes : 0;
+    return b->staging != NULL;
+}
+
+bool buffers_place(Buffers *b, CaseData *p, Direction direction) {
+    b->problem = p;
+    b->access = case_access(&p->c, p->conventions, direction);
+    b->stored = b->access.reads;
+    FOR_EACH_TENSOR (tensor, b->access.writes)
+        b->stored |= TENSOR(tensor_storage(&p->c, tensor));
+    size_t images = 0;
+    b->window_size = 0;
+    FOR_EACH_TENSOR (tensor, b->stored) {
+        if (!place(b, tensor))
+            return false;
+        const Buffer *buffer = &b->of[tensor];
+        images += image_size(buffer) + readback_size(buffer);
+        if (buffer->period < buffer->bytes)
+            b->window_size = MAX(b->window_size, MAX(buffer->period, MIN(buffer->bytes, WINDOW)));
+    }
+    if (!reserve_staging(b, images + b->window_size))
+        return false;
+    char *next = b->staging;
+    FOR_EACH_TENSOR (tensor, b->stored) {
+        Buffer *buffer = &b->of[tensor];
+        buffer->image = next;
+        buffer->readback = next + image_size(buffer);
+        next += image_size(buffer) + readback_size(buffer);
+    }
+    b->window = next;
+    return true;
+}
+
+void buffers_free(Buffers *b) {
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
+        b->device->unmap(b->device, &b->regions[tensor]);
+        b->device->unmap(b->device, &b->copies[tensor].region);
+    }
+    b->device->staging_free(b->device, b->staging);
+    *b = (Buffers){.device = b->device, .keeps_copies = b->keeps_copies};
+}
+
+void buffers_forget(Buffers *b) {
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        b->copies[tensor].of = NULL;
+}
+
+void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
+    const CaseData *p = b->problem;
+    FOR_EACH_TENSOR (tensor, b->stored) {
+        Buffer *buffer = &b->of[tensor];
+        size_t size = DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size;
+        char *body = buffer->image + buffer->before;
+        uint16_t canary = canary_pattern(poison, tensor);
+        fill_pattern(buffer->image, canary, buffer->before);
+        fill_pattern(body + image_body(buffer), canary, buffer->after);
+        buffer->fill = poison_pattern(poison, tensor);
+        buffer->direct =
+            buffer->bare && (b->access.reads & TENSOR(tensor)) ? inputs->of[tensor].data : NULL;
+        if (buffer->bare)
+            continue;
+        if (p->c.pad[tensor])
+            fill_pattern(body, canary, buffer->period);
+        if (b->access.reads & TENSOR(tensor)) {
+            strided_scatter(&buffer->block, size, inputs->of[tensor].data, body);
+            continue;
+        }
+        size_t row = p->c.pad[tensor] ? (size_t)p->view.D * size : buffer->period;
+        for (size_t at = 0; at < buffer->period; at += row + p->c.pad[tensor] * size)
+            fill_pattern(body + at, poison_pattern(poison, tensor), row);
+    }
+}
+
+void buffers_poison(const Buffers *b) {
+    FOR_EACH_TENSOR (tensor, b->stored)
+        b->device->fill(b->device, b->of[tensor].layout.data, poison_pattern(&(Poison){0}, tensor),
+                        b->of[tensor].bytes);
+}
+
+static void upload_bare(Buffers *b, TensorId tensor) {
+    const Buffer *buffer = &b->of[tensor];
+    Device *device = b->device;
+    char *data = buffer->layout.data;
+    device->upload(device, data - buffer->before, buffer->image, buffer->before);
+    device->upload(device, data + buffer->bytes, buffer->image + buffer->before, buffer->after);
+    if (!buffer->direct) {
+        device->fill(device, data, buffer->fill, buffer->bytes);
+        return;
+    }
+    if (buffer->cached) {
+        device_copy_restore(&b->copies[tensor], device, data, buffer->direct, buffer->bytes);
+        return;
+    }
+    /* By way of where it will come back, which on the host is the layout itself. */
+    char *way = device->stream ? buffer->readback : data;
+    parallel_copy(b->problem->settings.threads, way, buffer->direct, buffer->bytes);
+    if (way != data)
+        device->upload(device, data, way, buffer->bytes);
+}
+
+void buffers_upload(Buffers *b) {
+    Device *device = b->device;
+    FOR_EACH_TENSOR (tensor, b->stored) {
+        const Buffer *buffer = &b->of[tensor];
+        char *data = buffer->layout.data;
+        size_t head = buffer->before + buffer->period;
+        bool tiled = buffer->period < buffer->bytes;
+        if (buffer->bare) {
+            upload_bare(b, tensor);
+            continue;
+        }
+        device->upload(device, data - buffer->before, buffer->image,
+                       head + (tiled ? 0 : buffer->after));
+        if (!tiled)
+            continue;
+        for (size_t done = buffer->period; done < buffer->bytes; done *= 2)
+            device->copy(device, data + done, data, MIN(done, buffer->bytes - done));
+        device->upload(device, data + buffer->bytes, buffer->image + head, buffer->after);
+    }
+}
+
+void buffers_download(Buffers *b) {
+    Device *device = b->device;
+    FOR_EACH_TENSOR (tensor, b->stored) {
+        Buffer *buffer = &b->of[tensor];
+        const char *data = buffer->layout.data;
+        size_t head = buffer->before + (buffer->cached ? 0 : buffer->period);
+        bool apart = buffer->cached || buffer->period < buffer->bytes;
+        buffer->seen = device->download(device, buffer->readback, data - buffer->before,
+                                        head + (apart ? 0 : buffer->after));
+        buffer->seen_after = apart ? device->download(device, buffer->readback + head,
+                                                      data + buffer->bytes, buffer->after)
+                                   : buffer->seen + head;
+    }
+}

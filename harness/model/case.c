@@ -1,0 +1,201 @@
+#include "model/case.h"
+
+#include <inttypes.h>
+
+#include "model/case_tensors.h"
+
+Case case_plain(Op op, Dtype dtype, const Shape *shape) {
+    return (Case){.shape = *shape,
+                  .groups = 1,
+                  .seed = DEFAULT_SEED,
+                  .eps = DEFAULT_EPS,
+                  .momentum = DEFAULT_MOMENTUM,
+                  .op = op,
+                  .dtype = dtype,
+                  .axis = OPS[op].by_rows ? shape->rank - 1 : 0};
+}
+
+static void tidy_options(Case *c) {
+    const OpInfo *op = &OPS[c->op];
+    unsigned drop = op->centered ? OPT_RMS_BETA : OPT_NO_BETA;
+    if (c->op == BATCH_NORM && (c->options & OPT_INFERENCE))
+        c->options |= OPT_RUNNING;
+    if (!op->may_run)
+        drop |= OPT_RUNNING;
+    if (!op->by_rows || !(c->options & OPT_RESIDUAL))
+        drop |= OPT_RESIDUAL | OPT_DSUM;
+    c->options &= ~drop;
+
+    TensorSet present = case_tensors(c, 0);
+    if (!(present & TENSOR(DY)))
+        drop |= OPT_NO_DX | OPT_NO_DGAMMA | OPT_NO_DBETA;
+    if (!(present & TENSOR(GAMMA)))
+        drop |= OPT_NO_DGAMMA;
+    if (!(present & TENSOR(BETA)))
+        drop |= OPT_NO_DBETA;
+    if (!(present & TENSOR(DX)))
+        drop |= OPT_DSUM | OPT_IN_PLACE_GRAD;
+    c->options &= ~drop;
+}
+
+static void copy_membership(TensorSet *set, TensorId to, TensorId from) {
+    *set = (*set & ~TENSOR(to)) | (*set & TENSOR(from) ? TENSOR(to) : 0);
+}
+
+static void tidy_layouts(Case *c) {
+    /* residual, sum and dsum have no layout flag of their own, so they follow x. */
+    FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS & ~OWN_LAYOUT_TENSORS)
+        copy_membership(&c->channels_last, tensor, X);
+    FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS) {
+        TensorId storage = tensor_storage(c, tensor);
+        c->pad[tensor] = c->pad[storage];
+        copy_membership(&c->channels_last, tensor, storage);
+        copy_membership(&c->unaligned, tensor, storage);
+    }
+    TensorSet present = case_tensors(c, 0);
+    c->channels_last &= c->shape.rank >= 3 ? present & X_SHAPED_TENSORS : 0;
+    c->unaligned &= present;
+    c->unguarded &= present;
+    bool has_rows = OPS[c->op].by_rows && c->axis > 0 && !c->channels_last;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS & ~(has_rows ? present & X_SHAPED_TENSORS : 0))
+        c->pad[tensor] = 0;
+}
+
+void case_tidy(Case *c) {
+    if (!OPS[c->op].by_rows)
+        c->axis = 0;
+    if (c->op != GROUP_NORM)
+        c->groups = 1;
+    if (c->tile >= c->shape.dims[0] || case_elements(c) == 0)
+        c->tile = 0;
+    tidy_options(c);
+    tidy_layouts(c);
+    if (!(c->options & OPT_RUNNING) || (c->options & OPT_INFERENCE))
+        c->momentum = DEFAULT_MOMENTUM;
+}
+
+static bool validate_groups(const Case *c, Error *error) {
+    int64_t channels = c->shape.dims[1];
+    if (c->groups >= 1 && channels % c->groups == 0)
+        return true;
+    int64_t below = 1;
+    int64_t above = channels;
+    for (int64_t small = 1; small * small <= channels; small++) {
+        const int64_t pair[] = {small, channels / small};
+        for (int i = 0; i < 2 && channels % small == 0; i++) {
+            below = pair[i] < c->groups ? MAX(below, pair[i]) : below;
+            above = pair[i] > c->groups ? MIN(above, pair[i]) : above;
+        }
+    }
+    error_set(error, "--groups %" PRId64 " does not divide %" PRId64 " channels; try %" PRId64,
+              c->groups, channels, below);
+    if (above != below)
+        APPEND(error->text, " or %" PRId64, above);
+    return false;
+}
+
+static bool validate_shape(const Case *c, Error *error) {
+    const OpInfo *op = &OPS[c->op];
+    const Shape *shape = &c->shape;
+    if (shape->rank < op->least_rank)
+        return FAIL(error, "%s needs at least %d axes, and %s has %d; try a shape such as 2,4,8",
+                    op->name, op->least_rank, shape_text(shape).text, shape->rank);
+    if (c->axis < 0 || c->axis >= shape->rank)
+        return FAIL(error, "--axis %d is not an axis of %s; use 0 to %d", c->axis,
+                    shape_text(shape).text, shape->rank - 1);
+    if (shape_product(shape, op->by_rows ? c->axis : 1, shape->rank) == 0)
+        return FAIL(error, "%s of %s has nothing to normalize; only an outer size may be 0",
+                    op->name, shape_text(shape).text);
+    return c->op != GROUP_NORM || validate_groups(c, error);
+}
+
+bool case_validate(const Case *c, Error *error) {
+    if (!validate_shape(c, error))
+        return false;
+    /* Kernels hold eps in f32, where it must stay a normal number. */
+    if (!(c->eps >= 1e-30 && c->eps <= 1e6))
+        return FAIL(error, "eps %g is out of range; use 1e-30 to 1e6, such as 1e-5", c->eps);
+    if (!(c->momentum >= 0 && c->momentum <= 1))
+        return FAIL(error, "momentum %g is out of range; use 0 to 1", c->momentum);
+    View view = case_view(c);
+    if ((c->options & OPT_RUNNING) && !case_frozen(c) && (view.group_size < 2 || !view.elements))
+        return FAIL(error, "a running variance needs two values in each group; enlarge the shape");
+    if (c->tile < 0 || (c->tile && OPS[c->op].by_rows && c->axis == 0))
+        return FAIL(error, "tile repeats along a first axis that is not normalized; leave it out");
+    return true;
+}
+
+View case_view(const Case *c) {
+    const Shape *shape = &c->shape;
+    View v = {.G = 1, .S = 1};
+    if (OPS[c->op].by_rows) {
+        v.N = shape_product(shape, 0, c->axis);
+        v.D = shape_product(shape, c->axis, shape->rank);
+    } else {
+        v.N = shape->dims[0];
+        v.G = c->op == GROUP_NORM ? c->groups : shape->dims[1];
+        v.D = shape->dims[1] / v.G;
+        v.S = shape_product(shape, 2, shape->rank);
+    }
+    bool across = OPS[c->op].across_batch;
+    v.groups = across ? v.G : v.N * v.G;
+    v.group_size = (across ? v.N : 1) * v.D * v.S;
+    v.parameters = v.G * v.D;
+    v.elements = v.groups * v.group_size;
+    return v;
+}
+
+int64_t case_elements(const Case *c) {
+    return shape_product(&c->shape, 0, c->shape.rank);
+}
+
+Case case_block(const Case *c) {
+    Case block = *c;
+    if (c->tile)
+        block.shape.dims[0] = c->tile;
+    block.tile = 0;
+    return block;
+}
+
+bool case_frozen(const Case *c) {
+    return (c->options & OPT_INFERENCE) && (c->options & OPT_RUNNING);
+}
+
+TensorSet case_padded(const Case *c) {
+    TensorSet padded = 0;
+    FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
+        padded |= c->pad[tensor] ? TENSOR(tensor) : 0;
+    return padded;
+}
+
+uint64_t case_call_hash(const Case *c) {
+    const uint64_t fields[] = {c->op,
+                               c->dtype,
+                               (uint64_t)c->axis,
+                               (uint64_t)c->groups,
+                               c->options,
+                               c->channels_last,
+                               c->unaligned,
+                               c->unguarded,
+                               (uint64_t)c->tile,
+                               bits_of(c->momentum)};
+    uint64_t hash = hash_bytes(0, c->shape.dims, sizeof(int64_t) * (size_t)c->shape.rank);
+    return hash_bytes(hash_bytes(hash, fields, sizeof fields), c->pad, sizeof c->pad);
+}
+
+int case_compare(const Case *a, const Case *b) {
+    const uint64_t keys[][2] = {{(uint64_t)case_elements(a), (uint64_t)case_elements(b)},
+                                {a->op, b->op},
+                                {a->dtype, b->dtype}};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    const uint64_t ties[][2] = {{case_call_hash(a), case_call_hash(b)},
+                                {a->fill, b->fill},
+                                {a->seed, b->seed},
+                                {bits_of(a->eps), bits_of(b->eps)}};
+    for (int i = 0; i < COUNT_OF(ties); i++)
+        if (ties[i][0] != ties[i][1])
+            return ties[i][0] < ties[i][1] ? -1 : 1;
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* How strictly, and how thoroughly, each case is checked. */
+#pragma once
+
+#include "model/case.h"
+
+/* The familiar rule, error <= atol + rtol * |want|. It replaces the budget when it is set. */
+typedef struct {
+    bool set;
+    double atol, rtol;
+} Rule;
+
+/* Zero leaves each part as it would otherwise be. */
+typedef struct {
+    double slack; /* scales the budget */
+    Rule rule, fd_rule;
+    double fd_step;
+} Tolerance;
+
+/* A tolerance from a case file, and the sets of ops, dtypes and tensors that it is for. */
+typedef struct {
+    uint32_t ops, dtypes;
+    TensorSet tensors;
+    Tolerance tolerance;
+} ToleranceOverride;
+
+typedef struct {
+    Tolerance flags;
+    const ToleranceOverride
+        *overrides; /* a later one overrides an earlier, and the flags them all */
+    int override_count;
+    Tolerance of[TENSOR_COUNT]; /* what they come to in one case */
+    bool fd_full;
+    int repeat;    /* calls of each direction; 0 chooses by device and size */
+    int threads;   /* for the work on one large case */
+    bool timed;    /* time what passes */
+    bool thorough; /* diagnose large cases too */
+    bool details;  /* answer the details_request on the shared */
+} Settings;
+
+/* Sets `of`, and drops the overrides, so that the result can go to another process. */
+Settings settings_for(const Settings *settings, const Case *c);
+
+/* The same for settings that judge alike. */
+uint64_t settings_hash(const Settings *settings);

@@ -1,0 +1,45 @@
+/* What a subject declares, as plain data that can leave the process that loaded it. */
+#pragma once
+
+#include "model/case.h"
+
+typedef struct {
+    char name[256];
+    nc_device device;
+    uint32_t ops, dtypes;
+    uint64_t accepts, always, conventions;
+    double eps;
+    int64_t cols_multiple, max_cols;
+    bool has[DIRECTION_COUNT];
+    char framework[16]; /* whose allocations are to be guarded, in Python */
+    char caveat[256];   /* what else goes unchecked */
+} Subject;
+
+typedef struct {
+    uint64_t bit;
+    const char *name;
+    uint32_t ops; /* those it has a meaning for */
+} Flag;
+
+enum { CALL_FLAG_COUNT = 14, CONVENTION_COUNT = 11 };
+extern const Flag CALL_FLAGS[CALL_FLAG_COUNT], CONVENTIONS[CONVENTION_COUNT];
+
+bool subject_validate(const Subject *s, Error *error);
+
+/* The call flags that have a meaning for this subject in this op. */
+uint64_t subject_flags_for(const Subject *s, Op op);
+
+/* Those of them that the subject takes. */
+uint64_t subject_takes(const Subject *s, Op op);
+
+/* Whether cols_multiple and max_cols limit the size of this op's groups. */
+bool subject_limits_width(const Subject *s, Op op);
+
+/* The call flags that a subject must take to be given this case. */
+uint64_t case_needs(const Case *c);
+
+/* Whether the case is within what the subject declares; if not, `why` says what is outside. */
+bool subject_admits(const Subject *s, const Case *c, Error *why);
+
+/* What the subject does not declare, and so goes unchecked; empty if there is nothing. */
+Error subject_unchecked(const Subject *s);

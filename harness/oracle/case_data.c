@@ -1,0 +1,88 @@
+#include "oracle/case_data.h"
+
+static char *address(const Values *values, int64_t index) {
+    return (char *)values->data + (size_t)index * DTYPES[values->dtype].size;
+}
+
+void values_load(const Values *values, Slice slice, double *to) {
+    for (int64_t piece = 0; piece < slice.pieces; piece++)
+        DTYPES[values->dtype].load(address(values, slice.first + piece * slice.step),
+                                   to + piece * slice.length, slice.length);
+}
+
+void values_store(const Values *values, Slice slice, const double *from) {
+    for (int64_t piece = 0; piece < slice.pieces; piece++)
+        DTYPES[values->dtype].store(from + piece * slice.length,
+                                    address(values, slice.first + piece * slice.step),
+                                    slice.length);
+}
+
+void values_prefetch(const Values *values, int64_t first, int64_t count) {
+    enum { CACHE_LINE = 64, FOR_READING = 0, SECOND_LEVEL = 2 };
+    if (!values->data || first + count > values->count)
+        return;
+    const char *start = address(values, first);
+    for (size_t at = 0; at < (size_t)count * DTYPES[values->dtype].size; at += CACHE_LINE)
+        __builtin_prefetch(start + at, FOR_READING, SECOND_LEVEL);
+}
+
+double values_at(const Values *values, int64_t index) {
+    double value = 0;
+    DTYPES[values->dtype].load(address(values, index), &value, 1);
+    return value;
+}
+
+bool case_data_allocate(CaseData *p, TensorSet wanted, Tensors *tensors) {
+    *tensors = (Tensors){0};
+    FOR_EACH_TENSOR (tensor, wanted) {
+        Values *values = &tensors->of[tensor];
+        values->dtype = tensor_dtype(&p->c, p->conventions, tensor);
+        values->count = tensor_elements(&p->block, tensor);
+        values->data = pool_take(&p->pool, values->count, DTYPES[values->dtype].size);
+    }
+    return !p->pool.exhausted;
+}
+
+CaseData case_data_describe(const Case *c, uint64_t conventions, const Settings *settings) {
+    Case block = case_block(c);
+    return (CaseData){*c,
+                      block,
+                      conventions,
+                      settings_for(settings, c),
+                      case_view(&block),
+                      .tensors = case_tensors(c, conventions)};
+}
+
+bool case_data_open(CaseData *p, const Case *c, uint64_t conventions, const Settings *settings) {
+    *p = case_data_describe(c, conventions, settings);
+    return case_data_allocate(p, case_access(c, conventions, BACKWARD).reads, &p->inputs);
+}
+
+void case_data_close(CaseData *p) {
+    pool_free(&p->pool);
+}
+
+int64_t sample_repeats(const CaseData *p, int64_t sample) {
+    int64_t tile = p->c.tile;
+    if (!tile)
+        return 1;
+    int64_t outer = p->c.shape.dims[0];
+    return outer / tile + (sample / (p->view.N / tile) < outer % tile);
+}
+
+Slice group_slice(const CaseData *p, int64_t group) {
+    const View *v = &p->view;
+    int64_t run = v->D * v->S;
+    return (Slice){group * run, run, OPS[p->c.op].across_batch ? v->N : 1, v->G * run};
+}
+
+int part_count_for(const CaseData *p, double work) {
+    /* Each part has some thirty arrays of its own, as long as a group or as gamma. */
+    int64_t affordable = (1 << 18) / MAX(MAX(p->view.group_size, p->view.parameters), 1);
+    int64_t worthwhile = (int64_t)MIN(work / (1 << 18), MOST_PARTS);
+    return (int)MAX(MIN(MIN(worthwhile, p->view.groups), affordable), 1);
+}
+
+int part_count(const CaseData *p) {
+    return part_count_for(p, (double)p->view.elements);
+}

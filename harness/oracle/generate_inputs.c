@@ -1,0 +1,178 @@
+#include "oracle/generate_inputs.h"
+
+#include "base/portable_math.h"
+#include "base/random.h"
+#include "oracle/fills.h"
+
+enum { CHUNK = 1024, GROUP_STREAM = 64 };
+
+static Random stream_of(const CaseData *p, uint64_t stream) {
+    uint64_t seed = hash_mix(p->c.seed, p->c.fill);
+    for (int axis = 0; axis < p->block.shape.rank; axis++)
+        seed = hash_mix(seed, (uint64_t)p->block.shape.dims[axis]);
+    return random_start(hash_mix(seed, stream), stream);
+}
+
+static void draw_normals(Random *random, double *z, int64_t count) {
+    uint32_t draws[CHUNK];
+    random_draw(random, draws, count);
+    normals_from(draws, z, count);
+}
+
+/* Tensors that are the same in every fill: scale * z + shift. */
+static void fill_affine(CaseData *p, TensorId tensor, double scale, double shift) {
+    const Values *values = &p->inputs.of[tensor];
+    Random random = stream_of(p, tensor);
+    double z[CHUNK];
+    for (int64_t first = 0; values->data && first < values->count; first += CHUNK) {
+        int64_t count = MIN(CHUNK, values->count - first);
+        draw_normals(&random, z, count);
+        for (int64_t i = 0; i < count; i++)
+            z[i] = scale * z[i] + shift;
+        values_store(values, slice_run(first, count), z);
+    }
+}
+
+/* Walks the runs of D * S elements, each of which lies in one group. */
+typedef struct {
+    const CaseData *p;
+    Random first_group, groups;
+    int64_t run, done; /* the current run, and how many of its elements are made */
+    Recipe x, dy;
+} Cursor;
+
+/* 1 in the first few samples, -1 in the last few, and 0 between them. */
+static double seesaw_side(const View *v, int64_t sample) {
+    enum { TERMS = 32 }; /* that each end gives to a sum */
+    int64_t few = MAX(MIN(TERMS / v->S, v->N / 4), 1);
+    return sample < few ? 1 : sample >= v->N - few ? -1 : 0;
+}
+
+static void enter_run(Cursor *at) {
+    const View *v = &at->p->view;
+    bool across = OPS[at->p->c.op].across_batch;
+    bool last_sample = at->run / v->G == v->N - 1;
+    if (across && at->run % v->G == 0)
+        at->groups = at->first_group;
+    uint32_t draws[GROUP_DRAWS];
+    random_draw(&at->groups, draws, GROUP_DRAWS);
+    recipes_for(&at->p->c, v->group_size, draws, &at->x, &at->dy);
+    if (last_sample && at->p->c.fill == FILL_IMPULSE)
+        at->dy.scale = at->dy.last_scale;
+    if (at->p->c.fill == FILL_SEESAW) {
+        double side = seesaw_side(v, at->run / v->G);
+        at->dy.scale *= side;
+        at->dy.shift *= side;
+        at->dy.follows *= side;
+    }
+    if (across && !last_sample)
+        at->x.special_last = at->dy.special_last = false;
+}
+
+VECTORIZED static void apply_recipe(const Recipe *recipe, const double *z, const double *x_z,
+                                    double *out, int64_t count, bool ends_run) {
+    Recipe r = *recipe;
+    for (int64_t i = 0; i < count; i++)
+        out[i] = r.scale * z[i] + r.shift + (z[i] > r.rare ? r.step : 0) + r.follows * x_z[i];
+    if (ends_run && r.special_last)
+        out[count - 1] = r.last_scale * z[count - 1] + r.last;
+}
+
+static void make_chunk(Cursor *at, const double *x_z, const double *dy_z, double *x, double *dy,
+                       int64_t count) {
+    int64_t length = at->p->view.D * at->p->view.S;
+    for (int64_t i = 0; i < count;) {
+        if (at->done == 0)
+            enter_run(at);
+        int64_t part = MIN(count - i, length - at->done);
+        bool ends_run = at->done + part == length;
+        apply_recipe(&at->x, x_z + i, x_z + i, x + i, part, ends_run);
+        apply_recipe(&at->dy, dy_z + i, x_z + i, dy + i, part, ends_run);
+        at->run += ends_run;
+        at->done = ends_run ? 0 : at->done + part;
+        i += part;
+    }
+}
+
+/* Splits each value between x and residual. The residual takes at least half, so the subtraction
+ * is exact and the sum costs no budget. */
+static void split_off_residual(const CaseData *p, Random *random, Slice slice, double *x) {
+    const DtypeInfo *format = &DTYPES[p->c.dtype];
+    uint32_t draws[CHUNK];
+    double residual[CHUNK];
+    random_draw(random, draws, slice.length);
+    for (int64_t i = 0; i < slice.length; i++) {
+        double sum = round_to(x[i], format);
+        residual[i] = round_to(sum * (1 + uniform_from(draws[i])) / 2, format);
+        x[i] = sum - residual[i];
+    }
+    values_store(&p->inputs.of[RESIDUAL], slice, residual);
+}
+
+static Random stream_from(const CaseData *p, uint64_t stream, int64_t draws) {
+    Random random = stream_of(p, stream);
+    random_skip(&random, (uint64_t)draws);
+    return random;
+}
+
+static void fill_x_and_dy(void *problem, int part) {
+    const CaseData *p = problem;
+    const View *v = &p->view;
+    int64_t run = part_start(v->N * v->G, part, part_count(p));
+    int64_t start = run * v->D * v->S;
+    int64_t end = part_start(v->N * v->G, part + 1, part_count(p)) * v->D * v->S;
+    Cursor at = {
+        p, stream_of(p, GROUP_STREAM),
+        stream_from(p, GROUP_STREAM, GROUP_DRAWS * (OPS[p->c.op].across_batch ? run % v->G : run)),
+        .run = run};
+    Random x_random = stream_from(p, X, start);
+    Random dy_random = stream_from(p, DY, start);
+    Random residual_random = stream_from(p, RESIDUAL, start);
+    double x_z[CHUNK];
+    double dy_z[CHUNK];
+    double x[CHUNK] = {0};
+    double dy[CHUNK] = {0};
+    for (int64_t first = start; first < end; first += CHUNK) {
+        Slice slice = slice_run(first, MIN(CHUNK, end - first));
+        draw_normals(&x_random, x_z, slice.length);
+        draw_normals(&dy_random, dy_z, slice.length);
+        make_chunk(&at, x_z, dy_z, x, dy, slice.length);
+        if (p->tensors & TENSOR(RESIDUAL))
+            split_off_residual(p, &residual_random, slice, x);
+        values_store(&p->inputs.of[X], slice, x);
+        if (p->tensors & TENSOR(DY))
+            values_store(&p->inputs.of[DY], slice, dy);
+    }
+}
+
+/* Running statistics are near those of the data, as in a trained model, but never equal to them. */
+static void fill_running(CaseData *p) {
+    Random groups = stream_of(p, GROUP_STREAM);
+    Random means = stream_of(p, RUNNING_MEAN);
+    Random variances = stream_of(p, RUNNING_VAR);
+    for (int64_t channel = 0; channel < p->view.G; channel++) {
+        uint32_t draws[GROUP_DRAWS];
+        Recipe x;
+        Recipe dy;
+        random_draw(&groups, draws, GROUP_DRAWS);
+        recipes_for(&p->c, p->view.group_size, draws, &x, &dy);
+        double spread = x.scale + fabs(x.step) > 0 ? x.scale + fabs(x.step) : sqrt(p->c.eps);
+        spread = p->c.fill == FILL_TAIL ? 1 : spread; /* or the last element would overflow y */
+        double z[2];
+        draw_normals(&means, &z[0], 1);
+        draw_normals(&variances, &z[1], 1);
+        double mean = x.shift + spread * z[0] / 2;
+        double variance = spread * spread * power_of_two(z[1]);
+        values_store(&p->inputs.of[RUNNING_MEAN], slice_run(channel, 1), &mean);
+        values_store(&p->inputs.of[RUNNING_VAR], slice_run(channel, 1), &variance);
+    }
+}
+
+void generate_inputs(CaseData *p) {
+    parallel_for(p->settings.threads, part_count(p), fill_x_and_dy, p);
+    fill_affine(p, GAMMA, 0.5, p->conventions & NC_ZERO_CENTERED_GAMMA ? 0 : 1);
+    FOR_EACH_TENSOR (tensor, TENSOR(BETA) | TENSOR(DSUM) | GRADIENTS)
+        fill_affine(p, tensor, 1, 0);
+    if (p->tensors & RUNNING_STATISTICS)
+        fill_running(p);
+}

@@ -1,0 +1,78 @@
+/* Greedy pairwise covering: for each pair still missing, the best of a few cases that have it. */
+#include <stdlib.h>
+
+#include "plan/builder.h"
+
+enum { SLOTS = FEATURE_COUNT * MOST_LEVELS, CANDIDATES = 10 };
+
+typedef struct {
+    bool met[SLOTS][SLOTS];
+} Coverage;
+
+static int slot(Feature feature, int level) {
+    return (int)feature * MOST_LEVELS + level;
+}
+
+/* Counts the pairs of these levels that were missing, and with `mark` notes them. */
+static int meet(Coverage *coverage, const Levels *levels, bool mark) {
+    int fresh = 0;
+    for (Feature a = 0; a < FEATURE_COUNT; a++)
+        for (Feature b = a + 1; b < FEATURE_COUNT; b++) {
+            if (levels->of[F_ROWS] == ROWS_NONE && a != F_ROWS && b != F_ROWS)
+                continue; /* an empty case shows nothing of its other features */
+            bool *met = &coverage->met[slot(a, levels->of[a])][slot(b, levels->of[b])];
+            fresh += !*met;
+            *met |= mark;
+        }
+    return fresh;
+}
+
+static void cover_pair(PlanBuilder *builder, Coverage *coverage, const Levels *wanted) {
+    Levels best_levels = {0};
+    Case best = {0};
+    double best_worth = 0;
+    for (int candidate = 0; candidate < CANDIDATES; candidate++) {
+        Levels levels;
+        Case c;
+        if (!builder_find(builder, wanted, 40, &levels, &c))
+            break;
+        if (levels.of[F_ROWS] == ROWS_NONE && wanted->of[F_ROWS] == ANY)
+            continue;
+        double worth = meet(coverage, &levels, false) / (1 + (double)case_cost(&c) / 65536);
+        if (worth > best_worth) {
+            best_worth = worth;
+            best_levels = levels;
+            best = c;
+        }
+    }
+    if (best_worth > 0) {
+        meet(coverage, &best_levels, true);
+        builder_add(builder, best);
+    }
+}
+
+static void cover_features(PlanBuilder *builder, Coverage *coverage, Feature a, Feature b) {
+    const uint32_t *levels = builder->space.levels;
+    /* Fast paths are often taken only by the plain call, so shapes and data are covered in it. */
+    Levels wanted = b < FIRST_OPTION ? levels_plain() : levels_any();
+    for (int i = 0; i < MOST_LEVELS; i++)
+        for (int j = 0; j < MOST_LEVELS; j++) {
+            if (!(levels[a] >> i & levels[b] >> j & 1) || coverage->met[slot(a, i)][slot(b, j)])
+                continue;
+            wanted.of[a] = (uint8_t)i;
+            wanted.of[b] = (uint8_t)j;
+            cover_pair(builder, coverage, &wanted);
+        }
+}
+
+void add_pairs(PlanBuilder *builder) {
+    Coverage *coverage = calloc(1, sizeof *coverage);
+    builder->exhausted |= !coverage;
+    if (!coverage)
+        return;
+    cover_features(builder, coverage, F_WIDTH, F_ROWS); /* the most pairs, and the dearest */
+    for (Feature b = 1; b < FEATURE_COUNT; b++)
+        for (Feature a = 0; a < b; a++)
+            cover_features(builder, coverage, a, b);
+    free(coverage);
+}

@@ -1,0 +1,108 @@
+#include "results/causes.h"
+
+const CauseInfo CAUSES[CAUSE_COUNT] = {
+    [CAUSE_UNKNOWN] = {"unknown",
+                       "Start from the smallest case, and from when and where it goes wrong."},
+    [CAUSE_UNBIASED_VARIANCE] =
+        {"unbiased-variance",
+         "Divide the sum of squares by n; only the running variance takes n-1."},
+    [CAUSE_BIASED_RUNNING_VARIANCE] =
+        {"biased-running-variance",
+         "Scale the variance by n/(n-1) where the running variance is updated."},
+    [CAUSE_EPS_OUTSIDE_ROOT] = {"eps-outside-root",
+                                "Move eps inside the root: rstd = 1/sqrt(var + eps)."},
+    [CAUSE_WRONG_EPS] =
+        {"wrong-eps",
+         "Pass call->eps through to the variance, or declare a built-in one in `eps`."},
+    [CAUSE_WRONG_CENTERING] = {"wrong-centering",
+                               "Look at where the mean is subtracted: everywhere in the centred "
+                               "norms, nowhere in RMS norm."},
+    [CAUSE_WRONG_STATISTIC] =
+        {"wrong-statistic",
+         "Save rstd = 1/sqrt(var + eps), or convert in the adapter, or declare NC_NO_SAVED_STATS."},
+    [CAUSE_WRONG_DIVISOR] = {"wrong-divisor",
+                             "Divide both the sum and the sum of squares by the group's size."},
+    [CAUSE_WRONG_ROOT] = {"wrong-root", "Multiply by rstd = 1/sqrt(var + eps)."},
+    [CAUSE_WRONG_MOMENTUM] = {"wrong-momentum",
+                              "Update as running = (1 - momentum) * running + momentum * new."},
+    [CAUSE_RESIDUAL_IGNORED] = {"residual-ignored", "Normalize x + residual, in the backward too."},
+    [CAUSE_WRONG_AFFINE] =
+        {"wrong-affine", "Look at the line that applies gamma and beta: y = xhat * gamma + beta."},
+    [CAUSE_ONE_PASS_VARIANCE] = {"one-pass-variance",
+                                 "Subtract the mean before squaring, or use Welford's update; to "
+                                 "accept the cancellation, declare NC_ONE_PASS_VARIANCE."},
+    [CAUSE_DROPPED_TAIL] = {"dropped-tail",
+                            "Look at the bound of that loop, and for a missing remainder loop."},
+    [CAUSE_PADDING_COUNTED] =
+        {"padding-counted",
+         "Mask the padding after subtracting the mean, and divide by the true width."},
+    [CAUSE_WRONG_REMAINDER] = {"wrong-remainder",
+                               "Compare the remainder loop with the main loop, term by term."},
+    [CAUSE_RUNS_PAST_GROUP] = {"runs-past-group",
+                               "Bound each thread's loop by the end of its own group."},
+    [CAUSE_MISSING_DX_TERM] =
+        {"missing-dx-term",
+         "Compare with dx = rstd * (w - mean(w) - xhat * mean(w * xhat)), where w = dy * gamma."},
+    [CAUSE_EXTRA_DX_TERM] = {"extra-dx-term",
+                             "A statistic that was not computed from x has no term in dx."},
+    [CAUSE_WRONG_DX_TERM] =
+        {"wrong-dx-term",
+         "Compare with dx = rstd * (w - mean(w) - xhat * mean(w * xhat)), where w = dy * gamma."},
+    [CAUSE_WRONG_DGAMMA_TERM] =
+        {"wrong-dgamma-term", "dgamma sums dy * xhat and dbeta sums dy; neither involves gamma."},
+    [CAUSE_GAMMA_INDEX] = {"gamma-index",
+                           "Look at the index into gamma and beta: the column, or the channel."},
+    [CAUSE_STATS_INDEX] =
+        {"stats-index",
+         "Look at the index into mean and rstd: the row, or sample * groups + group."},
+    [CAUSE_BATCH_NOT_SUMMED] =
+        {"batch-not-summed",
+         "dgamma and dbeta are plain sums over every sample: look for = in place of +=."},
+    [CAUSE_ACCUMULATES] = {"accumulates", "Clear it first or store with =; if callers expect +=, "
+                                          "declare NC_ADDS_TO_DX or NC_ADDS_TO_DPARAMS."},
+    [CAUSE_OVERWRITES] = {"overwrites",
+                          "Store with +=, or stop declaring NC_ADDS_TO_DX or NC_ADDS_TO_DPARAMS."},
+    [CAUSE_NARROW_ACCUMULATOR] =
+        {"narrow-accumulator",
+         "Keep sums, and partial sums between kernels, in f32 (f64 for f64)."},
+    [CAUSE_NARROW_INTERMEDIATES] = {"narrow-intermediates",
+                                    "Keep values in f32 until the final store; to accept the "
+                                    "rounding, declare NC_NARROW_INTERMEDIATES."},
+    [CAUSE_TRUNCATING_STORE] =
+        {"truncating-store", "Round to nearest when converting, instead of dropping the low bits."},
+    [CAUSE_INTERMEDIATE_OVERFLOW] =
+        {"intermediate-overflow",
+         "Look for a product of large values that overflows before it is divided or scaled."},
+    [CAUSE_LAYOUT_IGNORED] =
+        {"layout-ignored",
+         "Address each tensor by its own strides, or stop declaring that layout."},
+    [CAUSE_RACE] = {"race", "Look for a missing barrier, or a += that several threads share; "
+                            "compute-sanitizer's racecheck finds those in shared memory."},
+    [CAUSE_NONDETERMINISTIC] =
+        {"nondeterministic",
+         "Replace atomic additions with a fixed order, or stop declaring NC_DETERMINISTIC."},
+    [CAUSE_OVERRUN] = {"overrun", "Look at the loop bounds, the last tile's mask, and the size and "
+                                  "dtype assumed for that buffer."},
+    [CAUSE_UNWRITTEN] = {"unwritten",
+                         "Look at the grid size, the loop bounds and any early return."},
+    [CAUSE_UNINITIALIZED_READ] = {"uninitialized-read",
+                                  "Clear scratch and partial sums before adding to them."},
+    [CAUSE_INPUT_MODIFIED] = {"input-modified",
+                              "Look for a store through an input's pointer; in-place calls are "
+                              "declared with NC_IN_PLACE and NC_IN_PLACE_GRAD."},
+    [CAUSE_WRONG_STREAM] = {"wrong-stream", "Pass call->stream to every launch, memset and copy."},
+    [CAUSE_INDEX_OVERFLOW] = {"index-overflow",
+                              "Compute offsets in 64 bits, and cast before multiplying."},
+    [CAUSE_LAUNCH_ERROR] =
+        {"launch-error",
+         "Check the grid and block sizes and the shared memory against the device's limits."},
+    [CAUSE_MISALIGNED_ACCESS] =
+        {"misaligned-access",
+         "Choose vector loads by the pointers' alignment as well as by the shape."},
+    [CAUSE_REPORTED_FAILURE] = {"reported-failure",
+                                "The subject itself returned NC_FAILED: see its reason."},
+    [CAUSE_CRASH] = {"crash", "Run the smallest case under a debugger, with the command that "
+                              "`normcheck explain` prints."},
+    [CAUSE_TIMEOUT] = {"timeout", "Look for a loop that never ends or a barrier that some threads "
+                                  "skip; if it is only slow, raise --timeout."},
+};

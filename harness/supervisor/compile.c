@@ -1,0 +1,183 @@
+#include "supervisor/compile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/embed.h"
+
+EMBED_FILE(PUBLIC_HEADER, "harness/include/normcheck.h");
+
+const char *public_header(void) {
+    return PUBLIC_HEADER;
+}
+
+typedef struct {
+    const char *endings[3], *variable, *program, *flags[4];
+} Language;
+
+/* In rising order: a mix of sources takes the last compiler that any of them needs. */
+static const Language LANGUAGES[] = {
+    {{".c"}, "CC", "cc", {"-fPIC"}},
+    {{".cpp", ".cc", ".cxx"}, "CXX", "c++", {"-fPIC"}},
+    {{".cu"}, "NVCC", "nvcc", {"-Xcompiler=-fPIC", "-lineinfo", "-std=c++17"}},
+};
+static const Language *const CUDA = &LANGUAGES[2];
+
+static const Language *language_of(const char *path) {
+    const char *ending = strrchr(path, '.');
+    for (int i = 0; ending && i < COUNT_OF(LANGUAGES); i++)
+        for (int j = 0; j < COUNT_OF(LANGUAGES[i].endings) && LANGUAGES[i].endings[j]; j++)
+            if (strcmp(ending, LANGUAGES[i].endings[j]) == 0)
+                return &LANGUAGES[i];
+    return NULL;
+}
+
+bool is_source_file(const char *path) {
+    return language_of(path) != NULL;
+}
+
+bool is_python_file(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && strcmp(ending, ".py") == 0;
+}
+
+bool has_gpu_driver(void) {
+    return access("/dev/nvidiactl", F_OK) == 0;
+}
+
+static bool open_folder(BuildDir *w, Error *error) {
+    const char *parent = getenv("TMPDIR");
+    SET_TEXT(w->folder, "%s/normcheck-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(w->folder)) {
+        error_set(error, "cannot make %s: %s; set TMPDIR to a writable folder", w->folder,
+                  strerror(errno));
+        w->folder[0] = '\0';
+        return false;
+    }
+    char path[PATH_MAX];
+    SET_TEXT(path, "%s/normcheck.h", w->folder);
+    FILE *header = fopen(path, "we");
+    bool written = header && fputs(public_header(), header) >= 0;
+    return (header && !fclose(header) && written) ||
+           FAIL(error, "cannot write %s: %s; set TMPDIR to a writable folder", path,
+                strerror(errno));
+}
+
+static bool has_flag(const BuildDir *w, const char *prefix) {
+    for (int i = 0; i < w->extra_count; i++)
+        if (strncmp(w->extra[i], prefix, strlen(prefix)) == 0)
+            return true;
+    return false;
+}
+
+/* $CC and its kin may hold several words, as in "ccache gcc". Returns how many were added. */
+static int add_compiler(const Language *language, Pool *pool, const char **words, int most) {
+    const char *chosen = getenv(language->variable);
+    char *rest = pool_text(pool, chosen ? chosen : "");
+    int count = 0;
+    while (rest && count < most) {
+        const char *word = strsep(&rest, " \t");
+        if (*word)
+            words[count++] = word;
+    }
+    if (count == 0)
+        words[count++] = language->program;
+    return count;
+}
+
+static int spawn_compiler(const Language *language, const char **words, pid_t *pid) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    int code = posix_spawnp(pid, words[0], &actions, &attributes, (char **)words, environ);
+    if (code == ENOENT && language == CUDA && words[0] == CUDA->program) {
+        const char *home = getenv("CUDA_HOME"); /* toolkits are often not on PATH */
+        char path[PATH_MAX];
+        SET_TEXT(path, "%s/bin/nvcc", home ? home : "/usr/local/cuda");
+        words[0] = path;
+        code = posix_spawn(pid, path, &actions, &attributes, (char **)words, environ);
+        words[0] = CUDA->program;
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
+static bool run_compiler(const BuildDir *w, const Language *language, const char **words,
+                         const char *source, Error *error) {
+    pid_t pid = 0;
+    int code = spawn_compiler(language, words, &pid);
+    if (code)
+        return FAIL(error, "cannot run %s to compile %s: %s; install it, or name another in %s",
+                    words[0], source, strerror(code), language->variable);
+    int status = 0;
+    while (waitpid(pid, &status, WNOHANG) == 0) {
+        if (*w->interrupted)
+            kill(-pid, SIGTERM);
+        usleep(2000);
+    }
+    return status == 0 ||
+           FAIL(error, "%s did not compile; the messages above are %s's", source, words[0]);
+}
+
+bool compile_subject(BuildDir *w, const char *source, char library[PATH_MAX], Error *error) {
+    enum { COMPILER_WORDS = 16, OWN_WORDS = 16 };
+    if (!*w->folder && !open_folder(w, error))
+        return false;
+    const Language *language = language_of(source);
+    for (int i = 0; i < w->extra_count; i++)
+        if (w->extra[i][0] != '-' && language_of(w->extra[i]))
+            language = MAX(language, language_of(w->extra[i]));
+    Pool pool = {0};
+    const char **words =
+        pool_zeros(&pool, COMPILER_WORDS + OWN_WORDS + w->extra_count, sizeof *words);
+    if (!words)
+        return FAIL(error, "out of memory");
+    char path[PATH_MAX];
+    SET_TEXT(path, "%s%s", *source == '-' || *source == '@' ? "./" : "", source);
+    library[0] = '\0';
+    text_append(library, PATH_MAX, "%s/subject%d.so", w->folder, ++w->built);
+
+    int count = add_compiler(language, &pool, words, COMPILER_WORDS);
+    const char *own[] = {"-shared", "-g", "-I", w->folder, "-o", library, path};
+    for (int i = 0; i < COUNT_OF(own); i++)
+        words[count++] = own[i];
+    if (!has_flag(w, "-O"))
+        words[count++] = "-O2";
+    for (const char *const *flag = language->flags; *flag; flag++)
+        if (strncmp(*flag, "-std", 4) != 0 || !(has_flag(w, "-std") || has_flag(w, "--std")))
+            words[count++] = *flag;
+    bool has_arch = has_flag(w, "-arch") || has_flag(w, "-gencode") || has_flag(w, "--gpu-arch") ||
+                    has_flag(w, "--generate-code");
+    if (language == CUDA && !has_arch && has_gpu_driver())
+        words[count++] = "-arch=native";
+    for (int i = 0; i < w->extra_count; i++)
+        words[count++] = w->extra[i];
+    words[count] = "-lm";
+    bool built = run_compiler(w, language, words, source, error);
+    pool_free(&pool);
+    return built;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *where) {
+    (void)info, (void)kind, (void)where;
+    remove(path);
+    return 0;
+}
+
+void build_dir_remove(BuildDir *w) {
+    if (*w->folder)
+        nftw(w->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    w->folder[0] = '\0';
+}

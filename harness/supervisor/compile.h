@@ -1,0 +1,28 @@
+/* Builds a user's source file into a library of subjects, in a folder that is removed after. */
+#pragma once
+
+#include <limits.h>
+#include <signal.h>
+
+#include "base/text.h"
+
+typedef struct {
+    char folder[PATH_MAX]; /* empty until it is needed */
+    int built;
+    char *const *extra; /* more sources and flags, for every compiler */
+    int extra_count;
+    const volatile sig_atomic_t *interrupted;
+} BuildDir;
+
+const char *public_header(void); /* the text of normcheck.h */
+
+bool is_source_file(const char *path);
+bool is_python_file(const char *path);
+
+/* A guess that needs no CUDA to be loaded. */
+bool has_gpu_driver(void);
+
+/* The compiler's own messages go to stderr, untouched. */
+bool compile_subject(BuildDir *build_dir, const char *source, char library[PATH_MAX], Error *error);
+
+void build_dir_remove(BuildDir *build_dir);

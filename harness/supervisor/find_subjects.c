@@ -1,0 +1,175 @@
+#include "supervisor/find_subjects.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/install_paths.h"
+
+typedef struct {
+    const char *prefix; /* a subject's whole name, or how those of a family start */
+    const char *file;
+    const char *needs; /* to be built */
+    bool by_default;
+} Builtin;
+
+/* A name belongs to the last row whose prefix it starts with. */
+static const Builtin BUILTINS[] = {
+    {"cpu", EMBEDDED_LIBRARY, NULL, true},
+    {"cuda", "cuda.so", "nvcc", true},
+    {"cudnn", "cudnn.so", "nvcc and cuDNN 9", true},
+    {"style/", "styles.so", NULL, false},
+    {"style/cuda-", "styles-cuda.so", "nvcc", false},
+    {"faulty/", "faulty.so", NULL, false},
+    {"faulty/cuda-", "faulty-cuda.so", "nvcc", false},
+};
+
+static bool append(SubjectList *subjects, const SubjectEntry *entry, Error *error) {
+    SubjectEntry *grown =
+        array_grow(subjects->entries, subjects->count, &subjects->capacity, sizeof *grown);
+    if (grown)
+        subjects->entries = grown;
+    if (!grown || subjects->pool.exhausted)
+        return FAIL(error, "out of memory");
+    subjects->entries[subjects->count++] = *entry;
+    return true;
+}
+
+static void suggest(const char *name, const Subject *listed, int count, Error *error) {
+    const char *names[MOST_SUBJECTS];
+    for (int i = 0; i < count; i++)
+        names[i] = listed[i].name;
+    int nearest = nearest_name(name, names, count);
+    if (nearest >= 0)
+        APPEND(error->text, "did you mean %s? ", names[nearest]);
+}
+
+static bool describe_builtin(SubjectList *subjects, const Builtin *builtin, const char **library,
+                             Subject **listed, int *count, Error *error) {
+    char path[PATH_MAX] = EMBEDDED_LIBRARY;
+    if (*builtin->file) {
+        Text name;
+        SET_TEXT(name.text, "subjects/%s", builtin->file);
+        if (!installed_path(name.text, path, error))
+            return builtin->needs &&
+                   FAIL(error, "it was not built, which needs %s", builtin->needs);
+    }
+    *library = pool_text(&subjects->pool, path);
+    return list_subjects(path, subjects->limits, &subjects->pool, listed, count, error);
+}
+
+/* Adds the subject called `name`, or with no name all that the built-in has. */
+static bool add_builtin(SubjectList *subjects, const Builtin *builtin, const char *name,
+                        Error *error) {
+    SubjectEntry entry = {.named = name != NULL};
+    Subject *listed = NULL;
+    int count = 0;
+    if (!describe_builtin(subjects, builtin, &entry.target.library, &listed, &count, error)) {
+        SET_TEXT(entry.target.subject.name, "%s%s", name ? name : builtin->prefix,
+                 name || builtin->by_default ? "" : "*");
+        entry.argument = pool_text(&subjects->pool, entry.target.subject.name);
+        entry.missing = pool_text(&subjects->pool, error->text);
+        return append(subjects, &entry, error);
+    }
+    int64_t before = subjects->count;
+    for (int i = 0; i < count; i++) {
+        entry.target.index = i;
+        entry.target.subject = listed[i];
+        entry.argument = listed[i].name;
+        if ((!name || strcmp(name, listed[i].name) == 0) && !append(subjects, &entry, error))
+            return false;
+    }
+    if (!name || subjects->count > before)
+        return true;
+    error_set(error, "there is no built-in subject '%s'; ", name);
+    suggest(name, listed, count, error);
+    APPEND(error->text, "`normcheck list` names them all");
+    return false;
+}
+
+static bool add_file(SubjectList *subjects, const char *argument, Error *error) {
+    char path[PATH_MAX];
+    struct stat info;
+    if (stat(argument, &info) || !realpath(argument, path))
+        return FAIL(error,
+                    "cannot open subject '%s': %s; give a .c, .cpp, .cu, .so or .py file, or a "
+                    "built-in from `normcheck list`",
+                    argument, strerror(errno));
+    if (!S_ISREG(info.st_mode) ||
+        !(is_source_file(argument) || is_python_file(path) || strstr(argument, ".so")))
+        return FAIL(error, "'%s' is no subject; give a .c, .cpp, .cu, .so or .py file", argument);
+    if (is_python_file(path) && subjects->limits->in_process)
+        return FAIL(error, "a Python subject needs a worker; leave out --in-process");
+    if (is_source_file(argument) && !compile_subject(&subjects->build_dir, argument, path, error))
+        return false;
+    Subject *listed = NULL;
+    int count = 0;
+    if (!list_subjects(path, subjects->limits, &subjects->pool, &listed, &count, error))
+        return FAIL(error, "cannot load %s: %s", argument, error->text);
+    const char *library = pool_text(&subjects->pool, path);
+    for (int i = 0; i < count; i++)
+        if (!append(subjects,
+                    &(SubjectEntry){{library, i, listed[i]}, argument, true, count > 1, NULL},
+                    error))
+            return false;
+    return true;
+}
+
+bool subjects_add(SubjectList *subjects, const char *argument, Error *error) {
+    for (int64_t i = 0; i < subjects->count; i++)
+        if (strcmp(subjects->entries[i].argument, argument) == 0)
+            return true;
+    for (int i = COUNT_OF(BUILTINS) - 1; i >= 0 && !strchr(argument, '.'); i--) {
+        const Builtin *builtin = &BUILTINS[i];
+        size_t length = strlen(builtin->prefix) + builtin->by_default;
+        if (strncmp(argument, builtin->prefix, length) == 0)
+            return add_builtin(subjects, builtin, argument, error);
+    }
+    return add_file(subjects, argument, error);
+}
+
+bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error) {
+    for (int i = 0; i < COUNT_OF(BUILTINS); i++)
+        if ((all || BUILTINS[i].by_default) && !add_builtin(subjects, &BUILTINS[i], NULL, error))
+            return false;
+    return true;
+}
+
+static bool is_among(const char *name, const char *const *names, int count) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+bool subjects_pick(SubjectList *subjects, const char *const *names, int count, Error *error) {
+    for (int i = 0; i < count; i++) {
+        bool found = false;
+        error_set(error, "--subject %s matches no subject; use one of", names[i]);
+        for (int64_t j = 0; j < subjects->count; j++) {
+            const char *name = subjects->entries[j].target.subject.name;
+            found |= strcmp(name, names[i]) == 0;
+            APPEND(error->text, "%s %s", j ? "," : "", name);
+        }
+        if (!found)
+            return false;
+    }
+    int64_t kept = 0;
+    for (int64_t j = 0; j < subjects->count; j++) {
+        SubjectEntry entry = subjects->entries[j];
+        entry.named |= count > 0;
+        if (!count || is_among(entry.target.subject.name, names, count))
+            subjects->entries[kept++] = entry;
+    }
+    subjects->count = kept;
+    return true;
+}
+
+void subjects_free(SubjectList *subjects) {
+    build_dir_remove(&subjects->build_dir);
+    pool_free(&subjects->pool);
+    free(subjects->entries);
+    subjects->entries = NULL;
+    subjects->count = subjects->capacity = 0;
+}

@@ -1,0 +1,32 @@
+/* Turns the SUBJECT arguments into listed that can be run. */
+#pragma once
+
+#include "supervisor/compile.h"
+#include "supervisor/worker_pool.h"
+
+typedef struct {
+    Target target;
+    const char *argument; /* as it was typed, or the built-in's name */
+    bool named;           /* the user asked for it */
+    bool shares_library;  /* so a replay needs --subject */
+    const char *missing;  /* why a built-in cannot be loaded, or NULL */
+} SubjectEntry;
+
+typedef struct {
+    SubjectEntry *entries;
+    int64_t count, capacity;
+    BuildDir build_dir;
+    const Limits *limits;
+    Pool pool;
+} SubjectList;
+
+/* Adds a built-in by its name, or all the listed of a file. */
+bool subjects_add(SubjectList *subjects, const char *argument, Error *error);
+
+/* Adds the correct built-ins; with `all`, the faulty ones and the styles too. */
+bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error);
+
+/* Keeps only the listed that have these names. */
+bool subjects_pick(SubjectList *subjects, const char *const *names, int count, Error *error);
+
+void subjects_free(SubjectList *subjects);

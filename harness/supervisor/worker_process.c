@@ -1,0 +1,192 @@
+#include "supervisor/worker_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/install_paths.h"
+#include "supervisor/compile.h"
+#include "worker/main_loop.h"
+
+static void close_once(int *fd) {
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* Returns 0 or an error number. */
+static int spawn(pid_t *pid, char *const *arguments, int socket, int output, int shared) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t defaults;
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGPIPE);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
+    posix_spawn_file_actions_adddup2(&actions, shared, WORKER_SHARED_STATE);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    /* In a group of its own, Ctrl-C misses it, and one kill reaches all that it starts. */
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    int code = posix_spawnp(pid, arguments[0], &actions, &attributes, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
+/* Moves a descriptor that would be overwritten while the child's are put in place. */
+static int out_of_the_way(int fd) {
+    if (fd != WORKER_SOCKET && fd != WORKER_SHARED_STATE)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, WORKER_SHARED_STATE + 1);
+    close(fd);
+    return moved;
+}
+
+static bool start(Process *p, char *const *arguments, Error *error) {
+    int sockets[2] = {-1, -1};
+    int pipes[2] = {-1, -1};
+    int shared = out_of_the_way(memfd_create("normcheck-board", MFD_CLOEXEC));
+    void *mapped = MAP_FAILED;
+    if (shared >= 0 && !ftruncate(shared, sizeof(SharedState)) && !pipe2(pipes, O_CLOEXEC) &&
+        !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+        mapped = mmap(NULL, sizeof(SharedState), PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
+    int code =
+        mapped == MAP_FAILED ? errno : spawn(&p->pid, arguments, sockets[1], pipes[1], shared);
+    p->shared = mapped == MAP_FAILED ? NULL : mapped;
+    p->socket = sockets[0];
+    p->output = pipes[0];
+    close_once(&sockets[1]);
+    close_once(&pipes[1]);
+    close_once(&shared);
+    if (code || !p->shared) {
+        p->pid = 0;
+        process_free(p);
+        return FAIL(error, "cannot start %s: %s; %s", arguments[0], strerror(code),
+                    code == ENOENT || code == EACCES ? "name a Python with --python"
+                                                     : "try fewer --jobs");
+    }
+    fcntl(p->output, F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+bool process_start(Process *p, const Target *target, const char *python, Error *error) {
+    char program[PATH_MAX];
+    char core[PATH_MAX];
+    Text index;
+    *p = (Process){.socket = -1, .output = -1};
+    SET_TEXT(index.text, "%d", target->index);
+    /* Workers share the cores, where OpenMP threads that spin would starve each other. */
+    setenv("OMP_WAIT_POLICY", "passive", 0);
+    if (!is_python_file(target->library))
+        return own_path(program, error) &&
+               start(p, (char *[]){program, WORKER_FLAG, (char *)target->library, index.text, NULL},
+                     error);
+    /* In a Python package the program lies one folder below the modules. */
+    return installed_path("libnormcheck.so", core, error) &&
+           (installed_path("python/normcheck/_boot.py", program, error) ||
+            installed_path("../_boot.py", program, error)) &&
+           start(p,
+                 (char *[]){(char *)(python ? python : "python3"), program, core,
+                            (char *)target->library, index.text, (char *)target->subject.framework,
+                            NULL},
+                 error);
+}
+
+void process_ask(Process *p) {
+    p->printed[0] = '\0';
+    p->shared->since = seconds_now();
+    send(p->socket, "", 1, MSG_NOSIGNAL); /* if it is gone, process_check finds out */
+}
+
+/* Reads a bounded amount, so that a flood cannot keep the supervisor from its clock. */
+static void drain(Process *p) {
+    char text[1 << 16];
+    for (int round = 0; round < 16 && p->output >= 0; round++) {
+        size_t kept = strnlen(p->printed, sizeof p->printed);
+        memcpy(text, p->printed, kept);
+        ssize_t got = read(p->output, text + kept, sizeof text - kept);
+        if (got == 0)
+            close_once(&p->output);
+        if (got <= 0)
+            return;
+        size_t length = MIN(kept + (size_t)got, sizeof p->printed - 1);
+        const char *tail = text + kept + got - length;
+        for (size_t i = 0; i < length; i++)
+            p->printed[i] = (char)(tail[i] ? tail[i] : ' ');
+        p->printed[length] = '\0';
+    }
+}
+
+/* Leaves it unreaped, so that its process group cannot become someone else's. */
+static bool has_ended(const Process *p) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)p->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+Progress process_check(Process *p, double call_limit, double own_limit) {
+    char byte = 0;
+    ssize_t got = recv(p->socket, &byte, 1, MSG_DONTWAIT);
+    bool hung_up = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    drain(p);
+    if (got == 1)
+        return ANSWERED;
+    if (hung_up || has_ended(p)) /* a child of the subject's may be holding the socket */
+        return DIED;
+    Phase phase = p->shared->phase;
+    double limit = phase == PHASE_CALLING || phase == PHASE_SETUP ? call_limit : own_limit;
+    return seconds_now() - p->shared->since > limit && p->shared->phase == phase ? TIMED_OUT
+                                                                                 : STILL_WORKING;
+}
+
+void process_wait(Process *const *processes, int count) {
+    struct pollfd fds[2 * MOST_PROCESSES];
+    nfds_t used = 0;
+    for (int i = 0; i < count; i++) {
+        fds[used++] = (struct pollfd){processes[i]->socket, POLLIN, 0};
+        fds[used++] = (struct pollfd){processes[i]->output, POLLIN, 0};
+    }
+    poll(fds, used, 50);
+}
+
+void process_dismiss(Process *p) {
+    if (p->pid)
+        shutdown(p->socket, SHUT_WR);
+}
+
+int process_end(Process *p, double deadline) {
+    int status = 0;
+    if (!p->pid)
+        return status;
+    while (!has_ended(p) && seconds_now() < deadline) {
+        drain(p);
+        usleep(200);
+    }
+    kill(-p->pid, SIGKILL);
+    kill(p->pid, SIGKILL); /* it may have left its group */
+    while (waitpid(p->pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    drain(p);
+    p->pid = 0;
+    return status;
+}
+
+void process_free(Process *p) {
+    process_end(p, 0);
+    close_once(&p->socket);
+    close_once(&p->output);
+    if (p->shared)
+        munmap(p->shared, sizeof(SharedState));
+    p->shared = NULL;
+}

@@ -1,0 +1,245 @@
+#include "worker/call_subject.h"
+
+#include <malloc.h>
+
+#include "memory/footprint.h"
+#include "memory/framework_allocator.h"
+
+/* A subject may slot its callbacks a copy of the call, so they cannot find the caller through it.
+ */
+static Caller *calling;
+
+static void note_placement(SharedState *shared, const void *data, size_t bytes, size_t size,
+                           TensorId tensor) {
+    if (shared->placement_count < MOST_PLACEMENTS)
+        shared->placements[shared->placement_count++] =
+            (Placement){(uintptr_t)data, bytes, size, tensor};
+}
+
+static void *give_scratch(const nc_call *call, size_t bytes) {
+    (void)call;
+    Caller *caller = calling;
+    pthread_mutex_lock(&caller->lock);
+    void *data = scratch_take(&caller->scratch, bytes, !caller->timing);
+    if (data)
+        note_placement(caller->shared, data, bytes, 1, NO_TENSOR);
+    else
+        caller->refused_bytes = bytes;
+    if (!caller->busy && !caller->timing)
+        caller->device->settle(caller->device); /* the subject may use any stream next */
+    pthread_mutex_unlock(&caller->lock);
+    return data;
+}
+
+static nc_status give_reason(const nc_call *call, nc_status status, const char *reason) {
+    (void)call;
+    Caller *caller = calling;
+    pthread_mutex_lock(&caller->lock);
+    SET_TEXT(caller->reason, "%s", reason ? reason : "");
+    pthread_mutex_unlock(&caller->lock);
+    return status;
+}
+
+static nc_call empty_call(const Caller *caller) {
+    return (nc_call){.user = caller->entry->user, .scratch = give_scratch, .because = give_reason};
+}
+
+static nc_call make_call(const Caller *caller, const Buffers *b) {
+    const Case *c = &b->problem->c;
+    View view = case_view(c);
+    nc_call call = empty_call(caller);
+    call.op = 1 << c->op;
+    call.training = !(c->options & OPT_INFERENCE);
+    call.eps = c->eps;
+    call.momentum = c->momentum;
+    call.stream = c->options & OPT_STREAM ? caller->device->stream : NULL;
+    call.axis = c->axis;
+    call.rows = view.groups;
+    call.cols = view.group_size;
+    if (!OPS[c->op].by_rows) {
+        call.batch = view.N;
+        call.channels = view.parameters;
+        call.spatial = view.S;
+        call.groups = view.G;
+    }
+    nc_tensor *fields[TENSOR_COUNT] = {
+        &call.x,   &call.residual, &call.gamma, &call.beta,         &call.y,
+        &call.sum, &call.mean,     &call.rstd,  &call.running_mean, &call.running_var,
+        &call.dy,  &call.dsum,     &call.dx,    &call.dgamma,       &call.dbeta};
+    FOR_EACH_TENSOR (tensor, b->stored)
+        *fields[tensor] = b->of[tensor].layout;
+    FOR_EACH_TENSOR (tensor, b->access.writes)
+        *fields[tensor] = b->of[tensor_storage(c, tensor)].layout;
+    return call;
+}
+
+static nc_status enter(Caller *caller, nc_status (*function)(const nc_call *),
+                       const nc_call *call) {
+    calling = caller;
+    caller->reason[0] = '\0';
+    caller->refused_bytes = 0;
+    fesetenv(&caller->environment);
+    nc_status status = function(call);
+    fegetenv(&caller->environment);
+    fesetenv(FE_DFL_ENV);
+    return status;
+}
+
+/* How a call ended, from what it returned and what the device says once its work is done. */
+static CallEnd conclude(Caller *caller, const char *name, nc_status status, Failure *failure) {
+    const char *launch = caller->library->launch_error ? caller->library->launch_error() : NULL;
+    const char *fault = caller->device->finish(caller->device);
+    *failure = (Failure){.check = CHECK_STATUS, .symptom = SAW_REFUSAL, .tensor = NO_TENSOR};
+    if (fault) {
+        bool stray = strstr(fault, "ILLEGAL_ADDRESS") != NULL;
+        failure->check = stray ? CHECK_MEMORY : CHECK_STATUS;
+        failure->symptom = stray                         ? SAW_STRAY_ACCESS
+                           : strstr(fault, "MISALIGNED") ? SAW_MISALIGNED
+                                                         : SAW_DEVICE_FAULT;
+        SET_TEXT(failure->message, "%s %s: %s", name,
+                 stray ? "touched memory outside its tensors" : "faulted the GPU", fault);
+        caller->shared->retire = caller->shared->broken = true;
+        return CALL_FAILED;
+    }
+    if (!*caller->reason && caller->refused_bytes)
+        SET_TEXT(caller->reason, "no memory for %s of scratch",
+                 bytes_text((double)caller->refused_bytes).text);
+    if (status == NC_UNSUPPORTED) {
+        SET_TEXT(failure->message, "%s",
+                 *caller->reason ? caller->reason : "it returned NC_UNSUPPORTED");
+        return CALL_UNSUPPORTED;
+    }
+    if (status != NC_OK) {
+        SET_TEXT(failure->message, "%s returned %s%s%s", name,
+                 status == NC_FAILED ? "NC_FAILED" : "a value that is no nc_status",
+                 *caller->reason ? ": " : "", caller->reason);
+        caller->shared->retire = !caller->library->interpreted;
+        return CALL_FAILED;
+    }
+    if (!launch)
+        return CALL_CLEAN;
+    failure->symptom = SAW_LAUNCH_ERROR;
+    SET_TEXT(failure->message, "%s returned NC_OK, but a launch failed: %s", name, launch);
+    return CALL_FAILED;
+}
+
+bool caller_open(Caller *caller, const Library *library, int index, SharedState *shared) {
+    *caller = (Caller){.shared = shared,
+                       .library = library,
+                       .entry = &library->entries[index],
+                       .subject = &library->subjects[index],
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
+    fegetenv(&caller->environment);
+    fesetenv(FE_DFL_ENV);
+    error_set(&shared->error, "out of memory");
+    caller->device = caller->subject->device == NC_CUDA
+                         ? cuda_open(&shared->machine, &shared->error)
+                         : host_open();
+    shared->unavailable = !caller->device;
+    if (!caller->device)
+        return false;
+    caller->buffers.device = caller->scratch.device = caller->device;
+    caller->buffers.keeps_copies = true;
+    library_note_versions(library, &shared->machine);
+    if (!caller->entry->setup)
+        return true;
+
+    nc_call call = empty_call(caller);
+    Failure failure;
+    enter_phase(shared, PHASE_SETUP);
+    CallEnd end = conclude(caller, "setup", enter(caller, caller->entry->setup, &call), &failure);
+    enter_phase(shared, PHASE_CHECKING);
+    if (end == CALL_UNSUPPORTED) {
+        shared->unavailable = true;
+        error_set(&shared->error, "%s", failure.message);
+    } else if (end != CALL_CLEAN) {
+        shared->retire = shared->broken = true;
+        pass_fail(&shared->result.passes[FORWARD], &failure);
+    }
+    return end == CALL_CLEAN;
+}
+
+void caller_trim(Caller *caller) {
+    buffers_free(&caller->buffers);
+    scratch_free(&caller->scratch);
+    malloc_trim(0);
+}
+
+void caller_close(Caller *caller) {
+    if (!caller->device)
+        return;
+    caller_trim(caller);
+    caller->device->close(caller->device);
+    caller->device = NULL;
+}
+
+static void prepare(Caller *caller, const CaseData *p, const CallPlan *plan) {
+    Buffers *b = &caller->buffers;
+    Device *device = caller->device;
+    caller->busy = plan->busy;
+    caller->shared->placement_count = 0;
+    FOR_EACH_TENSOR (tensor, b->stored)
+        note_placement(caller->shared, b->of[tensor].layout.data, b->of[tensor].bytes,
+                       DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size, tensor);
+    scratch_begin(&caller->scratch, &plan->poison, &p->c);
+    heap_begin(&plan->poison, &p->c);
+    buffers_stage(b, plan->inputs, &plan->poison);
+    if (plan->busy) {
+        buffers_poison(b);
+        device->settle(device);
+        device->hold(device);
+    }
+    buffers_upload(b);
+    if (!plan->busy)
+        device->settle(device);
+}
+
+CallEnd call_subject(Caller *caller, CaseData *p, const CallPlan *plan, Outputs *outputs,
+                     Failure *failure) {
+    Buffers *b = &caller->buffers;
+    Device *device = caller->device;
+    if (plan->inputs != &p->inputs)
+        buffers_forget(b);
+    if (!buffers_place(b, p, plan->direction)) {
+        SET_TEXT(failure->message, "no memory for %s of tensors",
+                 bytes_text(case_footprint(&p->c, caller->subject).device).text);
+        return CALL_UNSUPPORTED;
+    }
+    prepare(caller, p, plan);
+    nc_call call = make_call(caller, b);
+    Phase phase = caller->shared->phase;
+    enter_phase(caller->shared, phase == PHASE_DIAGNOSING ? phase : PHASE_CALLING);
+    nc_status status =
+        enter(caller, plan->direction == FORWARD ? caller->entry->forward : caller->entry->backward,
+              &call);
+    if (plan->busy) {
+        buffers_download(b); /* sees only the work that the stream jobs before it */
+        device->release(device);
+    }
+    CallEnd end = conclude(caller, DIRECTION_NAMES[plan->direction], status, failure);
+    enter_phase(caller->shared, phase);
+    if (end != CALL_CLEAN)
+        return end;
+    if (!plan->busy)
+        buffers_download(b);
+    p->pool.exhausted |= !scratch_download(&caller->scratch);
+    device->settle(device);
+    bool clean = buffers_inspect(b, outputs, failure) &&
+                 (p->pool.exhausted || scratch_inspect(&caller->scratch, failure)) &&
+                 heap_inspect(failure);
+    return clean ? CALL_CLEAN : CALL_DAMAGED;
+}
+
+nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Direction direction) {
+    nc_call call = make_call(caller, buffers);
+    scratch_begin(&caller->scratch, &(Poison){0}, &buffers->problem->c);
+    caller->timing = true;
+    nc_status status = enter(
+        caller, direction == FORWARD ? caller->entry->forward : caller->entry->backward, &call);
+    caller->timing = false;
+    return status;
+}
+
+bool caller_is_timing(void) {
+    return calling && calling->timing;
+}

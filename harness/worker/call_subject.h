@@ -1,0 +1,56 @@
+/* A loaded subject on its device: everything needed to make one call. */
+#pragma once
+
+#include <fenv.h>
+#include <pthread.h>
+
+#include "memory/scratch.h"
+#include "worker/shared_state.h"
+
+typedef struct {
+    SharedState *shared;
+    const Library *library;
+    const nc_subject *entry;
+    const Subject *subject;
+    Device *device;
+    Buffers buffers;
+    Scratch scratch;
+    fenv_t environment; /* the subject's own: -ffast-math sets flush-to-zero on loading */
+    pthread_mutex_t lock;
+    bool busy;
+    bool timing;
+    double copy_speed; /* once it is measured */
+    size_t refused_bytes;
+    char reason[480];
+} Caller;
+
+/* Opens the device and runs the subject's setup. On false the shared says why. */
+bool caller_open(Caller *caller, const Library *library, int index, SharedState *shared);
+void caller_close(Caller *caller);
+
+/* Gives back the memory that calls have used. */
+void caller_trim(Caller *caller);
+
+typedef enum {
+    CALL_CLEAN,
+    CALL_DAMAGED, /* the outputs were read, but other memory changed too */
+    CALL_FAILED,
+    CALL_UNSUPPORTED
+} CallEnd;
+
+typedef struct {
+    Direction direction;
+    const Tensors *inputs;
+    Poison poison;
+    bool busy; /* the inputs arrive on the call's stream, and only after the call has returned */
+} CallPlan;
+
+/* Makes one call. `failure` describes every end but a clean one. */
+CallEnd call_subject(Caller *caller, CaseData *p, const CallPlan *plan, Outputs *outputs,
+                     Failure *failure);
+
+/* Only enters the subject, on tensors that are in place, with scratch that is not poisoned. */
+nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Direction direction);
+
+/* Whether this process is in such a call. */
+bool caller_is_timing(void);

@@ -1,0 +1,33 @@
+/* What libnormcheck.so offers the Python package. It is no part of the public interface. */
+#include "memory/framework_allocator.h"
+#include "worker/main_loop.h"
+
+/* Enters the worker's loop. `problem` says why the file could not be imported, or is NULL. */
+NC_EXPORT int normcheck_serve(void (*describe)(nc_registry *), const char *problem,
+                              const char *index) {
+    return worker_main(&(Source){.describe = describe, .problem = problem}, index);
+}
+
+/* Says more of the subject that was added last. */
+NC_EXPORT void normcheck_annotate(nc_registry *registry, const char *framework,
+                                  const char *caveat) {
+    Library *library = (Library *)registry;
+    Subject *subject = &library->subjects[MIN(library->count - 1, MOST_SUBJECTS)];
+    SET_TEXT(subject->framework, "%s", framework);
+    SET_TEXT(subject->caveat, "%s", caveat);
+}
+
+NC_EXPORT bool normcheck_is_timing(void) {
+    return caller_is_timing();
+}
+
+/* These two are a pluggable allocator for PyTorch. */
+NC_EXPORT void *normcheck_malloc(size_t bytes, int device, void *stream) {
+    (void)device, (void)stream;
+    return heap_take(bytes);
+}
+
+NC_EXPORT void normcheck_free(void *data, size_t bytes, int device, void *stream) {
+    (void)bytes, (void)device, (void)stream;
+    heap_give_back(data);
+}

@@ -1,0 +1,7 @@
+/* Times a subject on a case that it has just passed. */
+#pragma once
+
+#include "worker/call_subject.h"
+
+/* Leaves the timing empty if a call fails or memory runs out. */
+void time_direction(Caller *caller, CaseData *p, Direction direction, Timing *timing);

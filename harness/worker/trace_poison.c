@@ -1,0 +1,110 @@
+/* Finds where the NaNs in an output came from, by calling again with one source of pattern at a
+ * time. */
+#include "checks/failure_text.h"
+#include "memory/framework_allocator.h"
+#include "worker/check_case.h"
+
+static const Poison NO_POISON = {.zeroed_outputs = ALL_TENSORS | TENSOR(NO_TENSOR),
+                                 .zeroed_borders = ALL_TENSORS | TENSOR(NO_TENSOR)};
+
+/* Past this size the extra calls cost more than the name of a tensor is worth. */
+enum { MOST_ELEMENTS_TO_TRACE = 1 << 22 };
+
+static bool is_poison(const Values *values, int64_t index, uint16_t pattern) {
+    size_t words = DTYPES[values->dtype].size / 2;
+    const uint16_t *element = (const uint16_t *)values->data + (size_t)index * words;
+    for (size_t word = 0; word < words; word++)
+        if (element[word] != pattern)
+            return false;
+    return true;
+}
+
+/* The number of NaNs that a call leaves, or -1 if it gives no outputs. */
+static int64_t nans_with(Pass *t, Poison poison) {
+    return pass_call(t, poison, false, &t->again) ? outputs_count_nans(&t->again) : -1;
+}
+
+/* Adding to pattern can leave its bits as they were; adding to zeros, in `zeroed`, cannot. */
+static bool find_unwritten(Pass *t, TensorId tensor, const Values *zeroed, Failure *failure) {
+    const Values *values = &t->first.values.of[tensor];
+    uint16_t pattern = poison_pattern(&(Poison){0}, tensor);
+    int64_t count = 0;
+    int64_t first = 0;
+    for (int64_t i = 0; i < values->count; i++) {
+        if (!is_poison(values, i, pattern))
+            continue;
+        if (zeroed && values_at(zeroed, i) != 0)
+            return false;
+        first = count++ ? first : i;
+    }
+    if (!count)
+        return false;
+    *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_UNWRITTEN, .tensor = tensor};
+    SET_TEXT(failure->message, "%s: %s of %s elements were never written, the first at %s",
+             TENSOR_NAMES[tensor], count_text(count).text, count_text(values->count).text,
+             position_text(&t->problem->c, tensor, first).text);
+    return true;
+}
+
+static bool find_source(Pass *t, int64_t own_nans, Failure *failure) {
+    const Access access = t->caller->buffers.access;
+    const TensorSet stored = t->caller->buffers.stored;
+    bool has_scratch = t->caller->scratch.piece_count || heap_in_use();
+    *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_SCRATCH_READ, .tensor = NO_TENSOR};
+    SET_TEXT(failure->message, "poison from scratch that was never written reached an output");
+    Poison poison = NO_POISON;
+    poison.zeroed_outputs = ALL_TENSORS;
+    if (has_scratch && nans_with(t, poison) > own_nans)
+        return true;
+    poison = NO_POISON;
+    poison.zeroed_borders = ALL_TENSORS;
+    failure->symptom = SAW_BORDER_READ;
+    SET_TEXT(failure->message, "poison from just outside a block of scratch reached an output");
+    if (has_scratch && nans_with(t, poison) > own_nans)
+        return true;
+    FOR_EACH_TENSOR (tensor, stored) {
+        poison = NO_POISON;
+        poison.zeroed_borders &= ~TENSOR(tensor);
+        bool gaps = t->problem->c.pad[tensor];
+        failure->symptom = gaps ? SAW_GAP_READ : SAW_BORDER_READ;
+        failure->tensor = tensor;
+        SET_TEXT(failure->message, "poison from %s %s reached an output",
+                 gaps ? "between the rows of" : "just outside", TENSOR_NAMES[tensor]);
+        if (nans_with(t, poison) > own_nans)
+            return true;
+    }
+    FOR_EACH_TENSOR (tensor, stored & ~access.reads) {
+        poison = NO_POISON;
+        poison.zeroed_outputs &= ~TENSOR(tensor);
+        failure->symptom = SAW_OUTPUT_READ;
+        failure->tensor = tensor;
+        SET_TEXT(failure->message,
+                 "%s was read before it was written: its poison reached an output",
+                 TENSOR_NAMES[tensor]);
+        if (nans_with(t, poison) > own_nans)
+            return true;
+    }
+    return false;
+}
+
+void trace_poison(Pass *t) {
+    bool suspect = false;
+    FOR_EACH_TENSOR (tensor, t->first.tensors)
+        suspect |= t->comparisons.of[tensor].wrong_nans || t->comparisons.of[tensor].unbounded;
+    if (!suspect || t->pass->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)
+        return;
+    bool small = case_elements(&t->problem->c) <= MOST_ELEMENTS_TO_TRACE;
+    int64_t own_nans = small ? nans_with(t, NO_POISON) : -1;
+    Failure failure;
+    FOR_EACH_TENSOR (tensor, t->first.tensors)
+        if (find_unwritten(t, tensor, own_nans < 0 ? NULL : &t->again.values.of[tensor],
+                           &failure)) {
+            pass_fail(t->pass, &failure);
+            return;
+        }
+    /* Where no budget is broken the NaNs are allowed, and may come and go by themselves. */
+    if (own_nans >= 0 && t->pass->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL &&
+        own_nans < outputs_count_nans(&t->first) && find_source(t, own_nans, &failure) &&
+        nans_with(t, NO_POISON) == own_nans)
+        pass_fail(t->pass, &failure);
+}

@@ -1,0 +1,52 @@
+// Correct GPU kernels, each with its own way of rounding. None may ever fail.
+#include "stepwise/gpu.cuh"
+
+namespace {
+
+struct Atomics : WithTotals<Atomics> {};
+
+// y = a * x + b, in one warp, which makes each thread's chain of additions four times as long.
+struct Folded : Kernel<Folded> {
+    static constexpr int THREADS = 32;
+    __device__ static float y(const Group &g, int64_t j) {
+        float scale = g.rstd * gamma(g, j);
+        return scale * x(g, j) + (fetch(g.n.beta, g.parameter(j)) - scale * g.mean);
+    }
+};
+
+// Welford's update in each thread, and then the threads' spreads about the common mean.
+struct Welford : Kernel<Welford> {
+    __device__ static float variance(const Group &g) {
+        float count = 0;
+        float own_mean = 0;
+        float squares = 0;
+        FOR_EACH_ELEMENT (j, g) {
+            float delta = x(g, j) - own_mean;
+            own_mean += delta / ++count;
+            squares += delta * (x(g, j) - own_mean);
+        }
+        return sum(squares + count * (own_mean - g.mean) * (own_mean - g.mean)) / float(g.size);
+    }
+};
+
+struct Narrow : Kernel<Narrow> {
+    __device__ static float xhat(const Group &g, int64_t j) {
+        return float(rounded_to(g.n.x.dtype, Kernel::xhat(g, j)));
+    }
+};
+
+void widen(nc_subject *s, uint64_t conventions) {
+    s->ops = EVERY_OP;
+    s->accepts = EVERY_CALL & ~(NC_EMPTY | NC_RESIDUAL | NC_RUNNING_STATS);
+    s->conventions = conventions;
+}
+
+} // namespace
+
+NC_SUBJECTS(r) {
+    widen(add_kernel<Plain>(r, "style/cuda-tree"), NC_DETERMINISTIC);
+    widen(add_kernel<Plain, Atomics>(r, "style/cuda-atomics"), 0);
+    widen(add_kernel<Folded>(r, "style/cuda-folded"), NC_F32_PARAMS);
+    widen(add_kernel<Welford, Plain>(r, "style/cuda-welford"), 0);
+    widen(add_kernel<Narrow>(r, "style/cuda-narrow"), NC_NARROW_INTERMEDIATES);
+}

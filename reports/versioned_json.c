@@ -1,0 +1,25 @@
+#include "reports/versioned_json.h"
+
+const StoredFormat REPORT_FORMAT = {"normcheck-report", 1, "JSON report"};
+
+json_t *stored_parse(Bytes text, const StoredFormat *format, Error *error) {
+    size_t mark = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t problem;
+    json_t *json = json_loadb(text.data + mark, text.size - mark, JSON_REJECT_DUPLICATES, &problem);
+    const char *name = json_string_value(json_object_get(json, "format"));
+    json_int_t version = json_integer_value(json_object_get(json, "format_version"));
+    if (!json)
+        error_set(error, "line %d: this is not a whole %s: %s", problem.line, format->noun,
+                  problem.text);
+    else if (!name || strcmp(name, format->name) != 0 || version < 1)
+        error_set(error, "this is not a %s of normcheck's, whose `format` is %s", format->noun,
+                  format->name);
+    else if (version > format->version)
+        error_set(error,
+                  "its format_version is %lld, and this normcheck reads up to %d; use a newer one",
+                  (long long)version, format->version);
+    else
+        return json;
+    json_decref(json);
+    return NULL;
+}
