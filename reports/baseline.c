@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "model/case_id.h"
 #include "reports/escape.h"
 #include "reports/versioned_json.h"
 
@@ -68,7 +69,7 @@ static bool has_word(const char *words, const char *word, size_t length) {
 }
 
 /* Adds those of `words` that `list` lacks, and says whether there were any. */
-static bool add_words(Error *list, const char *words) {
+static bool add_words(LongText *list, const char *words) {
     bool added = false;
     for (const char *at = words; *at; at += strcspn(at, " "), at += strspn(at, " "))
         if (!has_word(list->text, at, strcspn(at, " "))) {
@@ -78,16 +79,16 @@ static bool add_words(Error *list, const char *words) {
     return added;
 }
 
-static Error stored_marks(const json_t *cases, const char *key) {
+static LongText stored_marks(const json_t *cases, const char *key) {
     const char *stored = json_string_value(json_object_get(cases, key));
-    Error marks = {""};
+    LongText marks = {""};
     add_words(&marks, stored ? stored : "");
     return marks;
 }
 
 /* The wrong tensors, and the checks that broke where no tensor's values are to blame. */
-static Error marks_of(const Record *record) {
-    Error marks = {""};
+static LongText marks_of(const Record *record) {
+    LongText marks = {""};
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         const Failure *failure = record->failures[d];
         Text check;
@@ -121,7 +122,7 @@ void baseline_mark(const Baseline *baseline, const SubjectRun *subject, int64_t 
     if (!baseline)
         return;
     const json_t *cases = cases_of(baseline, subject, false);
-    Error known = stored_marks(cases, case_id(&subject->cases[index]).text);
+    LongText known = stored_marks(cases, case_id(&subject->cases[index]).text);
     bool whole = !record->skipped[FORWARD] && !record->skipped[BACKWARD];
     record->baseline = record->verdict == PASSED && whole && *known.text ? FIXED : UNLISTED;
     if (record->verdict != FAILED)
@@ -138,7 +139,7 @@ void baseline_mark_all(const Baseline *baseline, const Run *run) {
 }
 
 static bool take_in(json_t *cases, const SubjectRun *subject) {
-    Error racing = {""};
+    LongText racing = {""};
     bool whole = cases != NULL;
     for (int64_t i = 0; whole && i < subject->count; i++) {
         const Record *record = &subject->records[i];

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "plan/features.h"
 #include "reports/grid.h"
 
 static void open_chart(FILE *file, const char *kind, const char *label, int width, int height) {

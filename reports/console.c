@@ -30,11 +30,11 @@ static void put_table(FILE *file, const Run *run, const Palette *color) {
         fprintf(file, "\n%s%-*s  %-13s  %-5s %9s %9s %9s %8s%s\n", color->strong, width, "subject",
                 "op", "dtype", "passed", "failed", "skipped", "budget", color->plain);
     for (int s = 0; s < run->subject_count; s++) {
-        Tally table[OP_COUNT][DTYPE_COUNT];
+        Tally table[OP_COUNT][X_DTYPE_COUNT];
         subject_table(&run->subjects[s], table);
         const char *name = cleaned(&pool, run->subjects[s].subject.name);
         for (Op op = 0; op < OP_COUNT; op++)
-            for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+            for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++) {
                 if (!tally_total(&table[op][dtype]))
                     continue;
                 fprintf(file, "%-*s  %-13s  %-5s", width, name, OPS[op].name, DTYPES[dtype].name);
@@ -75,7 +75,7 @@ static void put_fixed(FILE *file, const SubjectRun *subject, const Palette *colo
 static void put_gaps(FILE *file, const Run *run, const Palette *color) {
     bool first = true;
     for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++) {
-        Error gaps[MOST_GAPS];
+        LongText gaps[MOST_GAPS];
         for (int i = 0, count = subject_gaps(s, gaps); i < count; i++, first = false) {
             if (first)
                 fprintf(file, "\n%sNot checked%s\n", color->unsure, color->plain);

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 
 /* Writes one line of valid UTF-8, in which control characters and stray bytes are spelled out as

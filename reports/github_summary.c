@@ -16,7 +16,7 @@ static void put_code(FILE *file, const char *label, const char *text) {
 
 static void put_subject(FILE *file, const SubjectRun *subject) {
     Tally tally = subject_tally(subject);
-    Error gaps[MOST_GAPS];
+    LongText gaps[MOST_GAPS];
     fprintf(file, "\n#### %s passed, %s failed, %s not checked\n\n",
             count_text(tally.of[PASSED]).text, count_text(tally.of[FAILED]).text,
             count_text(tally.of[SKIPPED] + tally.of[NOT_REACHED]).text);

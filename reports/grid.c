@@ -63,9 +63,9 @@ void grid_make(Grid *grid, const SubjectRun *subject) {
 }
 
 Text band_text(const Bands *bands, int band) {
-    Text word;
-    SET_TEXT(word.text, "%" PRId64, bands->least[band]);
+    Text result;
+    SET_TEXT(result.text, "%" PRId64, bands->least[band]);
     if (bands->most[band] > bands->least[band])
-        APPEND(word.text, "..%" PRId64, bands->most[band]);
-    return word;
+        APPEND(result.text, "..%" PRId64, bands->most[band]);
+    return result;
 }

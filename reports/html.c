@@ -86,13 +86,13 @@ static void put_group(FILE *file, const SubjectRun *subject, const FailureGroup 
 }
 
 static void put_table(FILE *file, const SubjectRun *subject) {
-    Tally table[OP_COUNT][DTYPE_COUNT];
+    Tally table[OP_COUNT][X_DTYPE_COUNT];
     subject_table(subject, table);
     fputs("<table><tr><th>op</th><th>dtype</th><th>passed</th><th>failed</th><th>skipped</"
           "th><th>worst share</th></tr>\n",
           file);
     for (Op op = 0; op < OP_COUNT; op++)
-        for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++) {
             const Tally *t = &table[op][dtype];
             if (tally_total(t))
                 fprintf(file,
@@ -127,7 +127,7 @@ static void put_subject(FILE *file, const SubjectRun *subject, int number) {
         put_group(file, subject, &subject->groups[g]);
     if (subject->count)
         put_figures(file, subject);
-    Error gaps[MOST_GAPS];
+    LongText gaps[MOST_GAPS];
     for (int i = 0, count = subject_gaps(subject, gaps); i < count; i++)
         put_between(file, i ? "<li>" : "<h3>Not checked</h3><ul>\n<li>", gaps[i].text,
                     i == count - 1 ? "</li></ul>\n" : "</li>\n");

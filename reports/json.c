@@ -25,9 +25,9 @@ static json_t *number(double value) {
 }
 
 static json_t *hexadecimal(uint64_t value) {
-    Text word;
-    SET_TEXT(word.text, "%016" PRIx64, value);
-    return json_string(word.text);
+    Text result;
+    SET_TEXT(result.text, "%016" PRIx64, value);
+    return json_string(result.text);
 }
 
 static json_t *tensor_name(TensorId tensor) {
@@ -138,11 +138,10 @@ static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
                      text(g->replay), "closeup", details_json(shown, g->details));
 }
 
-static json_t *flag_names(const Flag *table, int count, uint64_t bits) {
+static json_t *flag_names(uint64_t bits) {
     json_t *list = json_array();
-    for (int i = 0; i < count; i++)
-        if (bits & table[i].bit)
-            json_array_append_new(list, json_string(table[i].name));
+    for (; bits; bits &= bits - 1)
+        json_array_append_new(list, json_string(flag_name(bits)));
     return list;
 }
 
@@ -153,22 +152,20 @@ static json_t *declarations(const Subject *s) {
         json_array_append_new(ops, json_string(OPS[__builtin_ctz(rest)].name));
     for (unsigned rest = s->dtypes; rest; rest &= rest - 1)
         json_array_append_new(dtypes, json_string(DTYPES[__builtin_ctz(rest)].name));
-    return json_pack("{ss so so sb sb so so so sf sI sI so}", "device",
-                     s->device == NC_CUDA ? "cuda" : "host", "ops", ops, "dtypes", dtypes,
-                     "forward", s->has[FORWARD], "backward", s->has[BACKWARD], "accepts",
-                     flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->accepts), "always",
-                     flag_names(CALL_FLAGS, CALL_FLAG_COUNT, s->always), "conventions",
-                     flag_names(CONVENTIONS, CONVENTION_COUNT, s->conventions), "eps", s->eps,
-                     "cols_multiple", (json_int_t)s->cols_multiple, "max_cols",
-                     (json_int_t)s->max_cols, "caveat", text(s->caveat));
+    return json_pack(
+        "{ss so so sb sb so so so sf sI sI so}", "device", s->device == NC_CUDA ? "cuda" : "host",
+        "ops", ops, "dtypes", dtypes, "forward", s->has[FORWARD], "backward", s->has[BACKWARD],
+        "accepts", flag_names(s->accepts), "always", flag_names(s->always), "conventions",
+        flag_names(s->conventions), "eps", s->eps, "cols_multiple", (json_int_t)s->cols_multiple,
+        "max_cols", (json_int_t)s->max_cols, "caveat", text(s->caveat));
 }
 
 static json_t *table_json(const SubjectRun *subject) {
-    Tally table[OP_COUNT][DTYPE_COUNT];
+    Tally table[OP_COUNT][X_DTYPE_COUNT];
     json_t *rows = json_array();
     subject_table(subject, table);
     for (Op op = 0; op < OP_COUNT; op++)
-        for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++)
             if (tally_total(&table[op][dtype]))
                 json_array_append_new(rows, json_pack("{ss ss so}", "op", OPS[op].name, "dtype",
                                                       DTYPES[dtype].name, "totals",
@@ -187,7 +184,7 @@ static json_t *explanation_json(const SubjectRun *s) {
 
 static json_t *subject_json(const SubjectRun *s) {
     Tally tally = subject_tally(s);
-    Error gaps[MOST_GAPS];
+    LongText gaps[MOST_GAPS];
     json_t *unchecked = json_array();
     json_t *groups = json_array();
     for (int i = 0, count = subject_gaps(s, gaps); i < count; i++)

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/parse.h"
+#include "model/case_id.h"
 #include "model/case_tensors.h"
 #include "reports/versioned_json.h"
 
@@ -50,8 +52,6 @@ static int find_name(Reader *r, const char *key, const char *name, const char *c
 
 #define NAMED(r, object, key, names, count)                                                        \
     find_name(r, key, text_in(object, key), names, sizeof *(names), count)
-#define SET_IN(r, object, key, table)                                                              \
-    set_in(r, object, key, &(table)[0].name, sizeof *(table), COUNT_OF(table))
 
 static uint64_t set_in(Reader *r, const json_t *object, const char *key, const char *const *names,
                        size_t stride, int count) {
@@ -61,6 +61,17 @@ static uint64_t set_in(Reader *r, const json_t *object, const char *key, const c
         set |= UINT64_C(1) << find_name(r, key, json_string_value(json_array_get(list, i)), names,
                                         stride, count);
     return set;
+}
+
+static uint64_t flags_in(Reader *r, const json_t *object, const char *key) {
+    const json_t *list = json_object_get(object, key);
+    uint64_t flags = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_array_get(list, i));
+        if (expect(r, name && flag_named(name), key))
+            flags |= flag_named(name);
+    }
+    return flags;
 }
 
 static TensorId tensor_in(Reader *r, const json_t *object, const char *key) {
@@ -187,11 +198,11 @@ static void read_group(Reader *r, const json_t *json, const SubjectRun *subject,
 
 static void read_declarations(Reader *r, const json_t *json, Subject *s) {
     s->device = strcmp(text_in(json, "device"), "cuda") == 0 ? NC_CUDA : NC_HOST;
-    s->ops = (uint32_t)SET_IN(r, json, "ops", OPS);
-    s->dtypes = (uint32_t)SET_IN(r, json, "dtypes", DTYPES);
-    s->accepts = SET_IN(r, json, "accepts", CALL_FLAGS) * CALL_FLAGS[0].bit;
-    s->always = SET_IN(r, json, "always", CALL_FLAGS) * CALL_FLAGS[0].bit;
-    s->conventions = SET_IN(r, json, "conventions", CONVENTIONS) * CONVENTIONS[0].bit;
+    s->ops = (uint32_t)set_in(r, json, "ops", &OPS[0].name, sizeof *OPS, OP_COUNT);
+    s->dtypes = (uint32_t)set_in(r, json, "dtypes", &DTYPES[0].name, sizeof *DTYPES, X_DTYPE_COUNT);
+    s->accepts = flags_in(r, json, "accepts");
+    s->always = flags_in(r, json, "always");
+    s->conventions = flags_in(r, json, "conventions");
     s->eps = json_number_value(json_object_get(json, "eps"));
     s->cols_multiple = count_in(r, json, "cols_multiple", INT64_MAX);
     s->max_cols = count_in(r, json, "max_cols", INT64_MAX);

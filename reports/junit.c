@@ -137,8 +137,8 @@ static void add_folded(mxml_node_t *suite, Verdict verdict, int64_t count) {
 }
 
 static void add_subject(Document *doc, mxml_node_t *root, const SubjectRun *subject) {
-    Error gaps[MOST_GAPS];
-    Error unchecked = {""};
+    LongText gaps[MOST_GAPS];
+    LongText unchecked = {""};
     for (int i = subject_gaps(subject, gaps) - 1; i >= 0; i--)
         APPEND(unchecked.text, "%s%s", gaps[i].text, i ? "; " : "");
     mxml_node_t *suite = add_suite(doc, root, subject->subject.name, unchecked.text);

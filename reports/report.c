@@ -114,9 +114,9 @@ const char *gradient_reading(const Record *record) {
                  "where they did not look.";
 }
 
-Error run_heading(const Run *run) {
+LongText run_heading(const Run *run) {
     Fact facts[FACT_COUNT];
-    Error line = {"normcheck"};
+    LongText line = {"normcheck"};
     run_facts(run, facts);
     for (int i = 0; i < FACT_COUNT; i++)
         APPEND(line.text, "%s%s %s", i ? ", " : "", i ? facts[i].name : "", facts[i].value.text);
@@ -140,9 +140,9 @@ Text worst_text(const Tally *tally) {
     return worst;
 }
 
-Error run_summary(const Run *run) {
+LongText run_summary(const Run *run) {
     Tally tally = run_tally(run);
-    Error line;
+    LongText line;
     SET_TEXT(line.text, "%s passed", count_text(tally.of[PASSED]).text);
     if (tally.partly)
         APPEND(line.text, " (%s in one direction only)", count_text(tally.partly).text);
@@ -202,30 +202,30 @@ static int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]) {
     return count;
 }
 
-int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]) {
+int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]) {
     int count = 0;
     if (subject->skipped) {
-        error_set(&gaps[count++], "skipped: %s", subject->skipped);
+        gaps[count++] = long_text("skipped: %s", subject->skipped);
         return count;
     }
     Tally tally = subject_tally(subject);
     if (tally.of[NOT_REACHED])
-        error_set(&gaps[count++], "%s cases not run: %s", count_text(tally.of[NOT_REACHED]).text,
-                  record_reason(subject, &(Record){0}));
+        gaps[count++] = long_text("%s cases not run: %s", count_text(tally.of[NOT_REACHED]).text,
+                                  record_reason(subject, &(Record){0}));
     Skip skips[MOST_SKIPS];
     for (int i = 0, reasons = subject_skips(subject, skips); i < reasons; i++)
-        error_set(&gaps[count++], "%s case%s, in one direction or both: %s",
-                  count_text(skips[i].count).text, skips[i].count > 1 ? "s" : "",
-                  skips[i].reason ? skips[i].reason : "other reasons, which --tap lists");
+        gaps[count++] =
+            long_text("%s case%s, in one direction or both: %s", count_text(skips[i].count).text,
+                      skips[i].count > 1 ? "s" : "",
+                      skips[i].reason ? skips[i].reason : "other reasons, which --tap lists");
     if (subject->shapes_left_out)
-        error_set(&gaps[count++],
-                  "%s of the %s shapes, as the sweep was sampled; --cases or --time takes more",
-                  count_text(subject->shapes_left_out).text,
-                  count_text(subject->shapes_asked).text);
+        gaps[count++] = long_text(
+            "%s of the %s shapes, as the sweep was sampled; --cases or --time takes more",
+            count_text(subject->shapes_left_out).text, count_text(subject->shapes_asked).text);
     if (*subject->subject.caveat)
-        error_set(&gaps[count++], "%s", subject->subject.caveat);
-    Error unchecked = subject_unchecked(&subject->subject);
+        gaps[count++] = long_text("%s", subject->subject.caveat);
+    LongText unchecked = subject_unchecked(&subject->subject);
     if (*unchecked.text && !(subject->count && subject->cases->fill == FILL_GIVEN))
-        error_set(&gaps[count++], "not declared: %s", unchecked.text);
+        gaps[count++] = long_text("not declared: %s", unchecked.text);
     return count;
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "model/case_id.h"
 #include "results/run_result.h"
 
 /* False if it could not be made; errors of the file itself are left for the caller to find. */
@@ -46,14 +47,14 @@ int group_lines(const SubjectRun *subject, const FailureGroup *group, ReportLine
 const char *gradient_reading(const Record *record);
 
 /* The facts in one line, and any tolerance that is not the usual one. */
-Error run_heading(const Run *run);
+LongText run_heading(const Run *run);
 
 /* The largest share of a budget that was used, or "-" if nothing was judged. */
 Text worst_text(const Tally *tally);
 
 /* Such as "12 passed, 0 failed, 1 skipped in 0.3 s". */
-Error run_summary(const Run *run);
+LongText run_summary(const Run *run);
 
 /* What went unchecked in a subject, a line for each reason. Returns how many there are. */
 enum { MOST_GAPS = 12 };
-int subject_gaps(const SubjectRun *subject, Error gaps[MOST_GAPS]);
+int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]);

@@ -57,7 +57,7 @@ static void put_subject(FILE *file, int64_t *number, const SubjectRun *subject) 
     }
     for (int64_t i = 0; i < subject->count; i++)
         put_case(file, number, subject, i);
-    Error gaps[MOST_GAPS];
+    LongText gaps[MOST_GAPS];
     for (int i = 0, count = subject_gaps(subject, gaps); i < count; i++)
         put_line(file, "# not checked: ", gaps[i].text);
 }

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "reports/escape.h"
 
 static bool is_terminal(FILE *file) {

@@ -1,6 +1,6 @@
 # Tests and linters.
 
-.PHONY: fuzz test-outside test test-unit test-sanitized test-cli test-gpu lint format
+.PHONY: fuzz test-outside test test-unit test-sanitized test-cli test-gpu lint format python-tables
 
 UNIT := $(call objects,$(wildcard tests/unit/*.c) tests/fuzz/targets.c)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -22,6 +22,13 @@ $(BUILD)/unit: $(UNIT) $(HARNESS) $(EMBEDDED)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -L.deps/lib -lcheck_pic -lsubunit -lmpfr -lgmp $(LIBRARIES) -o $@
 
+$(BUILD)/python-tables: $(call objects,scripts/python_tables.c) $(WORKER) $(EMBEDDED)
+	$(call say,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+python-tables: $(BUILD)/python-tables
+	$< >python/normcheck/_tables.py
+
 test: all $(BUILD)/unit $(PYTHON_DEPS) $(BUILD)/tools.deps
 	$(Q)$(MAKE) test-unit
 	$(Q)$(MAKE) test-sanitized
@@ -35,7 +42,7 @@ test-sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' NVCC= all test-unit
 	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck
 
-test-cli: all $(PYTHON_DEPS)
+test-cli: all $(BUILD)/python-tables $(PYTHON_DEPS)
 	$(PYTEST) -m "not outside"
 
 test-outside: all $(PYTHON_DEPS) $(BUILD)/outside.deps

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/pool.h"
 #include "base/text.h"
 
 typedef struct {

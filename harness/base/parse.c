@@ -58,53 +58,6 @@ bool parse_duration(const char *text, double *seconds, Error *error) {
            FAIL(error, "'%.80s' is not a time; write one such as 90s, 10m or 1h30m", text);
 }
 
-static const char *skip_blanks(const char *text) {
-    return text + strspn(text, " \t");
-}
-
-bool parse_shape(const char *text, Shape *shape, Error *error) {
-    *shape = (Shape){0};
-    const char *at = skip_blanks(text);
-    int closer = *at == '(' ? ')' : *at == '[' ? ']' : '\0';
-    at = skip_blanks(at + (closer != '\0'));
-    int64_t elements = 1;
-    bool dangling = false;
-    while (isdigit((unsigned char)*at)) {
-        if (shape->rank == NC_MAX_RANK)
-            return FAIL(error, "shape '%s' has more than %d axes; merge some of them", text,
-                        NC_MAX_RANK);
-        char *end = NULL;
-        int64_t size = strtoll(at, &end, 10);
-        if (__builtin_mul_overflow(elements, MAX(size, 1), &elements) || elements > MAX_ELEMENTS)
-            return FAIL(error, "shape '%s' has more than 2^40 elements; use smaller sizes", text);
-        shape->dims[shape->rank++] = size;
-        at = skip_blanks(end);
-        dangling = *at && strchr(",xX", *at);
-        if (!dangling)
-            break;
-        at = skip_blanks(at + 1);
-    }
-    bool closed = *at == closer && (!closer || !*skip_blanks(at + 1));
-    if (shape->rank == 0 || !closed || (dangling && !closer)) /* Python writes (768,) */
-        return FAIL(error, "'%s' is not a shape; write whole sizes with commas, such as 4,2,2,4",
-                    text);
-    return true;
-}
-
-Text shape_text(const Shape *shape) {
-    Text word = {""};
-    for (int axis = 0; axis < shape->rank; axis++)
-        APPEND(word.text, "%s%" PRId64, axis ? "x" : "", shape->dims[axis]);
-    return word;
-}
-
-int64_t shape_product(const Shape *shape, int from, int to) {
-    int64_t product = 1;
-    for (int axis = from; axis < to; axis++)
-        product *= shape->dims[axis];
-    return product;
-}
-
 bool same_name(const char *a, const char *b) {
     for (;; a++, b++) {
         a += strspn(a, "-_");

@@ -1,3 +1,4 @@
+
 #include "base/threads.h"
 
 #include <pthread.h>
@@ -33,51 +34,52 @@ void parallel_for(int threads, int count, void (*work)(void *context, int number
 }
 
 typedef struct {
-    Handover relay;
+    Handover handover;
     int64_t made, used, end;
     pthread_mutex_t lock;
     pthread_cond_t changed;
 } Progress;
 
-static void announce(Progress *h, int64_t *counter, int64_t value) {
-    pthread_mutex_lock(&h->lock);
+static void announce(Progress *progress, int64_t *counter, int64_t value) {
+    pthread_mutex_lock(&progress->lock);
     *counter = value;
-    pthread_mutex_unlock(&h->lock);
-    pthread_cond_signal(&h->changed);
+    pthread_mutex_unlock(&progress->lock);
+    pthread_cond_signal(&progress->changed);
 }
 
-/* Waits until `counter` has passed `number`. False if the relay ends first. */
-static bool await(Progress *h, const int64_t *counter, int64_t number) {
-    pthread_mutex_lock(&h->lock);
-    while (*counter <= number && number < h->end)
-        pthread_cond_wait(&h->changed, &h->lock);
+/* Waits until `counter` has passed `number`. False if the handover ends first. */
+static bool await(Progress *progress, const int64_t *counter, int64_t number) {
+    pthread_mutex_lock(&progress->lock);
+    while (*counter <= number && number < progress->end)
+        pthread_cond_wait(&progress->changed, &progress->lock);
     bool passed = *counter > number;
-    pthread_mutex_unlock(&h->lock);
+    pthread_mutex_unlock(&progress->lock);
     return passed;
 }
 
-static void *use_each(void *progress) {
-    Progress *h = progress;
-    for (int64_t number = 0; await(h, &h->made, number); number++) {
-        h->relay.use(h->relay.context, number);
-        announce(h, &h->used, number + 1);
+static void *use_each(void *argument) {
+    Progress *progress = argument;
+    for (int64_t number = 0; await(progress, &progress->made, number); number++) {
+        progress->handover.use(progress->handover.context, number);
+        announce(progress, &progress->used, number + 1);
     }
     return NULL;
 }
 
-bool parallel_relay(int depth, int64_t count, Handover relay) {
-    Progress h = {relay, 0, 0, count, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+bool parallel_handover(int depth, int64_t count, Handover handover) {
+    Progress progress = {
+        handover, 0, 0, count, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     pthread_t helper;
     int64_t number = 0;
-    if (depth < 2 || pthread_create(&helper, NULL, use_each, &h)) {
-        for (; number < count && relay.make(relay.context, number); number++)
-            relay.use(relay.context, number);
+    if (depth < 2 || pthread_create(&helper, NULL, use_each, &progress)) {
+        for (; number < count && handover.make(handover.context, number); number++)
+            handover.use(handover.context, number);
         return number == count;
     }
-    while (number < count && await(&h, &h.used, number - depth) &&
-           relay.make(relay.context, number))
-        announce(&h, &h.made, ++number);
-    announce(&h, &h.end, number);
+    while (number < count && await(&progress, &progress.used, number - depth) &&
+           handover.make(handover.context, number))
+        announce(&progress, &progress.made, ++number);
+    announce(&progress, &progress.end, number);
     pthread_join(helper, NULL);
     return number == count;
 }

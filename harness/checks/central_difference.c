@@ -1,5 +1,6 @@
 #include "checks/central_difference.h"
 
+#include "base/hash.h"
 #include "base/random.h"
 
 /* A wide group gets these directions in place of each of its columns. */

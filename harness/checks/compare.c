@@ -7,10 +7,13 @@ VECTORIZED void score_elements(const double *got, const double *want, const doub
     const DtypeInfo f = *format;
     double allowance = exact ? 0 : 1;
     for (int64_t i = 0; i < count; i++) {
-        /* Infinity stands for the first power of two out of range, and for all beyond it. */
-        bool infinite = fabs(got[i]) >= f.top;
-        double stored = infinite ? copysign(f.top, got[i]) : got[i];
-        double target = (infinite & (fabs(want[i]) > f.top)) ? copysign(f.top, want[i]) : want[i];
+        /* Each end of the format stands for all that lies beyond it. */
+        bool at_top = got[i] >= f.highest;
+        bool at_bottom = got[i] <= f.lowest;
+        double end = at_top ? f.highest : f.lowest;
+        bool beyond = (at_top & (want[i] > end)) | (at_bottom & (want[i] < end));
+        double stored = (at_top | at_bottom) ? end : got[i];
+        double target = beyond ? end : want[i];
         /* The spacing halves just below a power of two, so it is taken on the target's side. */
         double inward = (target - stored) * stored < 0 ? 1 - 0x1p-53 : 1;
         double excess = fabs(stored - target) - allowance * half_ulp(stored * inward, &f);
@@ -38,7 +41,8 @@ VECTORIZED static bool plainly_within(const double *got, const double *want, con
     int64_t within = 0;
     for (int64_t i = 0; i < count; i++) {
         double excess = fabs(got[i] - want[i]) - allowance * half_ulp(got[i] * (1 - 0x1p-53), &f);
-        within += (excess <= share * budget[i]) & (fabs(got[i]) < f.top) & (budget[i] <= 0x1p1023);
+        within +=
+            (excess <= share * budget[i]) & (fabs(got[i]) < f.highest) & (budget[i] <= 0x1p1023);
     }
     return within == count;
 }

@@ -1,31 +1,21 @@
 #include "checks/failure_text.h"
 
-Text describe_outside(int64_t offset, size_t bytes, size_t element_size) {
-    int64_t beyond = offset < 0 ? -offset - 1 : offset - (int64_t)bytes;
-    int64_t count = beyond / (int64_t)element_size + 1;
-    Text word;
-    SET_TEXT(word.text, "%s %s%s %s", count_text(count).text,
-             element_size == 1 ? "byte" : "element", count == 1 ? "" : "s",
-             offset < 0 ? "before its start" : "past its end");
-    return word;
-}
-
 /* "got 1.33413, want 1.335", with enough digits to tell the two apart. */
 static Text describe_pair(double got, double want) {
     double apart = fabs(got - want) / fabs(want);
     int digits = apart > 0 && apart < 1e-4 ? (int)MIN(2.5 - log10(apart), 17) : 6;
-    Text word;
-    SET_TEXT(word.text, "got %.*g, want %.*g", digits, isnan(got) ? NAN : got, digits, want);
-    return word;
+    Text result;
+    SET_TEXT(result.text, "got %.*g, want %.*g", digits, isnan(got) ? NAN : got, digits, want);
+    return result;
 }
 
 static Text describe_score(double score) {
-    Text word = {""};
+    Text result = {""};
     if (score < 100)
-        SET_TEXT(word.text, " %.3gx", score);
+        SET_TEXT(result.text, " %.3gx", score);
     else if (score < 1e15)
-        SET_TEXT(word.text, " %sx", count_text((int64_t)score).text);
-    return word;
+        SET_TEXT(result.text, " %sx", count_text((int64_t)score).text);
+    return result;
 }
 
 static Failure failure_at(Check check, TensorId tensor, const Comparison *worst) {

@@ -3,9 +3,6 @@
 
 #include "checks/central_difference.h"
 
-/* Such as "3 elements past its end", for a byte `offset` from the start of a buffer. */
-Text describe_outside(int64_t offset, size_t bytes, size_t element_size);
-
 /* The first output to go wrong, in the order that a kernel computes them. False if none did. */
 bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure);
 

@@ -162,9 +162,10 @@ static bool walk_open(Walk *walk, Study *study, const Values *dx) {
 static bool probe_dx(Study *study, const Values *dx) {
     Walk walk;
     study->sides[0].keeps_parameters = study->sides[1].keeps_parameters = true;
-    bool done = walk_open(&walk, study, dx) &&
-                parallel_relay(walk.depth, probe_directions(study->oracle->problem, MOST_COLUMNS),
-                               (Handover){call_direction, judge_direction, &walk});
+    bool done =
+        walk_open(&walk, study, dx) &&
+        parallel_handover(walk.depth, probe_directions(study->oracle->problem, MOST_COLUMNS),
+                          (Handover){call_direction, judge_direction, &walk});
     for (int side = 0; side < 2; side++)
         study->sides[side].keeps_parameters = study->sides[side].has_parameters = false;
     study->differences->of[DX].unbounded = study->differences->of[DX].count == 0;

@@ -1,6 +1,7 @@
 /* One subject's part of a session: plan, run, and explain the failures. */
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "cli/replay_command.h"
 #include "cli/session.h"
 #include "explain/explain.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/flags.h"
+#include "plan/validate_request.h"
 
 enum { FIRST_FLAG = 256 };
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/parse.h"
+
 static bool number_in(const char *variable, int64_t *value) {
     const char *text = getenv(variable);
     return text && parse_integer(text, value) && *value >= 0;

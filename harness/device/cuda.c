@@ -1,9 +1,12 @@
+#include "device/cuda.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/machine.h"
+#include "checks/compare.h"
 #include "device/cuda_driver.h"
-#include "device/device.h"
 
 /* A subject may wait for its own stream, so a hold must end by itself. */
 static const double LONGEST_HOLD = 0.05;
@@ -21,7 +24,8 @@ typedef struct {
 } Cuda;
 
 static void note(Cuda *cuda, int code) {
-    cuda->error = cuda->error ? cuda->error : code;
+    if (!cuda->error)
+        cuda->error = code;
 }
 
 static bool map(Device *device, Region *region, size_t bytes) {
@@ -88,7 +92,11 @@ static void copy(Device *device, void *to, const void *from, size_t bytes) {
 
 static void fill(Device *device, void *to, uint16_t pattern, size_t bytes) {
     Cuda *cuda = (Cuda *)device;
-    if (bytes)
+    if (!bytes)
+        return;
+    if (pattern >> 8 == (pattern & 0xff))
+        note(cuda, cuda->driver.cuMemsetD8Async(to, (uint8_t)pattern, bytes, device->stream));
+    else
         note(cuda, cuda->driver.cuMemsetD16Async(to, pattern, bytes / 2, device->stream));
 }
 
@@ -185,9 +193,13 @@ static double time_work(Device *device, bool own_stream, void (*work)(void *), v
     note(cuda, cu->cuEventElapsedTime(&milliseconds, events[0], events[1]));
     for (int i = 0; i < 2; i++)
         cu->cuEventDestroy_v2(events[i]);
-    /* Events see nothing of work that a subject puts on a stream of its own. */
-    bool unseen = milliseconds < 0.004 || ended - queued > 2e-3 * milliseconds + 2e-3;
-    return unseen ? ended - started : milliseconds * 1e-3;
+    /* Events see nothing of work that a subject puts on a stream of its own. Then they measure no
+     * more than an empty stream does, or the wait for the device far outlasts them. */
+    const double empty_seconds = 4e-6;
+    const double waking_seconds = 2e-3;
+    double seconds = milliseconds * 1e-3;
+    bool unseen = seconds < empty_seconds || ended - queued > 2 * seconds + waking_seconds;
+    return unseen ? ended - started : seconds;
 }
 
 static size_t available(Device *device) {
@@ -221,9 +233,23 @@ Device *cuda_open(Machine *machine, Error *error) {
         free(cuda);
         return NULL;
     }
-    cuda->device = (Device){map,       unmap,     staging_take, staging_free, upload, download,
-                            copy,      fill,      settle,       finish,       hold,   release,
-                            time_work, available, close_cuda,   same,         NULL};
+    cuda->device = (Device){.map = map,
+                            .unmap = unmap,
+                            .staging_take = staging_take,
+                            .staging_free = staging_free,
+                            .upload = upload,
+                            .download = download,
+                            .copy = copy,
+                            .fill = fill,
+                            .settle = settle,
+                            .finish = finish,
+                            .hold = hold,
+                            .release = release,
+                            .time = time_work,
+                            .available = available,
+                            .close = close_cuda,
+                            .same = same,
+                            .has_own_memory = true};
     int code = start(cuda, machine);
     if (code) {
         error_set(error, "no usable GPU (%s)", driver_error_name(&cuda->driver, code));

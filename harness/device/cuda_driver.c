@@ -41,8 +41,8 @@ Text driver_version(const Driver *driver) {
     const char *release = NULL;
     if (dladdr((void *)driver->cuInit, &info) && realpath(info.dli_fname, path))
         release = strstr(path, "libcuda.so.");
-    Text word;
-    SET_TEXT(word.text, "%s (CUDA %d.%d)", release ? release + strlen("libcuda.so.") : "unknown",
+    Text result;
+    SET_TEXT(result.text, "%s (CUDA %d.%d)", release ? release + strlen("libcuda.so.") : "unknown",
              api / 1000, api % 1000 / 10);
-    return word;
+    return result;
 }

@@ -58,6 +58,7 @@ enum { CU_PINNED = 1, CU_ON_DEVICE = 1, CU_READ_WRITE = 3, CU_NON_BLOCKING = 1 }
     F(cuMemcpyHtoDAsync_v2, void *, const void *, size_t, void *)                                  \
     F(cuMemcpyDtoHAsync_v2, void *, const void *, size_t, void *)                                  \
     F(cuMemcpyDtoDAsync_v2, void *, const void *, size_t, void *)                                  \
+    F(cuMemsetD8Async, void *, uint8_t, size_t, void *)                                            \
     F(cuMemsetD16Async, void *, uint16_t, size_t, void *)
 
 typedef struct {

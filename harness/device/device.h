@@ -3,7 +3,7 @@
 
 #include "results/case_result.h"
 
-/* Mapped memory with unmapped addresses on both passes. Zero is an empty region. */
+/* Mapped memory with unmapped addresses on both sides. Zero is an empty region. */
 typedef struct {
     char *data;
     size_t size;
@@ -26,6 +26,7 @@ struct Device {
     /* Returns where the host can read the bytes: `staging`, or `from` itself. */
     const char *(*download)(Device *device, char *staging, const char *from, size_t bytes);
     void (*copy)(Device *device, void *to, const void *from, size_t bytes);
+    /* With an odd address or size, the two bytes of the pattern must be alike. */
     void (*fill)(Device *device, void *to, uint16_t pattern, size_t bytes);
 
     void (*settle)(Device *device); /* waits for the queue */
@@ -47,14 +48,10 @@ struct Device {
      * it cannot tell. It waits for the queue. NULL where the host can read that memory itself. */
     bool (*same)(Device *device, const void *a, const void *b, size_t bytes);
     void *stream;
+    bool has_own_memory; /* which the host cannot read or write itself */
 };
 
-Device *host_open(void);
-
-/* Loads the driver, and makes the primary context of the first visible GPU current. */
-Device *cuda_open(Machine *machine, Error *error);
-
-/* Writes a 16-bit pattern all over some host memory. */
+/* As `fill`, on host memory. */
 void fill_pattern(void *to, uint16_t pattern, size_t bytes);
 
 /* Makes the region at least `bytes` long. Its contents are lost if it has to grow. */

@@ -1,8 +1,10 @@
+#include "device/host.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "device/device.h"
+#include "base/machine.h"
 
 static bool map(Device *device, Region *region, size_t bytes) {
     (void)device;
@@ -81,8 +83,20 @@ static void close_host(Device *device) {
 Device *host_open(void) {
     Device *device = malloc(sizeof *device);
     if (device)
-        *device = (Device){map,       unmap,     staging_take, staging_free, copy,      download,
-                           copy,      fill,      no_stream,    finish,       no_stream, no_stream,
-                           time_work, available, close_host,   NULL,         NULL};
+        *device = (Device){.map = map,
+                           .unmap = unmap,
+                           .staging_take = staging_take,
+                           .staging_free = staging_free,
+                           .upload = copy,
+                           .download = download,
+                           .copy = copy,
+                           .fill = fill,
+                           .settle = no_stream,
+                           .finish = finish,
+                           .hold = no_stream,
+                           .release = no_stream,
+                           .time = time_work,
+                           .available = available,
+                           .close = close_host};
     return device;
 }

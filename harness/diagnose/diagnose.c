@@ -1,3 +1,5 @@
+#include "diagnose/diagnose.h"
+
 #include "diagnose/hypothesis.h"
 #include "oracle/stages/normalize.h"
 
@@ -73,9 +75,9 @@ Text hypothesis_text(int hypothesis, double fitted) {
     const Family *family = hypothesis_family(hypothesis, &form);
     if (family->describe)
         return family->describe(form, fitted);
-    Text word;
-    SET_TEXT(word.text, "%s", family->texts[form]);
-    return word;
+    Text result;
+    SET_TEXT(result.text, "%s", family->texts[form]);
+    return result;
 }
 
 bool computes_statistics(const Fit *fit) {

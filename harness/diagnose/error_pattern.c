@@ -31,26 +31,26 @@ static Marks find_marks(const double *scores, int64_t size, int64_t step, int64_
 
 /* Empty if the marks follow no rule that narrows them down. */
 static Text describe_marks(Marks m, const char *unit) {
-    Text word = {""};
+    Text result = {""};
     int64_t span = m.last - m.first + 1;
     bool solid = m.count * 10 >= span * 9; /* a wrong value can land within its budget by chance */
     bool at_end = m.last == m.size - 1;
     if (m.count == m.size)
-        return word;
+        return result;
     if (m.count == 1 && (at_end || m.first == 0))
-        SET_TEXT(word.text, "the %s %s", at_end ? "last" : "first", unit);
+        SET_TEXT(result.text, "the %s %s", at_end ? "last" : "first", unit);
     else if (m.count == 1)
-        SET_TEXT(word.text, "%s %" PRId64, unit, m.first);
+        SET_TEXT(result.text, "%s %" PRId64, unit, m.first);
     else if (m.period > 1 && m.count >= 3 && m.count * m.period * 10 >= m.size * 7)
-        SET_TEXT(word.text, "each %s whose number is %" PRId64 " modulo %" PRId64, unit,
+        SET_TEXT(result.text, "each %s whose number is %" PRId64 " modulo %" PRId64, unit,
                  m.first % m.period, m.period);
     else if (solid && span == m.size - 1)
-        SET_TEXT(word.text, "every %s but the %s", unit, at_end ? "first" : "last");
+        SET_TEXT(result.text, "every %s but the %s", unit, at_end ? "first" : "last");
     else if (solid && at_end && m.first > 0)
-        SET_TEXT(word.text, "the last %" PRId64 " %ss, from %" PRId64 " on", span, unit, m.first);
+        SET_TEXT(result.text, "the last %" PRId64 " %ss, from %" PRId64 " on", span, unit, m.first);
     else if (solid && span < m.size)
-        SET_TEXT(word.text, "%ss %" PRId64 " to %" PRId64, unit, m.first, m.last);
-    return word;
+        SET_TEXT(result.text, "%ss %" PRId64 " to %" PRId64, unit, m.first, m.last);
+    return result;
 }
 
 Text describe_pattern(const double *scores, int64_t rows, int64_t cols, const char *row,
@@ -62,20 +62,20 @@ Text describe_pattern(const double *scores, int64_t rows, int64_t cols, const ch
     int64_t wrong = 0;
     for (int64_t i = 0; i < rows * cols; i++)
         wrong += scores[i] > 1;
-    Text word;
+    Text result;
     if (*down.text || *along.text)
-        SET_TEXT(word.text, "only in %s%s%s", down.text,
+        SET_TEXT(result.text, "only in %s%s%s", down.text,
                  *down.text && *along.text ? ", and there only in " : "", along.text);
     else if (wrong * 10 >= rows * cols * 9)
-        SET_TEXT(word.text, "%severywhere", wrong < rows * cols ? "nearly " : "");
+        SET_TEXT(result.text, "%severywhere", wrong < rows * cols ? "nearly " : "");
     else if (wrong * 10 >= row_marks.count * cols * 9 && cols > 1)
-        SET_TEXT(word.text, "throughout %s of %s %ss", count_text(row_marks.count).text,
+        SET_TEXT(result.text, "throughout %s of %s %ss", count_text(row_marks.count).text,
                  count_text(rows).text, row);
     else if (wrong * 10 >= col_marks.count * rows * 9 && rows > 1)
-        SET_TEXT(word.text, "throughout %s of %s %ss", count_text(col_marks.count).text,
+        SET_TEXT(result.text, "throughout %s of %s %ss", count_text(col_marks.count).text,
                  count_text(cols).text, col);
     else
-        SET_TEXT(word.text, "here and there: %s of %s elements", count_text(wrong).text,
+        SET_TEXT(result.text, "here and there: %s of %s elements", count_text(wrong).text,
                  count_text(rows * cols).text);
-    return word;
+    return result;
 }

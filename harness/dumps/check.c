@@ -1,8 +1,9 @@
+#include "dumps/check.h"
+
 #include "checks/failure_text.h"
 #include "checks/gradients.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/inspect_elements.h"
-#include "dumps/dump.h"
 
 static Values values_of(const DumpFile *file) {
     const NpyArray *array = &file->array;

@@ -1,3 +1,5 @@
+#include "explain/explain.h"
+
 #include <stdlib.h>
 
 #include "diagnose/diagnose.h"

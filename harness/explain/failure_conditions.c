@@ -11,12 +11,8 @@ enum {
     COLS_STEP,
     ROWS_STEP = STEPS,
     COLS_POWER = 2 * STEPS,
-    OPTION,
-    PADDED = OPTION + OPTION_COUNT,
-    UNALIGNED,
-    LAST,
-    MIXED,
-    OP,
+    FIRST_OPTION_KIND,
+    OP = FIRST_OPTION_KIND + OPTION_COUNT,
     DTYPE,
     FILL,
     KINDS
@@ -34,19 +30,21 @@ static double quantity(const Case *c, int which) {
 }
 
 static int kind(const Case *c, int which) {
+    if (which == OP)
+        return (int)c->op;
+    if (which == DTYPE)
+        return (int)c->dtype;
+    if (which == FILL)
+        return (int)c->fill;
+    if (which >= FIRST_OPTION_KIND) {
+        Option option = (Option)(which - FIRST_OPTION_KIND);
+        return OPTIONS[option].when_on && has_bit(case_all_options(c), option);
+    }
     View v = case_view(c);
-    if (which < COLS_POWER)
-        return (which < ROWS_STEP ? v.group_size : v.groups) % (2 << which % STEPS) != 0;
-    if (which >= OPTION && which < PADDED)
-        return (int)(c->options >> (which - OPTION) & 1);
-    const int values[] = {case_padded(c) != 0,
-                          (case_needs(c) & NC_UNALIGNED) != 0,
-                          c->channels_last != 0,
-                          (case_needs(c) & NC_MIXED_LAYOUTS) != 0,
-                          (int)c->op,
-                          (int)c->dtype,
-                          (int)c->fill};
-    return which == COLS_POWER ? (v.group_size & (v.group_size - 1)) != 0 : values[which - PADDED];
+    if (which == COLS_POWER)
+        return (v.group_size & (v.group_size - 1)) != 0;
+    int64_t size = which < ROWS_STEP ? v.group_size : v.groups;
+    return size % (2 << which % STEPS) != 0;
 }
 
 typedef struct {
@@ -75,73 +73,61 @@ static Text describe_quantity(const Condition *c, bool by_rows) {
                                            {"", "normalized axes longer than 1"},
                                            {"eps", "eps"}};
     const char *name = NAMES[c->which][by_rows || !*NAMES[c->which][0]];
-    Text word;
+    Text result;
     if (c->which == EPS)
-        SET_TEXT(word.text, "eps %s %s",
+        SET_TEXT(result.text, "eps %s %s",
                  c->test == AT_LEAST ? ">=" : "<=", number_text(c->limit).text);
     else if (c->test == AT_LEAST)
-        SET_TEXT(word.text, "%s > %.0f", name, c->limit - 1);
+        SET_TEXT(result.text, "%s > %.0f", name, c->limit - 1);
     else
-        SET_TEXT(word.text, "%s %s %.0f", name, c->limit > 0 ? "<=" : "==", c->limit);
-    return word;
+        SET_TEXT(result.text, "%s %s %.0f", name, c->limit > 0 ? "<=" : "==", c->limit);
+    return result;
+}
+
+static const char *value_name(int which, int value) {
+    if (which == OP)
+        return OPS[value].name;
+    return which == DTYPE ? DTYPES[value].name : FILL_NAMES[value];
+}
+
+/* Such as "the dtype is f16 or bf16". */
+static Text describe_choice(const Condition *c) {
+    static const char *const NAMES[] = {"op", "dtype", "fill"};
+    Text result;
+    SET_TEXT(result.text, "the %s is", NAMES[c->which - OP]);
+    unsigned named = c->among;
+    if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_COUNT) {
+        named ^= (1U << FILL_COUNT) - 1;
+        APPEND(result.text, " not");
+    }
+    for (unsigned rest = named; rest; rest &= rest - 1) {
+        bool is_last = !(rest & (rest - 1));
+        if (rest != named)
+            APPEND(result.text, "%s", is_last ? " or" : ",");
+        APPEND(result.text, " %s", value_name(c->which, __builtin_ctz(rest)));
+    }
+    return result;
 }
 
 static Text describe_condition(const Condition *c, bool by_rows) {
-    static const char *const FLAGS[][2] = {
-        {"gamma is present", "gamma is absent"},
-        {"beta is present", "beta is absent"},
-        {"RMS norm has no beta", "RMS norm has a beta"},
-        {"dx is wanted", "dx is not wanted"},
-        {"dgamma is wanted", "dgamma is not wanted"},
-        {"dbeta is wanted", "dbeta is not wanted"},
-        {"it is training", "it is inference"},
-        {"there are no running statistics", "there are running statistics"},
-        {"there is no residual", "there is a residual"},
-        {"there is no dsum", "there is a dsum"},
-        {"y is not over x", "y is over x"},
-        {"dx is not over dy", "dx is over dy"},
-        {"no stream is given", "a stream is given"},
-        {"tensors end at a guard", "tensors start at a guard"},
-        {"rows are dense", "rows are padded"},
-        {"tensors are aligned", "a tensor is unaligned"},
-        {"tensors are contiguous", "a tensor is channels-last"},
-        {"layouts are alike", "layouts are mixed"}};
     if (c->test != AMONG)
         return describe_quantity(c, by_rows);
-    Text word;
-    bool yes = c->among == 2;
-    const char *size = by_rows ? "cols" : "group size";
-    if (c->which < COLS_POWER)
-        SET_TEXT(word.text, "%s %% %d %s 0",
-                 c->which < ROWS_STEP ? size
-                 : by_rows            ? "rows"
-                                      : "groups in all",
+    if (c->which >= OP)
+        return describe_choice(c);
+    Text result;
+    bool yes = c->among == 1U << true;
+    const char *cols = by_rows ? "cols" : "group size";
+    const char *rows = by_rows ? "rows" : "groups in all";
+    if (c->which < COLS_POWER) {
+        SET_TEXT(result.text, "%s %% %d %s 0", c->which < ROWS_STEP ? cols : rows,
                  2 << c->which % STEPS, yes ? "!=" : "==");
-    else if (c->which == COLS_POWER)
-        SET_TEXT(word.text, "%s is %sa power of two", size, yes ? "not " : "");
-    else if (c->which < OP)
-        SET_TEXT(word.text, "%s", FLAGS[c->which - OPTION][yes]);
-    else
-        SET_TEXT(word.text, "the %s is",
-                 c->which == OP      ? "op"
-                 : c->which == DTYPE ? "dtype"
-                                     : "fill");
-    unsigned named = c->which >= OP ? c->among : 0;
-    if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_COUNT) {
-        named ^= (1U << FILL_COUNT) - 1;
-        APPEND(word.text, " not");
+    } else if (c->which == COLS_POWER) {
+        SET_TEXT(result.text, "%s is %sa power of two", cols, yes ? "not " : "");
+    } else {
+        const OptionInfo *option = &OPTIONS[c->which - FIRST_OPTION_KIND];
+        SET_TEXT(result.text, "%s", yes ? option->when_on : option->when_off);
     }
-    for (unsigned rest = named; rest; rest &= rest - 1) {
-        int value = __builtin_ctz(rest);
-        APPEND(word.text, "%s %s",
-               rest == named       ? ""
-               : rest & (rest - 1) ? ","
-                                   : " or",
-               c->which == OP      ? OPS[value].name
-               : c->which == DTYPE ? DTYPES[value].name
-                                   : FILL_NAMES[value]);
-    }
-    return word;
+    return result;
 }
 
 typedef struct {

@@ -78,7 +78,7 @@ static bool same_fault(const Finding *a, const Finding *b) {
 static bool only_on_streams(const Investigation *investigation, int finding) {
     for (const Observation *t = investigation->trials;
          t < investigation->trials + investigation->count; t++)
-        if (t->finding == finding && !(t->c.options & OPT_STREAM))
+        if (t->finding == finding && !case_has(&t->c, OPT_STREAM))
             return false;
     return true;
 }

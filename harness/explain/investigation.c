@@ -1,5 +1,7 @@
 #include "explain/investigation.h"
 
+#include "model/tidy_case.h"
+
 /* Each costs a whole --timeout. */
 enum { MOST_TIMEOUTS = 2 };
 

@@ -1,5 +1,7 @@
 /* Greedy shrinking: take any simpler case that still fails the same way, until none is left. */
 #include "explain/investigation.h"
+#include "model/case_id.h"
+#include "model/tidy_case.h"
 
 /* A race gets this many calls to show itself, and must do so twice running. */
 enum { RACE_CALLS = 12 };
@@ -72,7 +74,7 @@ static void drop_options(Search *s) {
     }
     for (int option = OPTION_COUNT - 1; option >= 0; option--) {
         c = s->best;
-        c.options &= ~(1U << option);
+        c.options &= ~OPTION(option);
         take(s, c);
     }
     for (TensorId tensor = NO_TENSOR + 1; tensor-- > 0;) { /* first all the tensors at once */

@@ -1,6 +1,6 @@
-/* Reads what a call left in its buffers. */
-#include "checks/failure_text.h"
-#include "memory/tensor_buffers.h"
+
+#include "memory/check_buffers.h"
+
 #include "model/strided_copy.h"
 
 typedef struct {
@@ -9,16 +9,6 @@ typedef struct {
     Failure *damage;
     bool clean;
 } Inspection;
-
-size_t first_change(const char *a, const char *b, size_t bytes) {
-    /* An empty border lies on a guard page, where even comparing nothing is slow. */
-    if (!bytes || memcmp(a, b, bytes) == 0)
-        return bytes;
-    size_t at = 0;
-    while (at < bytes && a[at] == b[at])
-        at++;
-    return at;
-}
 
 /* Returns the message to fill in, or NULL if there is one already. */
 static Failure *report(Inspection *in, Symptom symptom, TensorId tensor) {
@@ -29,24 +19,17 @@ static Failure *report(Inspection *in, Symptom symptom, TensorId tensor) {
     return in->damage;
 }
 
-static size_t element_size(const CaseData *p, TensorId tensor) {
-    return DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size;
-}
-
 static void inspect_borders(Inspection *in, TensorId stored, TensorId shown) {
     const Buffer *buffer = &in->buffers->of[stored];
-    size_t size = element_size(in->buffers->problem, stored);
-    const char *after = buffer->image + buffer->before + image_body(buffer);
-    size_t past = first_change(buffer->seen_after, after, buffer->after);
-    size_t ahead = first_change(buffer->seen, buffer->image, buffer->before);
-    if (past == buffer->after && ahead == buffer->before)
+    GuardedBlock block = {buffer->layout.data, buffer->bytes, buffer->before,    buffer->after,
+                          buffer->canary,      buffer->seen,  buffer->seen_after};
+    int64_t offset = 0;
+    if (!block_is_overrun(&block, &offset))
         return;
     Failure *failure = report(in, SAW_OVERRUN, shown);
-    int64_t offset = past < buffer->after ? (int64_t)(buffer->bytes + past)
-                                          : (int64_t)ahead - (int64_t)buffer->before;
     if (failure)
         SET_TEXT(failure->message, "%s was written %s", TENSOR_NAMES[shown],
-                 describe_outside(offset, buffer->bytes, size).text);
+                 describe_outside(offset, buffer->bytes, DTYPES[buffer->dtype].size).text);
 }
 
 /* Compares one period with `sent`, which holds all that it should. */
@@ -57,8 +40,10 @@ static void inspect_period(Inspection *in, TensorId stored, TensorId shown, cons
     size_t bytes = MIN(buffer->period, buffer->bytes - start);
     if (parallel_same(p->settings.threads, seen, sent, bytes))
         return;
-    size_t at = first_change(seen, sent, bytes);
-    int64_t offset = (int64_t)((start + at) / element_size(p, stored));
+    size_t at = 0;
+    while (at < bytes && seen[at] == sent[at])
+        at++;
+    int64_t offset = (int64_t)((start + at) / DTYPES[buffer->dtype].size);
     int64_t index = strided_index(&buffer->layout, offset);
     Failure *failure = report(in, index < 0 ? SAW_GAP_WRITTEN : SAW_INPUT_MODIFIED, shown);
     if (failure && index < 0)
@@ -147,14 +132,14 @@ static void take_cached_output(Inspection *in, TensorId stored, TensorId tensor)
     Buffers *b = in->buffers;
     const Buffer *buffer = &b->of[stored];
     DeviceCopy *copy = &b->copies[tensor];
-    const char *data = buffer->layout.data;
+    const char *start = buffer->layout.data;
     const char *twin = in->outputs->twin ? in->outputs->twin->of[tensor].data : NULL;
     char *room = in->outputs->room.of[tensor].data;
-    bool same = device_copy_confirms(copy, b->device, data, twin, buffer->bytes);
+    bool same = device_copy_confirms(copy, b->device, start, twin, buffer->bytes);
     outputs_take(in->outputs, tensor, same ? twin : fetch(b, buffer, room),
                  b->problem->settings.threads);
     if (!twin)
-        device_copy_keep(copy, b->device, data, room, buffer->bytes);
+        device_copy_keep(copy, b->device, start, room, buffer->bytes);
 }
 
 bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage) {

@@ -10,15 +10,16 @@ typedef struct {
 } DeviceCopy;
 
 /* False if the tensor at `data` is not worth a copy, or there is little room for one. */
-bool device_copy_reserve(DeviceCopy *m, Device *device, const void *data, size_t bytes);
+bool device_copy_reserve(DeviceCopy *copy, Device *device, const void *data, size_t bytes);
 
 /* Queues the work that makes the tensor equal to `host`. */
-void device_copy_restore(DeviceCopy *m, Device *device, void *data, const void *host, size_t bytes);
+void device_copy_restore(DeviceCopy *copy, Device *device, void *data, const void *host,
+                         size_t bytes);
 
 /* Keeps the tensor, which `host` equals. */
-void device_copy_keep(DeviceCopy *m, Device *device, const void *data, const void *host,
+void device_copy_keep(DeviceCopy *copy, Device *device, const void *data, const void *host,
                       size_t bytes);
 
 /* Whether the tensor is known to equal `host`. If not, the copy is no longer trusted. */
-bool device_copy_confirms(DeviceCopy *m, Device *device, const void *data, const void *host,
+bool device_copy_confirms(DeviceCopy *copy, Device *device, const void *data, const void *host,
                           size_t bytes);

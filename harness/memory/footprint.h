@@ -1,11 +1,7 @@
-/* What this machine has, and what a case takes of it. */
+/* How much memory a case takes. */
 #pragma once
 
 #include "model/subject.h"
-
-/* Both heed the limits of a container. */
-int usable_cores(void);
-double usable_memory(void);
 
 /* Estimates, in bytes. For a host subject `host` includes `device`. */
 typedef struct {

@@ -2,7 +2,7 @@
  * freed. An allocator's callbacks carry no context, so a process has one heap. */
 #pragma once
 
-#include "memory/tensor_buffers.h"
+#include "memory/guarded_block.h"
 
 /* These two may be called from any thread, at any time. */
 void *heap_take(size_t bytes);

@@ -2,20 +2,15 @@
 
 #include <stdlib.h>
 
-#include "checks/failure_text.h"
+#include "base/pool.h"
 
-enum {
-    ALIGNMENT = 256,
-    BORDER = 256,
-    LONGEST_BORDER = ALIGNMENT + BORDER,
-    SHARED_REGION = 4 << 20
-};
+/* The least size of a region that pieces share. */
+enum { SHARED_REGION = 4 << 20 };
 
 void scratch_begin(Scratch *scratch, const Poison *poison, const Case *c) {
     scratch->regions_in_use = scratch->piece_count = 0;
     scratch->poison = *poison;
-    scratch->guard_start = c->options & OPT_GUARD_START;
-    scratch->unguarded = c->unguarded == case_tensors(c, 0);
+    scratch->guard = guard_for_allocations(c);
 }
 
 static Region *next_region(Scratch *s, size_t bytes) {
@@ -31,46 +26,39 @@ static Region *next_region(Scratch *s, size_t bytes) {
     return &s->regions[s->regions_in_use++];
 }
 
-static bool find_room(Scratch *s, size_t bytes, Piece *piece) {
-    size_t padded = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    size_t room = padded + 2 * (size_t)BORDER;
-    *piece = (Piece){.bytes = bytes, .before = BORDER, .after = padded - bytes + BORDER};
+static bool find_room(Scratch *s, size_t bytes, GuardedBlock *piece) {
     if (s->piece_count < GUARDED_PIECES) {
-        const Region *own = next_region(s, room + (s->unguarded ? 2 * (size_t)WIDE_BORDER : 0));
+        const Region *own = next_region(s, block_region_size(bytes, s->guard));
         if (!own)
             return false;
-        piece->data = s->unguarded     ? own->data + WIDE_BORDER
-                      : s->guard_start ? own->data
-                                       : own->data + own->size - padded;
-        *(s->guard_start ? &piece->before : &piece->after) -= s->unguarded ? 0 : BORDER;
+        *piece = block_in(own, bytes, s->guard);
         s->shared_used = own->size;
         return true;
     }
-    if (s->shared_used + room > s->regions[s->regions_in_use - 1].size) {
-        if (!next_region(s, MAX(room, SHARED_REGION)))
+    if (s->shared_used + block_room(bytes) > s->regions[s->regions_in_use - 1].size) {
+        if (!next_region(s, MAX(block_room(bytes), SHARED_REGION)))
             return false;
         s->shared_used = 0;
     }
-    piece->data = s->regions[s->regions_in_use - 1].data + s->shared_used + BORDER;
-    s->shared_used += room;
+    *piece = block_at(s->regions[s->regions_in_use - 1].data + s->shared_used, bytes);
+    s->shared_used += block_room(bytes);
     return true;
 }
 
 void *scratch_take(Scratch *s, size_t bytes, bool poisoned) {
-    Piece *grown = array_grow(s->pieces, s->piece_count, &s->piece_capacity, sizeof *grown);
+    GuardedBlock *grown = array_grow(s->pieces, s->piece_count, &s->piece_capacity, sizeof *grown);
     if (!grown)
         return NULL;
     s->pieces = grown;
-    Piece *piece = &s->pieces[s->piece_count];
+    GuardedBlock *piece = &s->pieces[s->piece_count];
     if (bytes > (size_t)MAX_ELEMENTS || !find_room(s, bytes + bytes % 2, piece))
         return NULL;
     s->piece_count++;
     if (!poisoned)
         return piece->data;
-    uint16_t canary = canary_pattern(&s->poison, NO_TENSOR);
-    s->device->fill(s->device, piece->data - piece->before, canary, piece->before);
-    s->device->fill(s->device, piece->data, poison_pattern(&s->poison, NO_TENSOR), piece->bytes);
-    s->device->fill(s->device, piece->data + piece->bytes, canary, piece->after);
+    piece->canary = canary_pattern(&s->poison, SCRATCH, F32);
+    block_write_canaries(piece, s->device);
+    s->device->fill(s->device, piece->data, poison_pattern(&s->poison, SCRATCH, F32), piece->bytes);
     return piece->data;
 }
 
@@ -81,28 +69,20 @@ bool scratch_download(Scratch *s) {
         s->readback = s->device->staging_take(s->device, 4 * needed);
         s->readback_size = s->readback ? 4 * needed : 0;
     }
-    char *readback = s->readback;
-    for (int64_t i = 0; readback && i < s->piece_count;
-         i++, readback += 2 * (size_t)LONGEST_BORDER) {
-        Piece *p = &s->pieces[i];
-        p->seen_before = s->device->download(s->device, readback, p->data - p->before, p->before);
-        p->seen_after =
-            s->device->download(s->device, readback + LONGEST_BORDER, p->data + p->bytes, p->after);
-    }
-    return needed <= s->readback_size;
+    if (needed > s->readback_size)
+        return false;
+    for (int64_t i = 0; i < s->piece_count; i++)
+        block_download_canaries(&s->pieces[i], s->device, s->readback + i * 2 * LONGEST_BORDER);
+    return true;
 }
 
 bool scratch_inspect(const Scratch *s, Failure *damage) {
-    uint16_t canaries[LONGEST_BORDER / 2];
-    fill_pattern(canaries, canary_pattern(&s->poison, NO_TENSOR), sizeof canaries);
+
     for (int64_t i = 0; i < s->piece_count; i++) {
-        const Piece *p = &s->pieces[i];
-        size_t past = first_change(p->seen_after, (const char *)canaries, p->after);
-        size_t ahead = first_change(p->seen_before, (const char *)canaries, p->before);
-        if (past == p->after && ahead == p->before)
+        const GuardedBlock *p = &s->pieces[i];
+        int64_t offset = 0;
+        if (!block_is_overrun(p, &offset))
             continue;
-        int64_t offset =
-            past < p->after ? (int64_t)(p->bytes + past) : (int64_t)ahead - (int64_t)p->before;
         *damage = (Failure){.check = CHECK_MEMORY, .symptom = SAW_OVERRUN, .tensor = NO_TENSOR};
         SET_TEXT(damage->message, "scratch block %s (%s bytes) was written %s",
                  count_text(i + 1).text, count_text((int64_t)p->bytes).text,

@@ -1,28 +1,22 @@
 /* The memory that a subject asks for during a call. */
 #pragma once
 
-#include "memory/tensor_buffers.h"
+#include "memory/guarded_block.h"
 
 /* So many requests get a guard each. Any more share regions, with canaries between them. */
 enum { GUARDED_PIECES = 32 };
-
-typedef struct {
-    char *data;
-    size_t bytes, before, after;
-    const char *seen_before, *seen_after;
-} Piece;
 
 typedef struct {
     Device *device;
     Region *regions;
     int64_t region_count, region_capacity, regions_in_use;
     size_t shared_used; /* of the last region in use, once pieces share */
-    Piece *pieces;
+    GuardedBlock *pieces;
     int64_t piece_count, piece_capacity;
     char *readback;
     size_t readback_size;
     Poison poison;
-    bool guard_start, unguarded;
+    Guard guard;
 } Scratch;
 
 /* Forgets the last call's pieces. */

@@ -2,22 +2,14 @@
 
 #include "model/strided_copy.h"
 
-enum { BORDER = 512, WINDOW = 32 << 20, ALIGNMENT = 16 };
+/* The bytes of canary on a side with no guard, and the alignment that normcheck.h promises. */
+enum { BORDER = 512, ALIGNMENT = 16 };
 
-/* Without an image a layout and its borders take three transfers, which only on a GPU cost much. */
+/* The later periods of a tiled tensor come back this many bytes at a time. */
+enum { WINDOW = 32 << 20 };
+
+/* Without an image a tensor and its borders take three transfers, which only on a GPU cost much. */
 enum { LEAST_BARE = 4 << 10, LEAST_BARE_ON_GPU = 1 << 20 };
-
-uint16_t poison_pattern(const Poison *poison, TensorId tensor) {
-    if (poison->zeroed_outputs & TENSOR(tensor))
-        return 0;
-    return poison->finite ? 0x5a5a : tensor == NO_TENSOR ? 0xfffb : 0xfffa;
-}
-
-uint16_t canary_pattern(const Poison *poison, TensorId tensor) {
-    if (poison->zeroed_borders & TENSOR(tensor))
-        return 0;
-    return poison->finite ? 0x5b10 + tensor : tensor == NO_TENSOR ? 0xfff9 : 0x7ff0 + tensor;
-}
 
 static size_t round_up(size_t bytes, size_t multiple) {
     return (bytes + multiple - 1) / multiple * multiple;
@@ -56,29 +48,33 @@ static bool place(Buffers *b, TensorId tensor) {
     const CaseData *p = b->problem;
     Buffer *buffer = &b->of[tensor];
     Region *region = &b->regions[tensor];
-    size_t size = DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size;
-    *buffer = (Buffer){.layout = tensor_layout(&p->c, p->conventions, tensor)};
+    size_t size = tensor_element_size(&p->c, p->conventions, tensor);
+    *buffer = (Buffer){.layout = tensor_layout(&p->c, p->conventions, tensor),
+                       .dtype = tensor_dtype(&p->c, p->conventions, tensor)};
     buffer->block = p->c.tile ? tensor_layout(&p->block, p->conventions, tensor) : buffer->layout;
     buffer->bytes = buffer->period = (size_t)layout_span(&buffer->layout) * size;
     if (buffer->block.shape[0] != buffer->layout.shape[0])
         buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;
 
-    /* A dense layout needs no image, unless the stream will be held: a copy from memory that is not
+    /* A dense tensor needs no image, unless the stream will be held: a copy from memory that is not
      * staging would wait for it. */
     buffer->bare = buffer->period == buffer->bytes &&
-                   buffer->bytes >= (b->device->stream ? LEAST_BARE_ON_GPU : LEAST_BARE) &&
+                   buffer->bytes >= (b->device->has_own_memory ? LEAST_BARE_ON_GPU : LEAST_BARE) &&
                    !p->c.pad[tensor] && !(p->c.channels_last & TENSOR(tensor)) &&
-                   !(p->c.options & OPT_STREAM);
-    /* An unaligned layout starts an odd number of elements from a 16-byte boundary. */
+                   !case_has(&p->c, OPT_STREAM);
+    /* An unaligned tensor starts an odd number of elements from a 16-byte boundary. */
     bool unaligned = p->c.unaligned & TENSOR(tensor);
     bool unguarded = p->c.unguarded & TENSOR(tensor);
     size_t border = unguarded ? WIDE_BORDER : BORDER;
     if (!region_reserve(b->device, region, buffer->bytes + 2 * border + 2 * (size_t)ALIGNMENT))
         return false;
     size_t start = (unguarded ? border : 0) + (unaligned ? size : 0);
-    if (!unguarded && !(p->c.options & OPT_GUARD_START)) {
+    if (!unguarded && !case_has(&p->c, OPT_GUARD_START)) {
         start = region->size - buffer->bytes;
-        start -= unaligned ? (start / size % 2 ? 0 : size) : start % ALIGNMENT;
+        if (!unaligned)
+            start -= start % ALIGNMENT;
+        else if (start / size % 2 == 0)
+            start -= size;
     }
     buffer->before = MIN(start, border);
     buffer->after = MIN(region->size - start - buffer->bytes, border);
@@ -144,12 +140,12 @@ void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
     const CaseData *p = b->problem;
     FOR_EACH_TENSOR (tensor, b->stored) {
         Buffer *buffer = &b->of[tensor];
-        size_t size = DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size;
+        size_t size = DTYPES[buffer->dtype].size;
         char *body = buffer->image + buffer->before;
-        uint16_t canary = canary_pattern(poison, tensor);
+        uint16_t canary = buffer->canary = canary_pattern(poison, tensor, buffer->dtype);
         fill_pattern(buffer->image, canary, buffer->before);
         fill_pattern(body + image_body(buffer), canary, buffer->after);
-        buffer->fill = poison_pattern(poison, tensor);
+        buffer->poison = poison_pattern(poison, tensor, buffer->dtype);
         buffer->direct =
             buffer->bare && (b->access.reads & TENSOR(tensor)) ? inputs->of[tensor].data : NULL;
         if (buffer->bare)
@@ -162,55 +158,56 @@ void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
         }
         size_t row = p->c.pad[tensor] ? (size_t)p->view.D * size : buffer->period;
         for (size_t at = 0; at < buffer->period; at += row + p->c.pad[tensor] * size)
-            fill_pattern(body + at, poison_pattern(poison, tensor), row);
+            fill_pattern(body + at, buffer->poison, row);
     }
 }
 
 void buffers_poison(const Buffers *b) {
     FOR_EACH_TENSOR (tensor, b->stored)
-        b->device->fill(b->device, b->of[tensor].layout.data, poison_pattern(&(Poison){0}, tensor),
+        b->device->fill(b->device, b->of[tensor].layout.data,
+                        poison_pattern(&(Poison){0}, tensor, b->of[tensor].dtype),
                         b->of[tensor].bytes);
 }
 
 static void upload_bare(Buffers *b, TensorId tensor) {
     const Buffer *buffer = &b->of[tensor];
     Device *device = b->device;
-    char *data = buffer->layout.data;
-    device->upload(device, data - buffer->before, buffer->image, buffer->before);
-    device->upload(device, data + buffer->bytes, buffer->image + buffer->before, buffer->after);
+    char *start = buffer->layout.data;
+    device->upload(device, start - buffer->before, buffer->image, buffer->before);
+    device->upload(device, start + buffer->bytes, buffer->image + buffer->before, buffer->after);
     if (!buffer->direct) {
-        device->fill(device, data, buffer->fill, buffer->bytes);
+        device->fill(device, start, buffer->poison, buffer->bytes);
         return;
     }
     if (buffer->cached) {
-        device_copy_restore(&b->copies[tensor], device, data, buffer->direct, buffer->bytes);
+        device_copy_restore(&b->copies[tensor], device, start, buffer->direct, buffer->bytes);
         return;
     }
-    /* By way of where it will come back, which on the host is the layout itself. */
-    char *way = device->stream ? buffer->readback : data;
+    /* By way of where it will come back, which on the host is the tensor itself. */
+    char *way = device->has_own_memory ? buffer->readback : start;
     parallel_copy(b->problem->settings.threads, way, buffer->direct, buffer->bytes);
-    if (way != data)
-        device->upload(device, data, way, buffer->bytes);
+    if (way != start)
+        device->upload(device, start, way, buffer->bytes);
 }
 
 void buffers_upload(Buffers *b) {
     Device *device = b->device;
     FOR_EACH_TENSOR (tensor, b->stored) {
         const Buffer *buffer = &b->of[tensor];
-        char *data = buffer->layout.data;
+        char *start = buffer->layout.data;
         size_t head = buffer->before + buffer->period;
         bool tiled = buffer->period < buffer->bytes;
         if (buffer->bare) {
             upload_bare(b, tensor);
             continue;
         }
-        device->upload(device, data - buffer->before, buffer->image,
+        device->upload(device, start - buffer->before, buffer->image,
                        head + (tiled ? 0 : buffer->after));
         if (!tiled)
             continue;
         for (size_t done = buffer->period; done < buffer->bytes; done *= 2)
-            device->copy(device, data + done, data, MIN(done, buffer->bytes - done));
-        device->upload(device, data + buffer->bytes, buffer->image + head, buffer->after);
+            device->copy(device, start + done, start, MIN(done, buffer->bytes - done));
+        device->upload(device, start + buffer->bytes, buffer->image + head, buffer->after);
     }
 }
 
@@ -218,13 +215,13 @@ void buffers_download(Buffers *b) {
     Device *device = b->device;
     FOR_EACH_TENSOR (tensor, b->stored) {
         Buffer *buffer = &b->of[tensor];
-        const char *data = buffer->layout.data;
+        const char *start = buffer->layout.data;
         size_t head = buffer->before + (buffer->cached ? 0 : buffer->period);
         bool apart = buffer->cached || buffer->period < buffer->bytes;
-        buffer->seen = device->download(device, buffer->readback, data - buffer->before,
+        buffer->seen = device->download(device, buffer->readback, start - buffer->before,
                                         head + (apart ? 0 : buffer->after));
         buffer->seen_after = apart ? device->download(device, buffer->readback + head,
-                                                      data + buffer->bytes, buffer->after)
+                                                      start + buffer->bytes, buffer->after)
                                    : buffer->seen + head;
     }
 }

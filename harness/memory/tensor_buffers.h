@@ -1,32 +1,19 @@
 /* A call's tensors in device memory: against a guard, between canaries, outputs poisoned. */
 #pragma once
 
-#include "memory/captured_outputs.h"
 #include "memory/device_cache.h"
-
-/* What memory holds where a kernel has no business to look: NaNs, unless this says otherwise. */
-typedef struct {
-    bool finite; /* large numbers instead, which survive max() and show a write of the same NaN */
-    /* These hold zeros, to find out where a NaN came from. NO_TENSOR stands for scratch. */
-    TensorSet zeroed_outputs, zeroed_borders;
-} Poison;
-
-/* One 16-bit pattern, repeated, is a NaN in all four dtypes. Each layout has its own canary, so
- * that copying one layout's border into another's shows. NO_TENSOR stands for scratch. */
-uint16_t poison_pattern(const Poison *poison, TensorId tensor);
-uint16_t canary_pattern(const Poison *poison, TensorId tensor);
-
-/* The bytes between an unguarded buffer and unmapped memory. */
-enum { WIDE_BORDER = 256 << 10 };
+#include "memory/guarded_block.h"
+#include "oracle/case_data.h"
 
 typedef struct {
     nc_tensor layout, block; /* the layouts of the whole, and of one period */
-    size_t bytes, period;    /* the same unless the layout is tiled */
-    size_t before, after;    /* bytes of canary */
-    const char *direct;      /* the input itself, where the image has no copy of it; or NULL */
-    bool bare;               /* the image holds only the canaries */
-    bool cached;             /* and so does the readback */
-    uint16_t fill;
+    Dtype dtype;
+    size_t bytes, period; /* the same unless the tensor is tiled */
+    size_t before, after; /* bytes of canary */
+    const char *direct;   /* the input itself, where the image has no copy of it; or NULL */
+    bool bare;            /* the image holds only the canaries */
+    bool cached;          /* and so does the readback */
+    uint16_t poison, canary;
     char *image;    /* what was sent: canary, first period, canary */
     char *readback; /* room for the same to come back */
     const char *seen, *seen_after;
@@ -66,9 +53,3 @@ void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison);
 void buffers_poison(const Buffers *b);
 void buffers_upload(Buffers *b);
 void buffers_download(Buffers *b);
-
-/* The offset of the first byte that differs, or `bytes`. */
-size_t first_change(const char *a, const char *b, size_t bytes);
-
-/* Reads the outputs from what came back. False, with `damage` set, if anything else changed. */
-bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage);

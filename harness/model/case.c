@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "model/case_tensors.h"
+#include "base/hash.h"
 
 Case case_plain(Op op, Dtype dtype, const Shape *shape) {
     return (Case){.shape = *shape,
@@ -15,65 +15,6 @@ Case case_plain(Op op, Dtype dtype, const Shape *shape) {
                   .axis = OPS[op].by_rows ? shape->rank - 1 : 0};
 }
 
-static void tidy_options(Case *c) {
-    const OpInfo *op = &OPS[c->op];
-    unsigned drop = op->centered ? OPT_RMS_BETA : OPT_NO_BETA;
-    if (c->op == BATCH_NORM && (c->options & OPT_INFERENCE))
-        c->options |= OPT_RUNNING;
-    if (!op->may_run)
-        drop |= OPT_RUNNING;
-    if (!op->by_rows || !(c->options & OPT_RESIDUAL))
-        drop |= OPT_RESIDUAL | OPT_DSUM;
-    c->options &= ~drop;
-
-    TensorSet present = case_tensors(c, 0);
-    if (!(present & TENSOR(DY)))
-        drop |= OPT_NO_DX | OPT_NO_DGAMMA | OPT_NO_DBETA;
-    if (!(present & TENSOR(GAMMA)))
-        drop |= OPT_NO_DGAMMA;
-    if (!(present & TENSOR(BETA)))
-        drop |= OPT_NO_DBETA;
-    if (!(present & TENSOR(DX)))
-        drop |= OPT_DSUM | OPT_IN_PLACE_GRAD;
-    c->options &= ~drop;
-}
-
-static void copy_membership(TensorSet *set, TensorId to, TensorId from) {
-    *set = (*set & ~TENSOR(to)) | (*set & TENSOR(from) ? TENSOR(to) : 0);
-}
-
-static void tidy_layouts(Case *c) {
-    /* residual, sum and dsum have no layout flag of their own, so they follow x. */
-    FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS & ~OWN_LAYOUT_TENSORS)
-        copy_membership(&c->channels_last, tensor, X);
-    FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS) {
-        TensorId storage = tensor_storage(c, tensor);
-        c->pad[tensor] = c->pad[storage];
-        copy_membership(&c->channels_last, tensor, storage);
-        copy_membership(&c->unaligned, tensor, storage);
-    }
-    TensorSet present = case_tensors(c, 0);
-    c->channels_last &= c->shape.rank >= 3 ? present & X_SHAPED_TENSORS : 0;
-    c->unaligned &= present;
-    c->unguarded &= present;
-    bool has_rows = OPS[c->op].by_rows && c->axis > 0 && !c->channels_last;
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS & ~(has_rows ? present & X_SHAPED_TENSORS : 0))
-        c->pad[tensor] = 0;
-}
-
-void case_tidy(Case *c) {
-    if (!OPS[c->op].by_rows)
-        c->axis = 0;
-    if (c->op != GROUP_NORM)
-        c->groups = 1;
-    if (c->tile >= c->shape.dims[0] || case_elements(c) == 0)
-        c->tile = 0;
-    tidy_options(c);
-    tidy_layouts(c);
-    if (!(c->options & OPT_RUNNING) || (c->options & OPT_INFERENCE))
-        c->momentum = DEFAULT_MOMENTUM;
-}
-
 static bool validate_groups(const Case *c, Error *error) {
     int64_t channels = c->shape.dims[1];
     if (c->groups >= 1 && channels % c->groups == 0)
@@ -82,9 +23,13 @@ static bool validate_groups(const Case *c, Error *error) {
     int64_t above = channels;
     for (int64_t small = 1; small * small <= channels; small++) {
         const int64_t pair[] = {small, channels / small};
-        for (int i = 0; i < 2 && channels % small == 0; i++) {
-            below = pair[i] < c->groups ? MAX(below, pair[i]) : below;
-            above = pair[i] > c->groups ? MIN(above, pair[i]) : above;
+        if (channels % small)
+            continue;
+        for (int i = 0; i < COUNT_OF(pair); i++) {
+            if (pair[i] < c->groups)
+                below = MAX(below, pair[i]);
+            if (pair[i] > c->groups)
+                above = MIN(above, pair[i]);
         }
     }
     error_set(error, "--groups %" PRId64 " does not divide %" PRId64 " channels; try %" PRId64,
@@ -112,13 +57,12 @@ static bool validate_shape(const Case *c, Error *error) {
 bool case_validate(const Case *c, Error *error) {
     if (!validate_shape(c, error))
         return false;
-    /* Kernels hold eps in f32, where it must stay a normal number. */
-    if (!(c->eps >= 1e-30 && c->eps <= 1e6))
+    if (!(c->eps >= LEAST_EPS && c->eps <= MOST_EPS))
         return FAIL(error, "eps %g is out of range; use 1e-30 to 1e6, such as 1e-5", c->eps);
     if (!(c->momentum >= 0 && c->momentum <= 1))
         return FAIL(error, "momentum %g is out of range; use 0 to 1", c->momentum);
     View view = case_view(c);
-    if ((c->options & OPT_RUNNING) && !case_frozen(c) && (view.group_size < 2 || !view.elements))
+    if (case_has(c, OPT_RUNNING) && !case_frozen(c) && (view.group_size < 2 || !view.elements))
         return FAIL(error, "a running variance needs two values in each group; enlarge the shape");
     if (c->tile < 0 || (c->tile && OPS[c->op].by_rows && c->axis == 0))
         return FAIL(error, "tile repeats along a first axis that is not normalized; leave it out");
@@ -158,7 +102,7 @@ Case case_block(const Case *c) {
 }
 
 bool case_frozen(const Case *c) {
-    return (c->options & OPT_INFERENCE) && (c->options & OPT_RUNNING);
+    return case_has(c, OPT_INFERENCE) && case_has(c, OPT_RUNNING);
 }
 
 TensorSet case_padded(const Case *c) {
@@ -180,7 +124,15 @@ uint64_t case_call_hash(const Case *c) {
                                (uint64_t)c->tile,
                                bits_of(c->momentum)};
     uint64_t hash = hash_bytes(0, c->shape.dims, sizeof(int64_t) * (size_t)c->shape.rank);
-    return hash_bytes(hash_bytes(hash, fields, sizeof fields), c->pad, sizeof c->pad);
+    hash = hash_bytes(hash, fields, sizeof fields);
+    hash = hash_bytes(hash, c->pad, FIRST_EDITION_TENSOR_COUNT);
+    /* The hash orders a suite, so what the first edition lacked counts only where it is used. */
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
+        unsigned pad = TENSOR(tensor) & FIRST_EDITION_TENSORS ? 0 : c->pad[tensor];
+        if (pad || c->own_dtype[tensor])
+            hash = hash_mix(hash_mix(hash_mix(hash, tensor), pad), c->own_dtype[tensor]);
+    }
+    return hash;
 }
 
 int case_compare(const Case *a, const Case *b) {

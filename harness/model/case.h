@@ -2,34 +2,19 @@
  * shape, stride and input bit. */
 #pragma once
 
-#include "base/parse.h"
 #include "model/dtypes.h"
-#include "model/tensors.h"
+#include "model/fills.h"
+#include "model/options.h"
+#include "model/shape.h"
 
 /* Ids leave out these values, so they must never change. */
 #define DEFAULT_EPS 1e-5
 #define DEFAULT_MOMENTUM 0.1
 #define DEFAULT_SEED 1
 
-/* In the order of OPTION_NAMES, which is their order in an id. */
-enum {
-    OPT_NO_GAMMA = 1 << 0,
-    OPT_NO_BETA = 1 << 1,
-    OPT_RMS_BETA = 1 << 2,
-    OPT_NO_DX = 1 << 3,
-    OPT_NO_DGAMMA = 1 << 4,
-    OPT_NO_DBETA = 1 << 5,
-    OPT_INFERENCE = 1 << 6,
-    OPT_RUNNING = 1 << 7,
-    OPT_RESIDUAL = 1 << 8,
-    OPT_DSUM = 1 << 9,
-    OPT_IN_PLACE = 1 << 10,
-    OPT_IN_PLACE_GRAD = 1 << 11,
-    OPT_STREAM = 1 << 12,
-    OPT_GUARD_START = 1 << 13,
-    OPTION_COUNT = 14
-};
-extern const char *const OPTION_NAMES[OPTION_COUNT];
+/* Kernels hold eps in f32, where it must stay a normal number. */
+#define LEAST_EPS 1e-30
+#define MOST_EPS 1e6
 
 typedef struct {
     Shape shape;
@@ -40,18 +25,20 @@ typedef struct {
     Op op;
     Dtype dtype;
     Fill fill;
-    int axis; /* layer and RMS norm; 0 for the others */
-    unsigned options;
+    int axis;          /* the first that is normalized, in ops on rows; 0 for the others */
+    OptionSet options; /* those that have a word */
     TensorSet channels_last, unaligned;
-    TensorSet unguarded;       /* these get wide canaries in place of an unmapped neighbour */
-    uint8_t pad[TENSOR_COUNT]; /* elements between one row and the next */
+    TensorSet unguarded;             /* these get wide canaries in place of an unmapped neighbour */
+    uint8_t pad[TENSOR_COUNT];       /* elements between one row and the next */
+    uint8_t own_dtype[TENSOR_COUNT]; /* 1 + its Dtype, or 0 where x's dtype decides it */
 } Case;
+
+static inline bool case_has(const Case *c, Option option) {
+    return c->options & OPTION(option);
+}
 
 /* The plain call, with every default. */
 Case case_plain(Op op, Dtype dtype, const Shape *shape);
-
-/* Drops what has no meaning for the op or the other options, so that one call has one id. */
-void case_tidy(Case *c);
 
 bool case_validate(const Case *c, Error *error);
 
@@ -68,20 +55,8 @@ Case case_block(const Case *c);  /* the part that a tiled case repeats; otherwis
 bool case_frozen(const Case *c); /* the running statistics are used in place of x's own */
 TensorSet case_padded(const Case *c);
 
-typedef struct {
-    char text[640];
-} CaseId;
-
-CaseId case_id(const Case *c);
-bool case_parse(const char *id, Case *c, Error *error);
-
-/* Options as an id has them, such as "inference/no-gamma". Adding fails if one has no meaning. */
-bool options_are_known(const char *options, Error *error);
-bool case_add_options(Case *c, const char *options, Error *error);
-
 /* Small cases come first, and those that differ only in their data stay together. */
 int case_compare(const Case *a, const Case *b);
-uint64_t case_hash(const Case *c); /* of its id */
 
 /* The same for cases that differ only in fill, eps and seed, so that compiled code fits both. */
 uint64_t case_call_hash(const Case *c);

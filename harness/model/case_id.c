@@ -1,13 +1,13 @@
-/* A case as one shell-safe word, and back. Users store ids, so the grammar only ever grows. */
+#include "model/case_id.h"
+
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "model/case.h"
 #include "model/case_tensors.h"
-
-const char *const OPTION_NAMES[OPTION_COUNT] = {
-    "no-gamma", "no-beta",  "beta", "no-dx",    "no-dgamma",     "no-dbeta", "inference",
-    "running",  "residual", "dsum", "in-place", "in-place-grad", "stream",   "guard-start"};
+#include "model/sweep.h"
+#include "model/tidy_case.h"
 
 /* A set that holds every tensor it could is written as the bare key. */
 static void append_tensors(CaseId *id, const char *key, TensorSet tensors, TensorSet all) {
@@ -29,9 +29,15 @@ CaseId case_id(const Case *c) {
         APPEND(id.text, "/eps=%s", number_text(c->eps).text);
     if (c->momentum != DEFAULT_MOMENTUM)
         APPEND(id.text, "/momentum=%s", number_text(c->momentum).text);
-    for (int option = 0; option < OPTION_COUNT; option++)
-        if (c->options >> option & 1)
-            APPEND(id.text, "/%s", OPTION_NAMES[option]);
+    FOR_EACH_OPTION (option, c->options)
+        APPEND(id.text, "/%s", OPTIONS[option].word);
+    const char *before = "/dtypes=";
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        if (c->own_dtype[tensor]) {
+            APPEND(id.text, "%s%s:%s", before, TENSOR_NAMES[tensor],
+                   DTYPES[tensor_dtype(c, 0, tensor)].name);
+            before = ",";
+        }
     TensorSet present = case_tensors(c, 0);
     append_tensors(&id, "channels-last", c->channels_last, present & X_SHAPED_TENSORS);
     TensorSet padded = case_padded(c);
@@ -51,101 +57,176 @@ uint64_t case_hash(const Case *c) {
     return hash_bytes(0, id.text, strlen(id.text));
 }
 
-/* Reads "x,dy", or "x:8,dy:16" when `amounts` is given. No list stands for every tensor. */
-static bool parse_tensors(char *list, TensorSet *tensors, uint8_t *amounts, Error *error) {
+/* Takes the next tensor from a list such as "x,dy" or "x:8,dy:16", with what follows its colon. */
+static bool take_tensor(char **list, TensorId *tensor, const char **detail, Error *error) {
+    char *item = strsep(list, ",");
+    const char *name = detail ? strsep(&item, ":") : item;
+    int index = 0;
+    if (detail)
+        *detail = item ? item : "";
+    bool known = parse_name(name, "tensor", TENSOR_NAMES, TENSOR_COUNT, &index, error);
+    *tensor = (TensorId)index;
+    return known;
+}
+
+/* No list stands for every tensor. */
+static bool parse_tensors(char *list, TensorSet *tensors, Error *error) {
     *tensors = list ? 0 : ALL_TENSORS;
-    while (list) {
-        char *amount = strsep(&list, ",");
-        const char *name = amounts ? strsep(&amount, ":") : amount;
-        int tensor = 0;
-        int64_t elements = 0;
-        if (!parse_name(name, "tensor", TENSOR_NAMES, TENSOR_COUNT, &tensor, error))
+    for (TensorId tensor = X; list; *tensors |= TENSOR(tensor))
+        if (!take_tensor(&list, &tensor, NULL, error))
             return false;
-        *tensors |= TENSOR(tensor);
-        if (!amounts)
-            continue;
-        if (!amount || !parse_integer(amount, &elements) || elements < 1 || elements > UINT8_MAX)
+    return true;
+}
+
+static bool parse_pads(char *list, Case *c, Error *error) {
+    while (list) {
+        TensorId tensor = X;
+        const char *amount = NULL;
+        int64_t elements = 0;
+        if (!take_tensor(&list, &tensor, &amount, error))
+            return false;
+        if (!parse_integer(amount, &elements) || elements < 1 || elements > UINT8_MAX)
             return FAIL(error, "pad takes 1 to 255 elements for each tensor, such as pad=x:8,y:16");
-        amounts[tensor] = (uint8_t)elements;
+        c->pad[tensor] = (uint8_t)elements;
     }
     return true;
 }
 
-enum { AXIS, GROUPS, EPS, MOMENTUM, PAD, TILE, FILL, SEED, LAST, UNALIGNED, UNGUARDED, KEY_COUNT };
-static const char *const KEYS[KEY_COUNT] = {"axis",          "groups",    "eps",      "momentum",
-                                            "pad",           "tile",      "fill",     "seed",
-                                            "channels-last", "unaligned", "unguarded"};
-
-static bool parse_value(Case *c, int key, char *value, Error *error) {
-    int64_t axis = 0;
-    TensorSet padded = 0;
-    bool read = false;
-    switch (key) {
-    case FILL:
-        c->fill = FILL_GIVEN;
-        return strcmp(value, FILL_NAMES[FILL_GIVEN]) == 0 || fill_parse(value, &c->fill, error);
-    case PAD:
-        return parse_tensors(value, &padded, c->pad, error);
-    case LAST:
-        return parse_tensors(value, &c->channels_last, NULL, error);
-    case UNALIGNED:
-        return parse_tensors(value, &c->unaligned, NULL, error);
-    case UNGUARDED:
-        return parse_tensors(value, &c->unguarded, NULL, error);
-    case AXIS:
-        read = parse_integer(value, &axis) && axis >= -NC_MAX_RANK && axis <= NC_MAX_RANK;
-        c->axis = (int)(axis < 0 ? axis + c->shape.rank : axis);
-        break;
-    case GROUPS:
-    case TILE:
-        read = parse_integer(value, key == GROUPS ? &c->groups : &c->tile);
-        break;
-    case SEED:
-        read = parse_unsigned(value, &c->seed);
-        break;
-    default:
-        read = parse_finite(value, key == EPS ? &c->eps : &c->momentum);
+static bool parse_dtypes(char *list, Case *c, Error *error) {
+    while (list) {
+        TensorId tensor = X;
+        const char *name = NULL;
+        Dtype dtype = F32;
+        if (!take_tensor(&list, &tensor, &name, error) ||
+            !dtype_parse(name, DTYPE_COUNT, &dtype, error))
+            return false;
+        c->own_dtype[tensor] = (uint8_t)(dtype + 1);
     }
-    return read || FAIL(error, "'%s' is no value for %s; give a number", value, KEYS[key]);
+    return true;
 }
 
-static bool parse_part(Case *c, char *part, uint32_t *seen, Error *error) {
-    const char *names[KEY_COUNT + OPTION_COUNT];
-    memcpy(names, KEYS, sizeof KEYS);
-    memcpy(names + KEY_COUNT, OPTION_NAMES, sizeof OPTION_NAMES);
-    char *value = part;
-    int key = 0;
-    if (!parse_name(strsep(&value, "="), "part", names, COUNT_OF(names), &key, error))
-        return false;
-    if (*seen >> key & 1)
-        return FAIL(error, "%s is given twice; keep one", names[key]);
-    *seen |= 1U << key;
-    if (key >= KEY_COUNT) {
-        c->options |= 1U << (key - KEY_COUNT);
-        return !value || FAIL(error, "%s takes no value; write it alone", names[key]);
+/* The parts that are no options. Those from KEY_LAST on may stand without a value. */
+enum {
+    KEY_AXIS,
+    KEY_GROUPS,
+    KEY_EPS,
+    KEY_MOMENTUM,
+    KEY_PAD,
+    KEY_DTYPES,
+    KEY_TILE,
+    KEY_FILL,
+    KEY_SEED,
+    KEY_LAST,
+    KEY_UNALIGNED,
+    KEY_UNGUARDED,
+    KEY_COUNT
+};
+static const char *const KEYS[KEY_COUNT] = {"axis", "groups",        "eps",       "momentum",
+                                            "pad",  "dtypes",        "tile",      "fill",
+                                            "seed", "channels-last", "unaligned", "unguarded"};
+
+static bool parse_number(Case *c, int key, const char *value) {
+    int64_t axis = 0;
+    switch (key) {
+    case KEY_GROUPS:
+        return parse_integer(value, &c->groups);
+    case KEY_TILE:
+        return parse_integer(value, &c->tile);
+    case KEY_SEED:
+        return parse_unsigned(value, &c->seed);
+    case KEY_EPS:
+        return parse_finite(value, &c->eps);
+    case KEY_MOMENTUM:
+        return parse_finite(value, &c->momentum);
+    default:
+        if (!parse_integer(value, &axis) || axis < -NC_MAX_RANK || axis > NC_MAX_RANK)
+            return false;
+        c->axis = (int)(axis < 0 ? axis + c->shape.rank : axis);
+        return true;
     }
-    if (!value && key < LAST)
-        return FAIL(error, "%s needs a value; write %s=...", names[key], names[key]);
-    return parse_value(c, key, value, error);
+}
+
+static bool parse_value(Case *c, int key, char *value, Error *error) {
+    if (!value && key < KEY_LAST)
+        return FAIL(error, "%s needs a value; write %s=...", KEYS[key], KEYS[key]);
+    switch (key) {
+    case KEY_FILL:
+        c->fill = FILL_GIVEN;
+        return strcmp(value, FILL_NAMES[FILL_GIVEN]) == 0 || fill_parse(value, &c->fill, error);
+    case KEY_PAD:
+        return parse_pads(value, c, error);
+    case KEY_DTYPES:
+        return parse_dtypes(value, c, error);
+    case KEY_LAST:
+        return parse_tensors(value, &c->channels_last, error);
+    case KEY_UNALIGNED:
+        return parse_tensors(value, &c->unaligned, error);
+    case KEY_UNGUARDED:
+        return parse_tensors(value, &c->unguarded, error);
+    default:
+        return parse_number(c, key, value) ||
+               FAIL(error, "'%s' is no value for %s; give a number", value, KEYS[key]);
+    }
+}
+
+/* Reads parts such as "axis=1/no-gamma" into the case. `rest` may be NULL. */
+static bool parse_parts(Case *c, char *rest, Error *error) {
+    const char *names[KEY_COUNT + OPTION_COUNT];
+    Option options[KEY_COUNT + OPTION_COUNT];
+    bool seen[KEY_COUNT + OPTION_COUNT] = {false};
+    int count = KEY_COUNT;
+    memcpy(names, KEYS, sizeof KEYS);
+    FOR_EACH_OPTION (option, ALL_OPTIONS)
+        if (OPTIONS[option].word) {
+            options[count] = option;
+            names[count++] = OPTIONS[option].word;
+        }
+    while (rest) {
+        char *value = strsep(&rest, "/");
+        int key = 0;
+        if (!parse_name(strsep(&value, "="), "part", names, count, &key, error))
+            return false;
+        if (seen[key])
+            return FAIL(error, "%s is given twice; keep one", names[key]);
+        seen[key] = true;
+        if (key >= KEY_COUNT && value)
+            return FAIL(error, "%s takes no value; write it alone", names[key]);
+        if (key >= KEY_COUNT)
+            c->options |= OPTION(options[key]);
+        else if (!parse_value(c, key, value, error))
+            return false;
+    }
+    return true;
+}
+
+/* The first part that tidying took from a case, or NULL. */
+static const char *lost_part(const Case *asked, const Case *tidy) {
+    FOR_EACH_OPTION (option, asked->options & ~tidy->options)
+        return OPTIONS[option].word;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        if (asked->own_dtype[tensor] && asked->own_dtype[tensor] != tidy->own_dtype[tensor])
+            return KEYS[KEY_DTYPES];
+    const bool lost[KEY_COUNT] = {[KEY_AXIS] = asked->axis != tidy->axis,
+                                  [KEY_GROUPS] = asked->groups != tidy->groups,
+                                  [KEY_MOMENTUM] = asked->momentum != tidy->momentum,
+                                  [KEY_PAD] = case_padded(asked) & ~case_padded(tidy),
+                                  [KEY_LAST] = asked->channels_last && !tidy->channels_last,
+                                  [KEY_UNALIGNED] = asked->unaligned && !tidy->unaligned};
+    for (int key = 0; key < KEY_COUNT; key++)
+        if (lost[key])
+            return KEYS[key];
+    return NULL;
 }
 
 /* An id that asks for something its call cannot have is a mistake, not to be passed over. */
 static bool tidy_without_loss(Case *c, Error *error) {
     Case asked = *c;
     case_tidy(c);
-    unsigned lost = asked.options & ~c->options;
-    const char *part = lost                                    ? OPTION_NAMES[__builtin_ctz(lost)]
-                       : asked.axis != c->axis                 ? KEYS[AXIS]
-                       : asked.groups != c->groups             ? KEYS[GROUPS]
-                       : asked.momentum != c->momentum         ? KEYS[MOMENTUM]
-                       : case_padded(&asked) & ~case_padded(c) ? KEYS[PAD]
-                       : asked.channels_last && !c->channels_last ? KEYS[LAST]
-                       : asked.unaligned && !c->unaligned         ? KEYS[UNALIGNED]
-                                                                  : NULL;
+    const char *part = lost_part(&asked, c);
     return !part || FAIL(error, "%s has no meaning in this call; leave it out", part);
 }
 
-static bool parse_parts(char *rest, Case *c, Error *error) {
+static bool parse_id(char *rest, Case *c, Error *error) {
     const char *op_text = strsep(&rest, "/");
     const char *dtype_text = strsep(&rest, "/");
     const char *dims = strsep(&rest, "/");
@@ -154,14 +235,11 @@ static bool parse_parts(char *rest, Case *c, Error *error) {
     Op op;
     Dtype dtype;
     Shape shape;
-    if (!op_parse(op_text, &op, error) || !dtype_parse(dtype_text, &dtype, error) ||
+    if (!op_parse(op_text, &op, error) || !dtype_parse(dtype_text, X_DTYPE_COUNT, &dtype, error) ||
         !parse_shape(dims, &shape, error))
         return false;
     *c = case_plain(op, dtype, &shape);
-    for (uint32_t seen = 0; rest;)
-        if (!parse_part(c, strsep(&rest, "/"), &seen, error))
-            return false;
-    return tidy_without_loss(c, error) && case_validate(c, error);
+    return parse_parts(c, rest, error) && tidy_without_loss(c, error) && case_validate(c, error);
 }
 
 bool case_parse(const char *id, Case *c, Error *error) {
@@ -169,17 +247,13 @@ bool case_parse(const char *id, Case *c, Error *error) {
     if (strlen(id) >= sizeof copy.text)
         return FAIL(error, "case id '%.40s...' is too long; copy one from a report", id);
     SET_TEXT(copy.text, "%s", id);
-    return parse_parts(copy.text, c, error) || FAIL(error, "case id '%s': %s", id, error->text);
+    return parse_id(copy.text, c, error) || FAIL(error, "case id '%s': %s", id, error->text);
 }
 
 static bool add_parts(Case *c, const char *options, Error *error) {
     CaseId copy;
     SET_TEXT(copy.text, "%s", options);
-    uint32_t seen = 0;
-    for (char *rest = *options ? copy.text : NULL; rest;)
-        if (!parse_part(c, strsep(&rest, "/"), &seen, error))
-            return false;
-    return true;
+    return !*options || parse_parts(c, copy.text, error);
 }
 
 bool options_are_known(const char *options, Error *error) {

@@ -3,72 +3,92 @@
 #include <inttypes.h>
 
 TensorSet case_tensors(const Case *c, uint64_t conventions) {
-    unsigned options = c->options;
-    bool centered = OPS[c->op].centered;
-    TensorSet tensors = TENSOR(X) | TENSOR(Y);
-    if (!(options & OPT_NO_GAMMA))
-        tensors |= TENSOR(GAMMA);
-    if (centered ? !(options & OPT_NO_BETA) : options & OPT_RMS_BETA)
-        tensors |= TENSOR(BETA);
-    if (options & OPT_RESIDUAL)
-        tensors |= TENSOR(RESIDUAL) | TENSOR(SUM);
-    if (options & OPT_RUNNING)
-        tensors |= RUNNING_STATISTICS;
-    if (!(options & OPT_INFERENCE) && !(conventions & NC_NO_SAVED_STATS))
-        tensors |= centered ? SAVED_STATISTICS : TENSOR(RSTD);
-    if ((options & OPT_INFERENCE) && !case_frozen(c))
-        return tensors; /* nothing was saved for a backward */
-
-    tensors |= TENSOR(DY) | (options & OPT_DSUM ? TENSOR(DSUM) : 0);
-    if (!(options & OPT_NO_DX))
-        tensors |= TENSOR(DX);
-    if ((tensors & TENSOR(GAMMA)) && !(options & OPT_NO_DGAMMA))
-        tensors |= TENSOR(DGAMMA);
-    if ((tensors & TENSOR(BETA)) && !(options & OPT_NO_DBETA))
-        tensors |= TENSOR(DBETA);
+    const OpInfo *op = &OPS[c->op];
+    TensorSet tensors = OWN_LAYOUT_TENSORS | op->parameters | PARAMETER_GRADIENTS;
+    if (!(conventions & NC_NO_SAVED_STATS))
+        tensors |= op->centered ? SAVED_STATISTICS : TENSOR(RSTD);
+    FOR_EACH_OPTION (option, c->options)
+        tensors = (tensors | OPTIONS[option].adds) & ~OPTIONS[option].removes;
+    /* Inference saves nothing for a backward, unless its statistics are given. */
+    bool has_backward = !case_has(c, OPT_INFERENCE) || case_frozen(c);
+    FOR_EACH_TENSOR (gradient, tensors & (INCOMING_GRADIENTS | GRADIENTS))
+        if (!has_backward || !(tensors & TENSOR(TENSORS[gradient].gradient_of)))
+            tensors &= ~TENSOR(gradient);
     return tensors;
 }
 
+OptionSet case_all_options(const Case *c) {
+    enum { VECTOR_BYTES = 16 };
+    OptionSet options = c->options;
+    TensorSet padded = case_padded(c);
+    if (padded)
+        options |= OPTION(OPT_PADDED);
+    if (c->unaligned)
+        options |= OPTION(OPT_UNALIGNED);
+    FOR_EACH_TENSOR (tensor, padded)
+        if (c->pad[tensor] * tensor_element_size(c, 0, tensor) % VECTOR_BYTES)
+            options |= OPTION(OPT_UNALIGNED);
+    if (c->channels_last)
+        options |= OPTION(OPT_CHANNELS_LAST);
+    if (c->channels_last && c->channels_last != (case_tensors(c, 0) & X_SHAPED_TENSORS))
+        options |= OPTION(OPT_MIXED_LAYOUTS);
+    if (!case_elements(c))
+        options |= OPTION(OPT_EMPTY);
+    return options;
+}
+
 Access case_access(const Case *c, uint64_t conventions, Direction direction) {
-    TensorSet present = case_tensors(c, conventions);
-    TensorSet reads =
-        TENSOR(X) | TENSOR(RESIDUAL) | TENSOR(GAMMA) | TENSOR(BETA) | RUNNING_STATISTICS;
-    TensorSet writes =
-        TENSOR(Y) | TENSOR(SUM) | SAVED_STATISTICS | (case_frozen(c) ? 0 : RUNNING_STATISTICS);
-    if (direction == BACKWARD) {
-        reads = ALL_TENSORS & ~GRADIENTS;
+    TensorSet reads = ALL_TENSORS & ~GRADIENTS;
+    TensorSet writes = GRADIENTS;
+    if (direction == FORWARD) {
+        reads &= ~(FORWARD_OUTPUTS | INCOMING_GRADIENTS);
+        writes = FORWARD_OUTPUTS | (case_frozen(c) ? 0 : RUNNING_STATISTICS);
+    } else {
         reads |= conventions & NC_ADDS_TO_DX ? TENSOR(DX) : 0;
-        reads |= conventions & NC_ADDS_TO_DPARAMS ? TENSOR(DGAMMA) | TENSOR(DBETA) : 0;
-        writes = GRADIENTS;
+        reads |= conventions & NC_ADDS_TO_DPARAMS ? PARAMETER_GRADIENTS : 0;
     }
+    TensorSet present = case_tensors(c, conventions);
     return (Access){reads & present, writes & present};
 }
 
 TensorId tensor_storage(const Case *c, TensorId tensor) {
-    if ((c->options & OPT_IN_PLACE) && (tensor == Y || tensor == SUM))
-        return tensor == Y ? X : RESIDUAL;
-    return (c->options & OPT_IN_PLACE_GRAD) && tensor == DX ? DY : tensor;
+    FOR_EACH_OPTION (option, c->options)
+        if (OPTIONS[option].in_place & TENSOR(tensor))
+            return TENSORS[tensor].lies_over;
+    return tensor;
 }
 
 Dtype tensor_dtype(const Case *c, uint64_t conventions, TensorId tensor) {
-    TensorSet wide = SAVED_STATISTICS | RUNNING_STATISTICS |
-                     (conventions & NC_F32_PARAMS ? PARAMETER_TENSORS : 0);
-    return (TENSOR(tensor) & wide) && c->dtype != F64 ? F32 : c->dtype;
+    if (c->own_dtype[tensor])
+        return (Dtype)(c->own_dtype[tensor] - 1);
+    TensorSet in_f32 = SAVED_STATISTICS | RUNNING_STATISTICS;
+    if (conventions & NC_F32_PARAMS)
+        in_f32 |= PARAMETER_TENSORS;
+    FOR_EACH_OPTION (option, c->options)
+        in_f32 |= OPTIONS[option].in_f32;
+    return (in_f32 & TENSOR(tensor)) && dtype_is_narrow(c->dtype) ? F32 : c->dtype;
+}
+
+size_t tensor_element_size(const Case *c, uint64_t conventions, TensorId tensor) {
+    return DTYPES[tensor_dtype(c, conventions, tensor)].size;
+}
+
+/* Whether a tensor of this extent has the size of x along an axis, in place of 1. */
+static bool spans_axis(const Case *c, Extent extent, int axis) {
+    if (extent == LIKE_X)
+        return true;
+    if (OPS[c->op].by_rows)
+        return extent == PER_GROUP ? axis < c->axis : axis >= c->axis;
+    return axis == 1 || (axis == 0 && extent == PER_GROUP && !OPS[c->op].across_batch);
 }
 
 Shape tensor_shape(const Case *c, TensorId tensor) {
+    Extent extent = TENSORS[tensor].extent;
     Shape shape = c->shape;
-    if (TENSOR(tensor) & X_SHAPED_TENSORS)
-        return shape;
-    bool saved = TENSOR(tensor) & SAVED_STATISTICS;
-    for (int axis = 0; axis < shape.rank; axis++) {
-        bool spans = OPS[c->op].by_rows
-                         ? (axis < c->axis) == saved
-                         : axis == 1 || (axis == 0 && saved && !OPS[c->op].across_batch);
-        if (!spans)
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (!spans_axis(c, extent, axis))
             shape.dims[axis] = 1;
-    }
-    if (saved && c->op == GROUP_NORM)
+    if (extent == PER_GROUP && c->op == GROUP_NORM)
         shape.dims[1] = c->groups;
     return shape;
 }
@@ -117,9 +137,9 @@ Shape tensor_position(const Case *c, TensorId tensor, int64_t flat) {
 
 Text position_text(const Case *c, TensorId tensor, int64_t flat) {
     Shape position = tensor_position(c, tensor, flat);
-    Text word = {"["};
+    Text result = {"["};
     for (int axis = 0; axis < position.rank; axis++)
-        APPEND(word.text, "%s%" PRId64, axis ? "," : "", position.dims[axis]);
-    APPEND(word.text, "]");
-    return word;
+        APPEND(result.text, "%s%" PRId64, axis ? "," : "", position.dims[axis]);
+    APPEND(result.text, "]");
+    return result;
 }

@@ -3,11 +3,14 @@
 
 #include "model/case.h"
 
-/* Every layout that either direction has. */
+/* Every tensor that either direction has. */
 TensorSet case_tensors(const Case *c, uint64_t conventions);
 
+/* Its options, and those that follow from its shape and strides. */
+OptionSet case_all_options(const Case *c);
+
 typedef struct {
-    TensorSet reads, writes; /* a layout that is updated is in both */
+    TensorSet reads, writes; /* a tensor that is updated is in both */
 } Access;
 
 /* `writes` is empty when the case has no such direction. */
@@ -17,10 +20,11 @@ Access case_access(const Case *c, uint64_t conventions, Direction direction);
 TensorId tensor_storage(const Case *c, TensorId tensor);
 
 Dtype tensor_dtype(const Case *c, uint64_t conventions, TensorId tensor);
+size_t tensor_element_size(const Case *c, uint64_t conventions, TensorId tensor);
 Shape tensor_shape(const Case *c, TensorId tensor);
 int64_t tensor_elements(const Case *c, TensorId tensor);
 
-/* The layout as a subject sees it, but with no data. */
+/* The tensor as a subject sees it, but with no data. */
 nc_tensor tensor_layout(const Case *c, uint64_t conventions, TensorId tensor);
 
 /* The number of elements from a layout's first to its last, gaps included. */

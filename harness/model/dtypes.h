@@ -1,4 +1,4 @@
-/* The four floating-point formats, and exact conversion between them and float64. */
+/* The table of number formats, and exact conversion between them and float64. */
 #pragma once
 
 #include <math.h>
@@ -6,22 +6,38 @@
 #include "base/simd.h"
 #include "base/text.h"
 
-/* In the order of nc_dtype's bits. */
-typedef enum { F64, F32, F16, BF16, DTYPE_COUNT } Dtype;
+/* In the order of nc_dtype's bits. x can have those before X_DTYPE_COUNT; the one-byte formats are
+ * for other tensors. */
+typedef enum { F64, F32, F16, BF16, E4M3, E5M2, INT8, DTYPE_COUNT } Dtype;
+#define X_DTYPE_COUNT (BF16 + 1)
+_Static_assert(DTYPE_COUNT < 32, "a set of dtypes has 32 bits");
 
 typedef struct {
-    const char *name, *aliases[3];
+    const char *name;
+    const char *aliases[3]; /* the first is the name that frameworks give it */
+    const char *npy_code;   /* or NULL if NumPy lacks it */
     size_t size;
     double roundoff; /* 2^-precision */
-    double least;    /* the least normal number */
-    double top;      /* the first power of two out of range */
+    double least;    /* numbers below this one are evenly spaced */
+    /* Each of these stands for all that lies beyond it. In a format with infinities, they stand in
+     * for those, as the first powers of two out of range. Any other format saturates at them. */
+    double lowest, highest;
+    bool is_integer; /* and so has no NaN */
     void (*load)(const void *from, double *to, int64_t count);
     void (*store)(const double *from, void *to, int64_t count); /* to nearest, ties to even */
+    /* Of a one-byte format: what unwritten outputs hold, and what lies round a tensor. */
+    uint8_t poison, canary;
 } DtypeInfo;
 
 extern const DtypeInfo DTYPES[DTYPE_COUNT];
 
-bool dtype_parse(const char *text, Dtype *dtype, Error *error);
+/* Finds the name among the first `count` dtypes. */
+bool dtype_parse(const char *text, int count, Dtype *dtype, Error *error);
+
+/* Whether kernels compute in f32 on values that they store in it. */
+static inline bool dtype_is_narrow(Dtype dtype) {
+    return DTYPES[dtype].size < sizeof(float);
+}
 
 /* Half the spacing of the format's numbers at `value`. */
 static inline double half_ulp(double value, const DtypeInfo *format) {

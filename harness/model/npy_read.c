@@ -1,7 +1,9 @@
+#include "model/npy_read.h"
+
 #include <string.h>
 
-#include "model/npy_write.h"
 #include "model/strided_copy.h"
+#include "model/sweep.h"
 
 /* NumPy's own reader stops at 10,000. */
 enum { LONGEST_HEADER = 1 << 16 };

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void put_header(FILE *file, const Shape *shape, size_t size) {
+static void put_header(FILE *file, const Shape *shape, const char *code) {
     enum { PREAMBLE = 10, ALIGNMENT = 64 };
     char header[384];
-    SET_TEXT(header, "{'descr': '%cf%zu', 'fortran_order': False, 'shape': (",
-             __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', size);
+    SET_TEXT(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+             __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', code);
     for (int axis = 0; axis < shape->rank; axis++)
         APPEND(header, "%" PRId64 ", ", shape->dims[axis]);
     APPEND(header, "), }");
@@ -21,12 +21,17 @@ bool npy_write(const char *path, const Shape *shape, Dtype dtype, const void *da
     if (!file)
         return FAIL(error, "cannot write %s: %s", path, strerror(errno));
     size_t count = (size_t)shape_product(shape, 0, shape->rank);
-    put_header(file, shape, DTYPES[dtype == BF16 ? F32 : dtype].size);
-    if (dtype != BF16)
-        fwrite(data, DTYPES[dtype].size, count, file);
-    for (size_t i = 0; dtype == BF16 && i < count; i++) {
-        uint32_t bits = (uint32_t)((const uint16_t *)data)[i] << 16;
-        fwrite(&bits, sizeof bits, 1, file);
+    const DtypeInfo *format = &DTYPES[dtype];
+    if (format->npy_code) {
+        put_header(file, shape, format->npy_code);
+        fwrite(data, format->size, count, file);
+    } else {
+        put_header(file, shape, DTYPES[F32].npy_code);
+        for (size_t i = 0; i < count; i++) {
+            double value = 0;
+            format->load((const char *)data + i * format->size, &value, 1);
+            fwrite(&(float){(float)value}, sizeof(float), 1, file);
+        }
     }
     bool written = !ferror(file);
     return (!fclose(file) && written) || FAIL(error, "cannot write %s: %s", path, strerror(errno));

@@ -1,19 +1,8 @@
-/* NumPy's .npy format. */
+/* Writes NumPy's .npy format. */
 #pragma once
 
-#include "base/file.h"
-#include "base/parse.h"
 #include "model/dtypes.h"
+#include "model/shape.h"
 
-/* Writes dense, row-major data. NumPy has no bf16, so that is widened to f32, which is exact. */
+/* Writes dense, row-major data. A dtype that NumPy lacks is widened to f32, which is exact. */
 bool npy_write(const char *path, const Shape *shape, Dtype dtype, const void *data, Error *error);
-
-typedef struct {
-    Shape shape; /* a scalar has rank 0 */
-    Dtype dtype;
-    bool raw;   /* 16 bits that the file gives no meaning to, taken as bf16 */
-    void *data; /* dense, row-major, and in this machine's byte order */
-} NpyArray;
-
-/* Reads versions 1 to 3, into memory from `pool`. */
-bool npy_parse(Bytes file, Pool *pool, NpyArray *array, Error *error);

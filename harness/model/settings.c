@@ -1,17 +1,25 @@
 #include "model/settings.h"
 
+#include "base/hash.h"
+
 static void overlay(Tolerance *below, const Tolerance *above) {
-    below->slack = above->slack > 0 ? above->slack : below->slack;
-    below->rule = above->rule.set ? above->rule : below->rule;
-    below->fd_rule = above->fd_rule.set ? above->fd_rule : below->fd_rule;
-    below->fd_step = above->fd_step > 0 ? above->fd_step : below->fd_step;
+    if (above->slack > 0)
+        below->slack = above->slack;
+    if (above->rule.set)
+        below->rule = above->rule;
+    if (above->fd_rule.set)
+        below->fd_rule = above->fd_rule;
+    if (above->fd_step > 0)
+        below->fd_step = above->fd_step;
 }
 
 Settings settings_for(const Settings *settings, const Case *c) {
     Settings own = *settings;
     for (int i = 0; i < own.override_count; i++) {
         const ToleranceOverride *a = &own.overrides[i];
-        FOR_EACH_TENSOR (tensor, a->ops >> c->op & a->dtypes >> c->dtype & 1 ? a->tensors : 0)
+        if (!has_bit(a->ops, c->op) || !has_bit(a->dtypes, c->dtype))
+            continue;
+        FOR_EACH_TENSOR (tensor, a->tensors)
             overlay(&own.of[tensor], &a->tolerance);
     }
     FOR_EACH_TENSOR (tensor, ALL_TENSORS)
@@ -31,7 +39,9 @@ uint64_t settings_hash(const Settings *s) {
     uint64_t hash = tolerance_hash(hash_mix(s->fd_full, (uint64_t)s->repeat * 2), &s->flags);
     for (int i = 0; i < s->override_count; i++) {
         const ToleranceOverride *a = &s->overrides[i];
-        hash = hash_mix(hash_mix(hash_mix(hash, a->ops), a->dtypes), a->tensors);
+        /* Reports store the hash, so it must not change when a tensor is added. */
+        TensorSet tensors = a->tensors == ALL_TENSORS ? FIRST_EDITION_TENSORS : a->tensors;
+        hash = hash_mix(hash_mix(hash_mix(hash, a->ops), a->dtypes), tensors);
         hash = tolerance_hash(hash, &a->tolerance);
     }
     return hash;

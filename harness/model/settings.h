@@ -25,8 +25,8 @@ typedef struct {
 
 typedef struct {
     Tolerance flags;
-    const ToleranceOverride
-        *overrides; /* a later one overrides an earlier, and the flags them all */
+    /* A later one overrides an earlier, and the flags them all. */
+    const ToleranceOverride *overrides;
     int override_count;
     Tolerance of[TENSOR_COUNT]; /* what they come to in one case */
     bool fd_full;
@@ -34,7 +34,7 @@ typedef struct {
     int threads;   /* for the work on one large case */
     bool timed;    /* time what passes */
     bool thorough; /* diagnose large cases too */
-    bool details;  /* answer the details_request on the shared */
+    bool details;  /* answer the DetailsRequest that comes with the job */
 } Settings;
 
 /* Sets `of`, and drops the overrides, so that the result can go to another process. */

@@ -19,12 +19,16 @@ static void move(const Loop *loops, int depth, size_t size, const char *from, ch
             move(loops, depth - 1, size, from + i * loop->from, to + i * loop->to);
     else if (loop->from == (int64_t)size && loop->to == (int64_t)size)
         memcpy(to, from, (size_t)loop->count * size);
-    else if (size == 2) /* a constant size makes each copy one instruction */
+    else if (size == 1) /* a constant size makes each copy one instruction */
+        move_run(loop, 1, from, to);
+    else if (size == 2)
         move_run(loop, 2, from, to);
     else if (size == 4)
         move_run(loop, 4, from, to);
-    else
+    else if (size == 8)
         move_run(loop, 8, from, to);
+    else
+        move_run(loop, size, from, to);
 }
 
 static void transfer(const nc_tensor *layout, size_t size, const void *from, void *to,

@@ -15,14 +15,8 @@ typedef struct {
     char caveat[256];   /* what else goes unchecked */
 } Subject;
 
-typedef struct {
-    uint64_t bit;
-    const char *name;
-    uint32_t ops; /* those it has a meaning for */
-} Flag;
-
-enum { CALL_FLAG_COUNT = 14, CONVENTION_COUNT = 11 };
-extern const Flag CALL_FLAGS[CALL_FLAG_COUNT], CONVENTIONS[CONVENTION_COUNT];
+/* These say that a call may choose, so any choice meets them, even under `always`. */
+#define CHOICE_FLAGS (NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_MIXED_LAYOUTS)
 
 bool subject_validate(const Subject *s, Error *error);
 
@@ -31,6 +25,9 @@ uint64_t subject_flags_for(const Subject *s, Op op);
 
 /* Those of them that the subject takes. */
 uint64_t subject_takes(const Subject *s, Op op);
+
+/* Those under `always`, and what they imply unless it is under `accepts`. */
+uint64_t subject_always(const Subject *s);
 
 /* Whether cols_multiple and max_cols limit the size of this op's groups. */
 bool subject_limits_width(const Subject *s, Op op);
@@ -42,4 +39,4 @@ uint64_t case_needs(const Case *c);
 bool subject_admits(const Subject *s, const Case *c, Error *why);
 
 /* What the subject does not declare, and so goes unchecked; empty if there is nothing. */
-Error subject_unchecked(const Subject *s);
+LongText subject_unchecked(const Subject *s);

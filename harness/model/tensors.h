@@ -1,85 +1,115 @@
-/* The ops, the fills and the tensors of a call. */
+/* The table of a call's tensors. Ids, buffers, reports, dumps and Python all follow from it. */
 #pragma once
 
 #include "base/text.h"
 
-/* In the order of nc_op's bits. */
-typedef enum { LAYER_NORM, RMS_NORM, GROUP_NORM, INSTANCE_NORM, BATCH_NORM, OP_COUNT } Op;
+typedef enum { FORWARD, BACKWARD, DIRECTION_COUNT } Direction;
+extern const char *const DIRECTION_NAMES[DIRECTION_COUNT];
+
+typedef enum {
+    LIKE_X,
+    PER_PARAMETER, /* an entry for each column, or each channel */
+    PER_GROUP,     /* an entry for each set of elements that share a mean */
+    PER_CHANNEL
+} Extent;
+
+/* The backward reads all that the forward reads or writes. */
+typedef enum {
+    FORWARD_READS,
+    FORWARD_WRITES,
+    FORWARD_UPDATES,
+    BACKWARD_READS,
+    BACKWARD_WRITES
+} Use;
+
+/* A row has the id, the name (which is its field of nc_call), the extent, the use, and then any
+ * other fields of TensorInfo. The number of a row seeds its data, so new rows go at the end. */
+/* clang-format off */
+#define TENSOR_TABLE(ROW) \
+    ROW(X, x, LIKE_X, FORWARD_READS, .aliases = "input in inp src") \
+    ROW(RESIDUAL, residual, LIKE_X, FORWARD_READS, .aliases = "skip res") \
+    ROW(GAMMA, gamma, PER_PARAMETER, FORWARD_READS, .aliases = "weight scale w") \
+    ROW(BETA, beta, PER_PARAMETER, FORWARD_READS, .aliases = "bias b shift") \
+    ROW(Y, y, LIKE_X, FORWARD_WRITES, .aliases = "output out dst", .step = 4, .lies_over = X) \
+    ROW(SUM, sum, LIKE_X, FORWARD_WRITES, .aliases = "residual_out", .step = 1, \
+        .lies_over = RESIDUAL) \
+    ROW(MEAN, mean, PER_GROUP, FORWARD_WRITES, .aliases = "mu saved_mean save_mean", .step = 2) \
+    ROW(RSTD, rstd, PER_GROUP, FORWARD_WRITES, \
+        .aliases = "inv_std inv_std_dev inv_rms rsigma inv_variance save_invstd", .step = 3) \
+    ROW(RUNNING_MEAN, running_mean, PER_CHANNEL, FORWARD_UPDATES, \
+        .aliases = "moving_mean input_mean", .step = 5) \
+    ROW(RUNNING_VAR, running_var, PER_CHANNEL, FORWARD_UPDATES, \
+        .aliases = "running_variance moving_variance input_var", .step = 5) \
+    ROW(DY, dy, LIKE_X, BACKWARD_READS, .gradient_of = Y) \
+    ROW(DSUM, dsum, LIKE_X, BACKWARD_READS, .gradient_of = SUM) \
+    ROW(DX, dx, LIKE_X, BACKWARD_WRITES, .gradient_of = X, .step = 6, .lies_over = DY) \
+    ROW(DGAMMA, dgamma, PER_PARAMETER, BACKWARD_WRITES, .gradient_of = GAMMA, .step = 7) \
+    ROW(DBETA, dbeta, PER_PARAMETER, BACKWARD_WRITES, .gradient_of = BETA, .step = 7)
+
+#define AS_ID(id, ...) id,
+typedef enum {
+    TENSOR_TABLE(AS_ID)
+    TENSOR_COUNT,
+    NO_TENSOR = TENSOR_COUNT,
+    SCRATCH /* no tensor either, but it is guarded and poisoned like one */
+} TensorId;
+/* clang-format on */
 
 typedef struct {
-    const char *name;
-    int least_rank;
-    bool by_rows;      /* x is rows by cols; otherwise batch by channels by spatial */
-    bool centered;     /* the mean is taken */
-    bool across_batch; /* the statistics reduce the batch too */
-    bool may_run;      /* it can keep running statistics */
-} OpInfo;
+    size_t field; /* its offset in nc_call */
+    Extent extent;
+    Use use;
+    const char *aliases;  /* other names that people give it; a gradient follows its tensor's */
+    TensorId gradient_of; /* of one that only the backward has */
+    TensorId lies_over;   /* of an output that an option can put in place */
+    int step;             /* of an output: kernels compute those of lower steps first */
+} TensorInfo;
 
-extern const OpInfo OPS[OP_COUNT];
-bool op_parse(const char *text, Op *op, Error *error);
-
-/* The numbers seed the data, so new fills go at the end. */
-typedef enum {
-    FILL_NORMAL,
-    FILL_VARIED,
-    FILL_OFFSET,
-    FILL_PLATEAU,
-    FILL_TINY,
-    FILL_LARGE,
-    FILL_CONSTANT,
-    FILL_TAIL,
-    FILL_IMPULSE,
-    FILL_VAST,
-    FILL_SEESAW,
-    FILL_COUNT,
-    FILL_GIVEN = FILL_COUNT /* read from files, so it cannot be drawn again */
-} Fill;
-
-extern const char *const FILL_NAMES[FILL_COUNT + 1];
-bool fill_parse(const char *text, Fill *fill, Error *error);
-
-/* Which tensor of a call. The order is that of nc_call's fields, and it seeds the data too. */
-typedef enum {
-    X,
-    RESIDUAL,
-    GAMMA,
-    BETA,
-    Y,
-    SUM,
-    MEAN,
-    RSTD,
-    RUNNING_MEAN,
-    RUNNING_VAR,
-    DY,
-    DSUM,
-    DX,
-    DGAMMA,
-    DBETA,
-    TENSOR_COUNT,
-    NO_TENSOR = TENSOR_COUNT
-} TensorId;
-
+extern const TensorInfo TENSORS[TENSOR_COUNT];
 extern const char *const TENSOR_NAMES[TENSOR_COUNT];
 
-typedef uint16_t TensorSet; /* a set */
-#define TENSOR(tensor) ((TensorSet)(1U << (tensor)))
-#define ALL_TENSORS ((TensorSet)(TENSOR(TENSOR_COUNT) - 1))
-#define OWN_LAYOUT_TENSORS (TENSOR(X) | TENSOR(Y) | TENSOR(DY) | TENSOR(DX))
-#define X_SHAPED_TENSORS (OWN_LAYOUT_TENSORS | TENSOR(RESIDUAL) | TENSOR(SUM) | TENSOR(DSUM))
-#define PARAMETER_TENSORS (TENSOR(GAMMA) | TENSOR(BETA) | TENSOR(DGAMMA) | TENSOR(DBETA))
-#define SAVED_STATISTICS (TENSOR(MEAN) | TENSOR(RSTD))
-#define RUNNING_STATISTICS (TENSOR(RUNNING_MEAN) | TENSOR(RUNNING_VAR))
-#define GRADIENTS (TENSOR(DX) | TENSOR(DGAMMA) | TENSOR(DBETA))
+typedef uint64_t TensorSet;
+_Static_assert(SCRATCH < 64, "a TensorSet has a bit for each tensor, and one for scratch");
+#define TENSOR(tensor) ((TensorSet)1 << (tensor))
+#define ALL_TENSORS (TENSOR(TENSOR_COUNT) - 1)
 
-static inline TensorId first_tensor(unsigned tensors) {
-    return (TensorId)__builtin_ctz(tensors | TENSOR(NO_TENSOR));
+/* The sets of the tensors that have each extent and each use. */
+#define ROW_IF(condition, id) | (TensorSet)(condition) << (id) /* NOLINT(bugprone-macro-*) */
+#define IF_LIKE_X(id, name, extent, ...) ROW_IF((extent) == LIKE_X, id)
+#define IF_PARAMETER(id, name, extent, ...) ROW_IF((extent) == PER_PARAMETER, id)
+#define IF_PER_GROUP(id, name, extent, ...) ROW_IF((extent) == PER_GROUP, id)
+#define IF_OUTPUT(id, name, extent, use, ...) ROW_IF((use) == FORWARD_WRITES, id)
+#define IF_UPDATED(id, name, extent, use, ...) ROW_IF((use) == FORWARD_UPDATES, id)
+#define IF_INCOMING(id, name, extent, use, ...) ROW_IF((use) == BACKWARD_READS, id)
+#define IF_GRADIENT(id, name, extent, use, ...) ROW_IF((use) == BACKWARD_WRITES, id)
+#define X_SHAPED_TENSORS (0 TENSOR_TABLE(IF_LIKE_X))
+#define PARAMETER_TENSORS (0 TENSOR_TABLE(IF_PARAMETER))
+#define SAVED_STATISTICS (0 TENSOR_TABLE(IF_PER_GROUP))
+#define FORWARD_OUTPUTS (0 TENSOR_TABLE(IF_OUTPUT))
+#define RUNNING_STATISTICS (0 TENSOR_TABLE(IF_UPDATED))
+#define INCOMING_GRADIENTS (0 TENSOR_TABLE(IF_INCOMING))
+#define GRADIENTS (0 TENSOR_TABLE(IF_GRADIENT))
+#define PARAMETER_GRADIENTS (PARAMETER_TENSORS & GRADIENTS)
+#define ALL_OUTPUTS (FORWARD_OUTPUTS | RUNNING_STATISTICS | GRADIENTS)
+
+/* These may each be channels-last or not. The others of x's shape follow x. */
+#define OWN_LAYOUT_TENSORS (TENSOR(X) | TENSOR(Y) | TENSOR(DY) | TENSOR(DX))
+
+/* Stored hashes and the planner's draws rest on there having been only these. */
+enum { FIRST_EDITION_TENSOR_COUNT = DBETA + 1 };
+#define FIRST_EDITION_TENSORS (TENSOR(FIRST_EDITION_TENSOR_COUNT) - 1)
+
+/* NO_TENSOR if the set is empty. */
+static inline TensorId first_tensor(TensorSet tensors) {
+    return (TensorId)__builtin_ctzll(tensors | TENSOR(NO_TENSOR));
 }
 
 #define FOR_EACH_TENSOR(tensor, tensors)                                                           \
     for (TensorId tensor = first_tensor(tensors); (tensor) < TENSOR_COUNT;                         \
-         (tensor) = first_tensor((tensors) & (~1U << (tensor))))
+         (tensor) = first_tensor((tensors) & (~(TensorSet)1 << (tensor))))
+
+/* Each is NO_TENSOR if there is none. */
+TensorId gradient_tensor(TensorId tensor);
+TensorId first_computed(TensorSet outputs);
 
 Text tensors_text(TensorSet tensors, const char *separator);
-
-typedef enum { FORWARD, BACKWARD, DIRECTION_COUNT } Direction;
-extern const char *const DIRECTION_NAMES[DIRECTION_COUNT];

@@ -2,6 +2,7 @@
  * holds one block. */
 #pragma once
 
+#include "base/pool.h"
 #include "base/threads.h"
 #include "model/case_tensors.h"
 #include "model/settings.h"

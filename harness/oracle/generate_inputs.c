@@ -1,8 +1,9 @@
 #include "oracle/generate_inputs.h"
 
+#include "base/hash.h"
 #include "base/portable_math.h"
 #include "base/random.h"
-#include "oracle/fills.h"
+#include "oracle/fill_recipes.h"
 
 enum { CHUNK = 1024, GROUP_STREAM = 64 };
 

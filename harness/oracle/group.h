@@ -2,6 +2,7 @@
  * works a group at a time, so its memory follows the size of a group and not of a tensor. */
 #pragma once
 
+#include "base/pool.h"
 #include "oracle/case_data.h"
 #include "oracle/sums.h"
 

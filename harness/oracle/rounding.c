@@ -1,8 +1,5 @@
 #include "oracle/rounding.h"
 
-/* The longest run of additions into one accumulator that the budget pays for. A kernel that lets
- * one accumulator take far more does lose accuracy, and is meant to be told. */
-static const double CHAIN = 16384;
 /* Tiled data meets the same roundings again and again. This is paid for up to here, which is twice
  * the rows of the largest case in the huge suite. */
 static const double TILED_CHAIN = 0x1p19;
@@ -21,7 +18,7 @@ Precision precision_of(Dtype dtype, uint64_t conventions) {
 
 /* Independent roundings grow like the root of their number. */
 static double scattered(double terms) {
-    return 4 + 2 * sqrt(MIN(terms, CHAIN));
+    return 4 + 2 * sqrt(MIN(terms, LONGEST_CHAIN));
 }
 
 /* Each period of tiled data adds the same error, of about sqrt(period) roundings. */
@@ -35,7 +32,7 @@ double sum_error(Sum sum, Chain chain, double u) {
     double alike = sum.total * sum.total / MAX(chain.terms * sum.squares, 1e-300);
     /* or where one term swallows the others. */
     double peaked = sum.squares / MAX(sum.size * sum.size, 1e-300);
-    double leaning = MIN(chain.terms, CHAIN) * (alike / 2 + peaked);
+    double leaning = MIN(chain.terms, LONGEST_CHAIN) * (alike / 2 + peaked);
     return u * ((scattered(chain.terms) + leaning) * sum.size + periodic(chain) * fabs(sum.total));
 }
 

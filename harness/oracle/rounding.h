@@ -4,6 +4,10 @@
 
 #include "oracle/group.h"
 
+/* The longest run of additions into one accumulator that the budget pays for. A kernel that lets
+ * one accumulator take far more does lose accuracy, and is meant to be told. */
+enum { LONGEST_CHAIN = 16384 };
+
 Precision precision_of(Dtype dtype, uint64_t conventions);
 
 /* The shape of a sum: how many terms it has, and how many of them a tiled case really draws. */

@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+#include "model/case_id.h"
+
+/* A drawn seed has nine digits at most, so that ids stay short. */
+enum { SEED_LIMIT = 1000000000 };
+
 /* False if the hash was there already. */
 static bool insert(uint64_t *set, int64_t size, uint64_t hash) {
     for (uint64_t at = hash % (uint64_t)size;; at = (at + 1) % (uint64_t)size) {
@@ -46,7 +51,7 @@ static bool add_if_new(PlanBuilder *builder, const Case *c) {
 
 void builder_add(PlanBuilder *builder, Case c) {
     while (!add_if_new(builder, &c) && !builder->exhausted)
-        c.seed = (uint64_t)space_below(&builder->space, 1000000000);
+        c.seed = (uint64_t)space_below(&builder->space, SEED_LIMIT);
 }
 
 void builder_add_once(PlanBuilder *builder, Case c) {
@@ -73,7 +78,8 @@ static bool has_levels(const Levels *levels, const Levels *wanted) {
 bool builder_find(PlanBuilder *builder, const Levels *wanted, int percent, Levels *levels,
                   Case *c) {
     /* The rarest pairs that can occur, a wide RMS norm with a beta say, take about 100 draws. */
-    for (int attempt = 0; attempt < 600; attempt++) {
+    enum { MOST_ATTEMPTS = 600 };
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         *levels = *wanted;
         levels_draw(&builder->space, levels, percent);
         if (draw_case(&builder->space, levels, c) && has_levels(levels, wanted))
@@ -84,7 +90,7 @@ bool builder_find(PlanBuilder *builder, const Levels *wanted, int percent, Level
 
 Levels plain_on(const PlanBuilder *builder, Fill fill) {
     Levels levels = levels_plain();
-    levels.of[F_FILL] = builder->space.levels[F_FILL] >> fill & 1 ? fill : ANY;
+    levels.of[F_FILL] = has_bit(builder->space.levels[F_FILL], fill) ? fill : ANY;
     levels.of[F_EPS] = builder->space.request->eps_count ? ANY : 0;
     return levels;
 }

@@ -1,7 +1,13 @@
-/* A plan while it is being drawn, and the parts that suites are made of. */
+/* A plan while it is being drawn. */
 #pragma once
 
-#include "plan/features.h"
+#include "plan/draw_case.h"
+
+typedef struct {
+    Case *cases; /* the cheapest first, unless the user listed them all */
+    int64_t count, capacity;
+    int64_t shapes_asked, shapes_left_out; /* of the sweeps */
+} Plan;
 
 typedef struct {
     Space space;
@@ -26,13 +32,3 @@ Levels plain_on(const PlanBuilder *builder, Fill fill);
 
 /* The next of a set after `from`, going round. */
 int next_in(uint32_t set, int from);
-
-/* Adds cases until every pair of levels that can occur together does. */
-void add_pairs(PlanBuilder *builder);
-
-void add_essentials(PlanBuilder *builder);  /* shapes that every run has */
-void add_fixed_cases(PlanBuilder *builder); /* calls that pairs alone might miss */
-void add_long_sums(
-    PlanBuilder *builder);           /* where 16-bit partial sums would hide from other fills */
-void add_huge(PlanBuilder *builder); /* past 2^31 and 2^32 elements */
-void add_user_shapes(PlanBuilder *builder);

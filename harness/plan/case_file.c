@@ -1,7 +1,9 @@
-/* Reads the tree of a case file into a suite. */
+#include "plan/case_file.h"
+
 #include <string.h>
 
-#include "plan/suite.h"
+#include "model/case_id.h"
+#include "plan/validate_request.h"
 #include "plan/yaml_tree.h"
 
 enum { MOST_KEYS = 24, MOST_CALLS = 64, MOST_OVERRIDES = 1000, MOST_ENTRIES = 10000 };
@@ -12,24 +14,24 @@ static const char *const KEYS[] = {"draw",       "shapes",    "ops",     "dtypes
                                    "max_width",  "max_drawn", "options", "calls",  "version",
                                    "tolerances", "cases"};
 enum {
-    DRAW,
-    SHAPES,
-    OPS_KEY,
-    DTYPES_KEY,
-    FILLS,
-    EPS,
-    AXIS,
-    GROUPS,
-    COUNT,
-    ROUNDS,
-    MAX_WIDTH,
-    MAX_DRAWN,
-    OPTIONS,
-    CALLS,
+    KEY_DRAW,
+    KEY_SHAPES,
+    KEY_OPS,
+    KEY_DTYPES,
+    KEY_FILLS,
+    KEY_EPS,
+    KEY_AXIS,
+    KEY_GROUPS,
+    KEY_COUNT,
+    KEY_ROUNDS,
+    KEY_MAX_WIDTH,
+    KEY_MAX_DRAWN,
+    KEY_OPTIONS,
+    KEY_CALLS,
     ENTRY_KEYS,
-    VERSION = ENTRY_KEYS,
-    TOLERANCES,
-    CASES
+    KEY_VERSION = ENTRY_KEYS,
+    KEY_TOLERANCES,
+    KEY_CASES
 };
 
 static const char *const TOLERANCE_KEYS[] = {"ops",  "dtypes",  "tensors", "slack",  "atol",
@@ -54,10 +56,10 @@ static bool at(const Reader *r, const Node *node, const char *key) {
 
 /* A key's name without the s that makes it plural. */
 static Text singular(const char *key) {
-    Text word;
+    Text result;
     bool plural = key[strlen(key) - 1] == 's' && !strstr("eps axis groups", key);
-    SET_TEXT(word.text, "%.*s", (int)strlen(key) - plural, key);
-    return word;
+    SET_TEXT(result.text, "%.*s", (int)strlen(key) - plural, key);
+    return result;
 }
 
 static bool read_fields(const Reader *r, const Node *node, const char *const *keys, int count,
@@ -102,7 +104,7 @@ static bool read_shapes(const Reader *r, const Node *node, Request *request) {
     bool single_axes = true;
     FOR_EACH_ITEM (item, node)
         single_axes &= item->kind == SCALAR && !strpbrk(item->text, ",xX([\u00d7");
-    Error shape = {""};
+    LongText shape = {""};
     FOR_EACH_ITEM (item, node) {
         if (item->kind == SEQUENCE && item->first) {
             if (!read_shapes(r, item, request))
@@ -129,14 +131,14 @@ static bool read_value(const Reader *r, int key, const char *value, Request *req
     static const char *const DRAWS[] = {"pairs", "huge"};
     int draw = 0;
     switch (key) {
-    case DRAW:
+    case KEY_DRAW:
         return parse_name(value, "draw", DRAWS, COUNT_OF(DRAWS), &draw, r->error) &&
                (request->draw = DRAW_PAIRS + draw);
-    case ROUNDS:
+    case KEY_ROUNDS:
         return parse_whole(value, 1, 100, &request->rounds, r->error);
-    case MAX_WIDTH:
+    case KEY_MAX_WIDTH:
         return parse_whole(value, 2, 1 << 22, &request->max_width, r->error);
-    case MAX_DRAWN:
+    case KEY_MAX_DRAWN:
         return parse_whole(value, 1 << 10, 1 << 26, &request->max_drawn, r->error);
     default:
         return request_read(request, singular(KEYS[key]).text, value, r->pool, r->error);
@@ -144,10 +146,10 @@ static bool read_value(const Reader *r, int key, const char *value, Request *req
 }
 
 static bool read_values(const Reader *r, int key, const Node *node, Request *request) {
-    bool many = key >= SHAPES && key <= EPS;
+    bool many = key >= KEY_SHAPES && key <= KEY_EPS;
     if ((!many || !node->first) && !is_value(r, node, KEYS[key]))
         return false;
-    if (key == SHAPES)
+    if (key == KEY_SHAPES)
         return read_shapes(r, node, request);
     FOR_EACH_ITEM (item, node)
         if (!is_value(r, item, KEYS[key]) ||
@@ -156,7 +158,7 @@ static bool read_values(const Reader *r, int key, const Node *node, Request *req
     return true;
 }
 
-static bool append_options(const Reader *r, const Node *node, const char *key, Error *call) {
+static bool append_options(const Reader *r, const Node *node, const char *key, LongText *call) {
     FOR_EACH_ITEM (item, node) {
         if (!is_value(r, item, key))
             return false;
@@ -174,7 +176,7 @@ static bool read_calls(const Reader *r, const Node *calls, const Node *options, 
     calls = calls ? calls : &PLAIN;
     request->calls = pool_take(r->pool, MOST_CALLS, sizeof *request->calls);
     FOR_EACH_ITEM (item, calls) {
-        Error call = {""};
+        LongText call = {""};
         if (request->call_count == MOST_CALLS || !request->calls)
             return FAIL(r->error, "%d: an entry takes at most %d calls; split it", item->line,
                         MOST_CALLS);
@@ -201,11 +203,11 @@ static bool read_entry(Reader *r, const Node *node, const Fields *own, const Fie
     Fields all;
     for (int key = 0; request && key < ENTRY_KEYS; key++) {
         all.of[key] = own->of[key] ? own->of[key] : defaults->of[key];
-        if (all.of[key] && key < OPTIONS && !read_values(r, key, all.of[key], request))
+        if (all.of[key] && key < KEY_OPTIONS && !read_values(r, key, all.of[key], request))
             return false;
     }
-    if (!request || ((all.of[CALLS] || all.of[OPTIONS]) &&
-                     !read_calls(r, all.of[CALLS], all.of[OPTIONS], request)))
+    if (!request || ((all.of[KEY_CALLS] || all.of[KEY_OPTIONS]) &&
+                     !read_calls(r, all.of[KEY_CALLS], all.of[KEY_OPTIONS], request)))
         return false;
     if (request->call_count && (request->draw || !request->sweep_count))
         return FAIL(r->error, "%d: calls and options go with shapes; add `shapes:`, and no `draw:`",
@@ -306,14 +308,14 @@ bool suite_parse(const char *text, size_t size, Suite *suite, Pool *pool, Error 
     if (root->kind == MAPPING && !root->first)
         return FAIL(error, "1: it is empty; start with a line such as `shapes: [4, 768]`");
     if (root->kind == SEQUENCE)
-        top.of[CASES] = root;
+        top.of[KEY_CASES] = root;
     else if (!read_fields(&r, root, KEYS, COUNT_OF(KEYS), &top))
         return false;
-    if (top.of[TOLERANCES])
-        FOR_EACH_ITEM (item, top.of[TOLERANCES])
+    if (top.of[KEY_TOLERANCES])
+        FOR_EACH_ITEM (item, top.of[KEY_TOLERANCES])
             if (!read_tolerance(&r, item))
                 return false;
-    return (top.of[CASES] ? read_cases(&r, top.of[CASES], &top)
-                          : read_entry(&r, root, &top, &top)) &&
+    return (top.of[KEY_CASES] ? read_cases(&r, top.of[KEY_CASES], &top)
+                              : read_entry(&r, root, &top, &top)) &&
            (!pool->exhausted || FAIL(error, "1: out of memory"));
 }

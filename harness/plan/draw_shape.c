@@ -1,6 +1,4 @@
-/* Draws shapes: first the size and number of the groups, which are what kernels dispatch on, then
- * some axes that give them. */
-#include "plan/features.h"
+#include "plan/draw_shape.h"
 
 static const int64_t MODEL_WIDTHS[] = {
     49,   80,   96,   192,  196,  320,  384,  640,   768,   784,   1152,  1280,  1536,  1600, 2304,
@@ -105,7 +103,8 @@ static bool shape_rows(Space *s, Case *c, Sizes sizes) {
     bool tall = sizes.tall;
     int rank = c->shape.rank;
     c->axis = sizes.split ? (int)space_below(s, rank - 1) : rank - 1;
-    c->axis = s->request->has_axis ? asked_axis(s->request, rank) : c->axis;
+    if (s->request->has_axis)
+        c->axis = asked_axis(s->request, rank);
     if (c->axis < 0 || c->axis >= rank || (c->axis == 0 && rows > 1))
         return false;
     spread_over(s, tall ? 1 : rows, c->shape.dims, c->axis);
@@ -160,9 +159,11 @@ bool draw_shape(Space *s, Levels *levels, Case *c) {
     int64_t rows = draw_rows(s, levels);
     bool tall = rows * width > s->most_drawn;
     c->shape.rank = of[F_RANK];
-    if (!width || !rows || rows * width > s->most_elements ||
-        !(OPS[c->op].by_rows ? shape_rows
-                             : shape_channels)(s, c, (Sizes){rows, width, tall, of[F_SPLIT]}))
+    if (!width || !rows || rows * width > s->most_elements)
+        return false;
+    Sizes sizes = {rows, width, tall, of[F_SPLIT]};
+    bool shaped = OPS[c->op].by_rows ? shape_rows(s, c, sizes) : shape_channels(s, c, sizes);
+    if (!shaped)
         return false;
     if (tall && (!tile_case(c, s->most_drawn / 4) ||
                  case_elements(c) / c->shape.dims[0] * c->tile > s->most_drawn))

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "base/random.h"
-#include "plan/plan.h"
+#include "model/subject.h"
+#include "plan/request.h"
 
 typedef enum {
     F_OP,
@@ -24,21 +25,30 @@ typedef enum {
     F_ALIGNMENT,
     F_IN_PLACE,
     F_IN_PLACE_GRAD,
-    F_RESIDUAL, /* 2 adds dsum */
+    F_RESIDUAL,
     F_RMS_BETA,
     F_RUNNING,
     F_STREAM,
     F_GUARD,
-    FEATURE_COUNT,
+    F_ADDED, /* the first of those that stand for one added option each */
+    FEATURE_COUNT = F_ADDED + OPTION_COUNT - FIRST_ADDED_OPTION,
     FIRST_OPTION = F_AFFINE
 } Feature;
 
-enum { MOST_LEVELS = 24, ANY = 255 };
+enum { MOST_LEVELS = 32, ANY = 255 };
+_Static_assert((int)FILL_COUNT <= MOST_LEVELS, "a set of levels has 32 bits");
+#define PLAIN_LEVEL 1U /* the set of level 0 alone */
+
 /* Where a size lies in its band, from one power of two to the next. */
 enum { AT_POWER, ABOVE_POWER, BELOW_POWER, ANY_ODD, ANY_EVEN, VECTOR_MULTIPLE, MODEL_WIDTH, KINDS };
 enum { TOP_ROWS = 16, ROWS_NEAR_PROCESSORS, ROWS_NONE };
 enum { DENSE, PADDED_ALIKE, PADDED_APART, ALL_LAST, MIXED_LAYOUTS, LAYOUTS };
 enum { ALIGNED, ALL_UNALIGNED, ONE_UNALIGNED, ODD_STRIDES, ALIGNMENTS };
+enum { NO_GAMMA_LEVEL = 1, NO_BETA_LEVEL = 2 };
+enum { WITH_DSUM = 2 }; /* of F_RESIDUAL */
+
+/* What a level of a feature from FIRST_OPTION on gives a call. */
+OptionSet level_options(Feature feature, int level);
 
 typedef struct {
     uint8_t of[FEATURE_COUNT];
@@ -47,7 +57,7 @@ typedef struct {
 typedef struct {
     const Subject *subject;
     const Request *request;
-    uint32_t levels[FEATURE_COUNT]; /* the set that each feature may take */
+    uint32_t levels[FEATURE_COUNT]; /* the set that each may take; empty if it plays no part */
     int64_t most_drawn;             /* elements; a larger case is tiled */
     int64_t most_elements;
     uint64_t seed;
@@ -59,32 +69,12 @@ typedef struct {
 void space_open(Space *space, const Subject *subject, const Request *request, uint64_t seed,
                 uint64_t stream);
 
-int64_t space_below(Space *space, int64_t bound);
+int64_t space_below(Space *space, int64_t bound); /* a random number */
+int space_pick(Space *space, uint64_t set);       /* a random member, or 0 if there is none */
+double space_eps(const Space *space, int level);
 
 Levels levels_any(void);
 Levels levels_plain(void); /* any shape and data, in the plainest call that the subject takes */
 
 /* Replaces each ANY with a level. An option is on with a chance of `percent`. */
 void levels_draw(Space *space, Levels *levels, int percent);
-
-/* Sets the shape, axis and groups of a case whose op is set. False if the levels allow none. */
-bool draw_shape(Space *space, Levels *levels, Case *c);
-
-/* Sets the axis and groups of a case whose shape is given. */
-void draw_axis_and_groups(Space *space, Case *c);
-
-/* Tiles a case so that about `most` elements are drawn. False if its shape does not allow it. */
-bool tile_case(Case *c, int64_t most);
-
-/* Sets the fill, eps and seed alone. False if the result is not for this subject. */
-bool draw_data(Space *space, const Levels *levels, Case *c);
-
-/* Sets the data and options of a case that has its shape, and rewrites `levels` to what the case
- * really has. False if the result is not for this subject. */
-bool draw_call(Space *space, Levels *levels, Case *c);
-
-/* Both of those. */
-bool draw_case(Space *space, Levels *levels, Case *c);
-
-/* Roughly the time that a case takes, counted in elements. */
-int64_t case_cost(const Case *c);

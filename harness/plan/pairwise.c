@@ -1,11 +1,20 @@
-/* Greedy pairwise covering: for each pair still missing, the best of a few cases that have it. */
+
+#include "plan/pairwise.h"
+
 #include <stdlib.h>
 
 #include "plan/builder.h"
 
 enum { SLOTS = FEATURE_COUNT * MOST_LEVELS, CANDIDATES = 10 };
 
+/* The chance of each option that a pair leaves open: enough that options meet, as few are plain. */
+enum { OPTION_PERCENT = 40 };
+
+/* A case of this cost must meet twice the pairs of a tiny one to be preferred. */
+static const double DEAR_COST = 65536;
+
 typedef struct {
+    const Space *space;
     bool met[SLOTS][SLOTS];
 } Coverage;
 
@@ -20,6 +29,8 @@ static int meet(Coverage *coverage, const Levels *levels, bool mark) {
         for (Feature b = a + 1; b < FEATURE_COUNT; b++) {
             if (levels->of[F_ROWS] == ROWS_NONE && a != F_ROWS && b != F_ROWS)
                 continue; /* an empty case shows nothing of its other features */
+            if (!coverage->space->levels[b])
+                continue;
             bool *met = &coverage->met[slot(a, levels->of[a])][slot(b, levels->of[b])];
             fresh += !*met;
             *met |= mark;
@@ -34,11 +45,11 @@ static void cover_pair(PlanBuilder *builder, Coverage *coverage, const Levels *w
     for (int candidate = 0; candidate < CANDIDATES; candidate++) {
         Levels levels;
         Case c;
-        if (!builder_find(builder, wanted, 40, &levels, &c))
+        if (!builder_find(builder, wanted, OPTION_PERCENT, &levels, &c))
             break;
         if (levels.of[F_ROWS] == ROWS_NONE && wanted->of[F_ROWS] == ANY)
             continue;
-        double worth = meet(coverage, &levels, false) / (1 + (double)case_cost(&c) / 65536);
+        double worth = meet(coverage, &levels, false) / (1 + (double)case_cost(&c) / DEAR_COST);
         if (worth > best_worth) {
             best_worth = worth;
             best_levels = levels;
@@ -57,7 +68,8 @@ static void cover_features(PlanBuilder *builder, Coverage *coverage, Feature a, 
     Levels wanted = b < FIRST_OPTION ? levels_plain() : levels_any();
     for (int i = 0; i < MOST_LEVELS; i++)
         for (int j = 0; j < MOST_LEVELS; j++) {
-            if (!(levels[a] >> i & levels[b] >> j & 1) || coverage->met[slot(a, i)][slot(b, j)])
+            if (!has_bit(levels[a], i) || !has_bit(levels[b], j) ||
+                coverage->met[slot(a, i)][slot(b, j)])
                 continue;
             wanted.of[a] = (uint8_t)i;
             wanted.of[b] = (uint8_t)j;
@@ -70,6 +82,7 @@ void add_pairs(PlanBuilder *builder) {
     builder->exhausted |= !coverage;
     if (!coverage)
         return;
+    coverage->space = &builder->space;
     cover_features(builder, coverage, F_WIDTH, F_ROWS); /* the most pairs, and the dearest */
     for (Feature b = 1; b < FEATURE_COUNT; b++)
         for (Feature a = 0; a < b; a++)

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
+#include "model/case_id.h"
 #include "plan/builder.h"
+#include "plan/fixed_cases.h"
+#include "plan/pairwise.h"
+#include "plan/user_shapes.h"
 
 enum { USUAL_COUNT = 2000 };
 

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "model/subject.h"
+#include "plan/builder.h"
 #include "plan/request.h"
-
-typedef struct {
-    Case *cases; /* the cheapest first, unless the user listed them all */
-    int64_t count, capacity;
-    int64_t shapes_asked, shapes_left_out; /* of the sweeps */
-} Plan;
 
 /* Takes the request and those that follow it. False only if memory runs out. If the plan is empty,
  * `why` says why. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "plan/features.h"
+#include "model/case_id.h"
 
 static bool read_item(Request *r, const char *key, const char *item, Error *error) {
     Op op = 0;
@@ -11,11 +11,11 @@ static bool read_item(Request *r, const char *key, const char *item, Error *erro
     if (same_name(key, "op"))
         return op_parse(item, &op, error) && (r->ops |= 1U << op);
     if (same_name(key, "dtype"))
-        return dtype_parse(item, &dtype, error) && (r->dtypes |= 1U << dtype);
+        return dtype_parse(item, X_DTYPE_COUNT, &dtype, error) && (r->dtypes |= 1U << dtype);
     if (same_name(key, "fill"))
         return fill_parse(item, &fill, error) && (r->fills |= 1U << fill);
-    if (r->eps_count == MOST_EPS)
-        return FAIL(error, "it takes at most %d values; drop some", MOST_EPS);
+    if (r->eps_count == MOST_EPS_LEVELS)
+        return FAIL(error, "it takes at most %d values; drop some", MOST_EPS_LEVELS);
     Case c = case_plain(LAYER_NORM, F32, &(Shape){1, {1}});
     if (!parse_amount(item, false, &c.eps, error))
         return false;
@@ -68,36 +68,4 @@ bool tolerance_read(Tolerance *t, const char *key, const char *value, Error *err
     Rule *rule = strstr(key, "fd") ? &t->fd_rule : &t->rule;
     rule->set = true;
     return parse_amount(value, true, strstr(key, "atol") ? &rule->atol : &rule->rtol, error);
-}
-
-static bool validate_sweep(const Request *request, const Sweep *sweep, Error *error) {
-    Space space = {.request = request};
-    const Shape *shape = &sweep->greatest;
-    for (Op op = 0; op < OP_COUNT; op++) {
-        /* Ops that were not named may simply sit out a shape with too few axes. */
-        if (request->ops ? !(request->ops >> op & 1) : shape->rank < OPS[op].least_rank)
-            continue;
-        Case c = case_plain(op, F32, shape);
-        /* In a sweep of channels, group norm takes those that the groups divide. */
-        if (op != GROUP_NORM || (request->groups && sweep->least.dims[1] == shape->dims[1]))
-            draw_axis_and_groups(&space, &c);
-        if (OPS[op].by_rows && (c.axis < 0 || c.axis >= shape->rank))
-            c.axis = request->axis; /* the message quotes what was typed */
-        if (!case_validate(&c, error) && (request->ops || case_elements(&c) || op == LAYER_NORM))
-            return false;
-    }
-    return true;
-}
-
-bool request_validate(const Request *request, Error *error) {
-    if (request->groups && request->ops && !(request->ops & NC_GROUP_NORM))
-        return FAIL(error,
-                    "--groups is for group norm alone; add --op group_norm, or leave it out");
-    if (request->has_axis && request->ops && !(request->ops & (NC_LAYER_NORM | NC_RMS_NORM)))
-        return FAIL(error,
-                    "--axis is for layer and RMS norm alone; add --op layer_norm, or leave it out");
-    for (int64_t i = 0; request->draw == DRAW_UNSAID && i < request->sweep_count; i++)
-        if (!validate_sweep(request, &request->sweeps[i], error))
-            return false;
-    return true;
 }

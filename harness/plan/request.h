@@ -2,9 +2,9 @@
 #pragma once
 
 #include "model/settings.h"
-#include "plan/sweep.h"
+#include "model/sweep.h"
 
-enum { MOST_EPS = 8, MOST_CASES = 10 * 1000 * 1000 };
+enum { MOST_EPS_LEVELS = 8, MOST_CASES = 10 * 1000 * 1000 };
 
 typedef enum { DRAW_UNSAID, DRAW_PAIRS, DRAW_HUGE } Draw;
 
@@ -22,7 +22,7 @@ typedef struct Request {
     bool has_axis;
     int axis; /* from the end if negative */
     int64_t groups;
-    double eps[MOST_EPS];
+    double eps[MOST_EPS_LEVELS];
     int eps_count;
     int64_t count;
     bool for_timing; /* each cell once, in the same plain call for every subject */
@@ -36,6 +36,3 @@ bool request_read(Request *request, const char *key, const char *value, Pool *po
 
 /* The same for slack, atol, rtol, fd_step, fd_atol and fd_rtol. */
 bool tolerance_read(Tolerance *tolerance, const char *key, const char *value, Error *error);
-
-/* Finds the mistakes that no subject could make good. */
-bool request_validate(const Request *request, Error *error);

@@ -38,9 +38,9 @@ static void choose_listed(Request *entry, const Request *flags) {
     int64_t kept = 0;
     for (int64_t i = 0; i < entry->case_count && !flags->sweep_count; i++) {
         const Case *c = &entry->cases[i];
-        if ((!flags->ops || flags->ops >> c->op & 1) &&
-            (!flags->dtypes || flags->dtypes >> c->dtype & 1) &&
-            (!flags->fills || flags->fills >> c->fill & 1))
+        if ((!flags->ops || has_bit(flags->ops, c->op)) &&
+            (!flags->dtypes || has_bit(flags->dtypes, c->dtype)) &&
+            (!flags->fills || has_bit(flags->fills, c->fill)))
             entry->cases[kept++] = *c;
     }
     entry->case_count = kept;

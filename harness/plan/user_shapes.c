@@ -1,4 +1,7 @@
-/* The cases for shapes that the user gives. A cell is one shape with one op, dtype and call. */
+
+#include "plan/user_shapes.h"
+
+#include "model/case_id.h"
 #include "plan/builder.h"
 
 /* With no count: every cell if there are this many at most, else every shape, else a sample. */
@@ -14,7 +17,7 @@ typedef struct {
     struct {
         Op op;
         Dtype dtype;
-    } kinds[OP_COUNT * DTYPE_COUNT];
+    } kinds[OP_COUNT * X_DTYPE_COUNT];
     int kind_count;
 } UserShapes;
 
@@ -30,13 +33,14 @@ static UserShapes user_shapes_open(PlanBuilder *builder) {
         g.points += g.request->sweeps[i].points;
         rank = MAX(rank, g.request->sweeps[i].rank);
     }
-    for (int turn = 0; turn < DTYPE_COUNT; turn++)
+    for (int turn = 0; turn < X_DTYPE_COUNT; turn++)
         for (Op op = 0; op < OP_COUNT; op++) {
-            Dtype dtype = (Dtype)((turn + F32) % DTYPE_COUNT);
+            Dtype dtype = (Dtype)((turn + F32) % X_DTYPE_COUNT);
+            if (!has_bit(levels[F_OP], op) || !has_bit(levels[F_DTYPE], dtype) ||
+                rank < OPS[op].least_rank)
+                continue;
             g.kinds[g.kind_count].op = op;
-            g.kinds[g.kind_count].dtype = dtype;
-            g.kind_count +=
-                (levels[F_OP] >> op & levels[F_DTYPE] >> dtype & 1) && rank >= OPS[op].least_rank;
+            g.kinds[g.kind_count++].dtype = dtype;
         }
     /* Steps of the golden ratio visit each point once, and any first few are spread evenly. */
     g.stride = (int64_t)(0.6180339887 * (double)g.points) + 1;
@@ -65,25 +69,37 @@ static bool add_call(PlanBuilder *builder, Levels levels, Case c, const char *ca
     return true;
 }
 
+/* A larger cell is tiled, so that it can be afforded. A timed one need only be checked once. */
+enum {
+    MOST_UNTILED = 1 << 28,
+    TILE_ELEMENTS = 1 << 21,
+    MOST_UNTILED_TIMED = 1 << 22,
+    TIMED_TILE_ELEMENTS = 1 << 19
+};
+
+/* The draws of a call for one cell, the chance of each option, and the groups that models use. */
+enum { MOST_ATTEMPTS = 20, OPTION_PERCENT = 25, USUAL_GROUPS = 32 };
+
 /* Even rounds take the plain call through the fills; odd rounds draw the options too. */
 static bool add_cell(PlanBuilder *builder, Case c, const char *call, int64_t round, int64_t turn) {
     uint32_t fills = builder->space.levels[F_FILL];
     int fill = FILL_COUNT;
     for (int64_t step = (round / 2 + turn) % __builtin_popcount(fills); step >= 0; step--)
         fill = next_in(fills, fill);
-    for (int attempt = 0; attempt < 20; attempt++) {
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         Case drawn = c;
         draw_axis_and_groups(&builder->space, &drawn);
         bool timed = builder->space.request->for_timing;
         if (timed && c.op == GROUP_NORM && !builder->space.request->groups)
-            drawn.groups = common_divisor(c.shape.dims[1], 32);
-        if (case_elements(&drawn) > 1 << (timed ? 22 : 28))
-            tile_case(&drawn, 1 << (timed ? 19 : 21));
+            drawn.groups = common_divisor(c.shape.dims[1], USUAL_GROUPS);
+        if (case_elements(&drawn) > (timed ? MOST_UNTILED_TIMED : MOST_UNTILED))
+            tile_case(&drawn, timed ? TIMED_TILE_ELEMENTS : TILE_ELEMENTS);
         fill = timed ? FILL_VARIED : fill;
         Levels levels = round % 2 && !call ? levels_any() : plain_on(builder, fill);
-        levels.of[F_FILL] = attempt || round % 2 ? ANY : levels.of[F_FILL];
+        if (attempt || round % 2)
+            levels.of[F_FILL] = ANY;
         if (call ? add_call(builder, levels, drawn, call)
-                 : builder_add_shaped(builder, levels, drawn, 25))
+                 : builder_add_shaped(builder, levels, drawn, OPTION_PERCENT))
             return true;
     }
     return false;

@@ -1,6 +1,7 @@
 /* A YAML document as a tree, within limits that no real case file comes near. */
 #pragma once
 
+#include "base/pool.h"
 #include "base/text.h"
 
 enum { MOST_FILE_BYTES = 8 << 20, MOST_DEPTH = 16, MOST_ANCHORS = 1000, MOST_NODES = 200 * 1000 };

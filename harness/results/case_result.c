@@ -5,15 +5,6 @@ const char *const CHECK_NAMES[CHECK_COUNT] = {
 const char *const OUTCOME_NAMES[OUTCOME_COUNT] = {"not-run", "pass", "inconclusive", "fail"};
 const char *const VERDICT_NAMES[VERDICT_COUNT] = {"not-run", "pass", "fail", "skip"};
 
-TensorId first_computed(TensorSet outputs) {
-    static const TensorId STAGES[] = {SUM,         MEAN, RSTD,   Y,    RUNNING_MEAN,
-                                      RUNNING_VAR, DX,   DGAMMA, DBETA};
-    for (int stage = 0; stage < COUNT_OF(STAGES); stage++)
-        if (outputs & TENSOR(STAGES[stage]))
-            return STAGES[stage];
-    return NO_TENSOR;
-}
-
 bool any_failed(const uint8_t outcomes[CHECK_COUNT]) {
     return memchr(outcomes, OUTCOME_FAIL, CHECK_COUNT) != NULL;
 }

@@ -51,7 +51,9 @@ typedef enum {
     SYMPTOM_COUNT
 } Symptom;
 
-enum { MOST_HYPOTHESES = 640 };
+/* A result crosses between processes, so its size is fixed. A unit test fails once half of these
+ * are in use, and the number can be raised freely. */
+enum { MOST_HYPOTHESES = 2048 };
 
 typedef struct {
     uint64_t words[MOST_HYPOTHESES / 64];
@@ -107,9 +109,6 @@ typedef struct {
     Timing timings[DIRECTION_COUNT];
     double score; /* the largest share of its budget that any element used */
 } CaseResult;
-
-/* The first of some outputs, in the order that a kernel computes them; or NO_TENSOR. */
-TensorId first_computed(TensorSet outputs);
 
 bool any_failed(const uint8_t outcomes[CHECK_COUNT]);
 Verdict result_verdict(const CaseResult *result);

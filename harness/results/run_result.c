@@ -79,8 +79,8 @@ Tally subject_tally(const SubjectRun *subject) {
     return tally;
 }
 
-void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][DTYPE_COUNT]) {
-    memset(table, 0, sizeof(Tally[OP_COUNT][DTYPE_COUNT]));
+void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][X_DTYPE_COUNT]) {
+    memset(table, 0, sizeof(Tally[OP_COUNT][X_DTYPE_COUNT]));
     for (int64_t i = 0; i < subject->count; i++)
         tally_add(&table[subject->cases[i].op][subject->cases[i].dtype], &subject->records[i]);
 }

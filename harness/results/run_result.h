@@ -1,6 +1,7 @@
 /* All that a run found. The reports are written from this alone. */
 #pragma once
 
+#include "base/pool.h"
 #include "model/settings.h"
 #include "model/subject.h"
 #include "results/case_result.h"
@@ -116,7 +117,7 @@ typedef struct {
 void tally_add(Tally *tally, const Record *record);
 int64_t tally_total(const Tally *tally);
 Tally subject_tally(const SubjectRun *subject);
-void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][DTYPE_COUNT]);
+void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][X_DTYPE_COUNT]);
 Tally run_tally(const Run *run);
 
 typedef enum { EXIT_PASSED, EXIT_FAILED, EXIT_USAGE, EXIT_INCOMPLETE } ExitCode;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/embed.h"
+#include "base/pool.h"
 
 EMBED_FILE(PUBLIC_HEADER, "harness/include/normcheck.h");
 

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "checks/failure_text.h"
 #include "device/device.h"
+#include "memory/guarded_block.h"
 
 static const char *activity(const SharedState *shared) {
     Phase phase = shared->phase;

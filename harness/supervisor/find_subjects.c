@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/install_paths.h"
+#include "base/parse.h"
 
 typedef struct {
     const char *prefix; /* a subject's whole name, or how those of a family start */

@@ -1,6 +1,7 @@
 /* Turns the SUBJECT arguments into listed that can be run. */
 #pragma once
 
+#include "base/pool.h"
 #include "supervisor/compile.h"
 #include "supervisor/worker_pool.h"
 

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#include "base/pool.h"
 #include "model/settings.h"
 #include "model/subject.h"
 #include "results/case_result.h"

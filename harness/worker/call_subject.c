@@ -2,6 +2,9 @@
 
 #include <malloc.h>
 
+#include "device/cuda.h"
+#include "device/host.h"
+#include "memory/check_buffers.h"
 #include "memory/footprint.h"
 #include "memory/framework_allocator.h"
 
@@ -49,10 +52,10 @@ static nc_call make_call(const Caller *caller, const Buffers *b) {
     View view = case_view(c);
     nc_call call = empty_call(caller);
     call.op = 1 << c->op;
-    call.training = !(c->options & OPT_INFERENCE);
+    call.training = !case_has(c, OPT_INFERENCE);
     call.eps = c->eps;
     call.momentum = c->momentum;
-    call.stream = c->options & OPT_STREAM ? caller->device->stream : NULL;
+    call.stream = case_has(c, OPT_STREAM) ? caller->device->stream : NULL;
     call.axis = c->axis;
     call.rows = view.groups;
     call.cols = view.group_size;
@@ -62,14 +65,10 @@ static nc_call make_call(const Caller *caller, const Buffers *b) {
         call.spatial = view.S;
         call.groups = view.G;
     }
-    nc_tensor *fields[TENSOR_COUNT] = {
-        &call.x,   &call.residual, &call.gamma, &call.beta,         &call.y,
-        &call.sum, &call.mean,     &call.rstd,  &call.running_mean, &call.running_var,
-        &call.dy,  &call.dsum,     &call.dx,    &call.dgamma,       &call.dbeta};
-    FOR_EACH_TENSOR (tensor, b->stored)
-        *fields[tensor] = b->of[tensor].layout;
-    FOR_EACH_TENSOR (tensor, b->access.writes)
-        *fields[tensor] = b->of[tensor_storage(c, tensor)].layout;
+    FOR_EACH_TENSOR (tensor, b->stored | b->access.writes) {
+        TensorId stored = b->access.writes & TENSOR(tensor) ? tensor_storage(c, tensor) : tensor;
+        memcpy((char *)&call + TENSORS[tensor].field, &b->of[stored].layout, sizeof(nc_tensor));
+    }
     return call;
 }
 
@@ -180,7 +179,7 @@ static void prepare(Caller *caller, const CaseData *p, const CallPlan *plan) {
     caller->shared->placement_count = 0;
     FOR_EACH_TENSOR (tensor, b->stored)
         note_placement(caller->shared, b->of[tensor].layout.data, b->of[tensor].bytes,
-                       DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size, tensor);
+                       tensor_element_size(&p->c, p->conventions, tensor), tensor);
     scratch_begin(&caller->scratch, &plan->poison, &p->c);
     heap_begin(&plan->poison, &p->c);
     buffers_stage(b, plan->inputs, &plan->poison);

@@ -4,7 +4,9 @@
 #include <fenv.h>
 #include <pthread.h>
 
+#include "memory/captured_outputs.h"
 #include "memory/scratch.h"
+#include "memory/tensor_buffers.h"
 #include "worker/shared_state.h"
 
 typedef struct {

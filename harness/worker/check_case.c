@@ -90,7 +90,7 @@ static void check_repeat(Pass *t) {
 
 static void check_stream(Pass *t) {
     Failure failure;
-    if (!(t->problem->c.options & OPT_STREAM) || any_failed(t->pass->outcomes) ||
+    if (!case_has(&t->problem->c, OPT_STREAM) || any_failed(t->pass->outcomes) ||
         !pass_call(t, (Poison){0}, true, &t->again) ||
         !went_wrong(t, "only while call->stream is busy", &failure))
         return;

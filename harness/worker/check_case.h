@@ -1,6 +1,7 @@
 /* One direction of one case while it is being checked. */
 #pragma once
 
+#include "memory/captured_outputs.h"
 #include "worker/call_subject.h"
 
 typedef struct {

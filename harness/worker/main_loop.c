@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/parse.h"
 #include "worker/check_case.h"
 
 static void load(Worker *w) {

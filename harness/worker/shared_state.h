@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/machine.h"
 #include "model/settings.h"
 #include "results/element_details.h"
 #include "worker/load_subjects.h"

@@ -83,7 +83,7 @@ static double bytes_moved(const CaseData *p, Direction direction) {
     double bytes = 0;
     FOR_EACH_TENSOR (tensor, access.reads | access.writes)
         bytes += (double)(tensor_elements(&p->c, tensor) *
-                          (int64_t)DTYPES[tensor_dtype(&p->c, p->conventions, tensor)].size) *
+                          (int64_t)tensor_element_size(&p->c, p->conventions, tensor)) *
                  ((access.reads >> tensor & 1) + (access.writes >> tensor & 1));
     return bytes;
 }
@@ -102,7 +102,7 @@ void time_direction(Caller *caller, CaseData *p, Direction direction, Timing *ti
         buffers_upload(set);
     }
     if (b.sets && !b.failed && !caller->device->finish(caller->device)) {
-        Timing found = sample(&b, make_calls, p->c.options & OPT_STREAM);
+        Timing found = sample(&b, make_calls, case_has(&p->c, OPT_STREAM));
         found.bytes = bytes;
         found.copy_speed = copy_speed(caller);
         if (!b.failed && !caller->device->finish(caller->device))

@@ -4,19 +4,17 @@
 #include "memory/framework_allocator.h"
 #include "worker/check_case.h"
 
-static const Poison NO_POISON = {.zeroed_outputs = ALL_TENSORS | TENSOR(NO_TENSOR),
-                                 .zeroed_borders = ALL_TENSORS | TENSOR(NO_TENSOR)};
+static const Poison NO_POISON = {.zeroed_outputs = ALL_TENSORS | TENSOR(SCRATCH),
+                                 .zeroed_borders = ALL_TENSORS | TENSOR(SCRATCH)};
 
 /* Past this size the extra calls cost more than the name of a tensor is worth. */
 enum { MOST_ELEMENTS_TO_TRACE = 1 << 22 };
 
 static bool is_poison(const Values *values, int64_t index, uint16_t pattern) {
-    size_t words = DTYPES[values->dtype].size / 2;
-    const uint16_t *element = (const uint16_t *)values->data + (size_t)index * words;
-    for (size_t word = 0; word < words; word++)
-        if (element[word] != pattern)
-            return false;
-    return true;
+    size_t size = DTYPES[values->dtype].size;
+    uint16_t element[sizeof(double) / sizeof pattern];
+    fill_pattern(element, pattern, sizeof element);
+    return memcmp((const char *)values->data + (size_t)index * size, element, size) == 0;
 }
 
 /* The number of NaNs that a call leaves, or -1 if it gives no outputs. */
@@ -24,18 +22,23 @@ static int64_t nans_with(Pass *t, Poison poison) {
     return pass_call(t, poison, false, &t->again) ? outputs_count_nans(&t->again) : -1;
 }
 
-/* Adding to pattern can leave its bits as they were; adding to zeros, in `zeroed`, cannot. */
+/* Adding to poison can leave its bits as they were; adding to zeros, in `zeroed`, cannot. */
 static bool find_unwritten(Pass *t, TensorId tensor, const Values *zeroed, Failure *failure) {
     const Values *values = &t->first.values.of[tensor];
-    uint16_t pattern = poison_pattern(&(Poison){0}, tensor);
+    uint16_t pattern = poison_pattern(&(Poison){0}, tensor, values->dtype);
+    bool is_integer = DTYPES[values->dtype].is_integer;
     int64_t count = 0;
     int64_t first = 0;
     for (int64_t i = 0; i < values->count; i++) {
         if (!is_poison(values, i, pattern))
             continue;
-        if (zeroed && values_at(zeroed, i) != 0)
+        bool written = zeroed && values_at(zeroed, i) != 0;
+        if (is_integer && (written || !zeroed)) /* its poison is a number like any other */
+            continue;
+        if (written)
             return false;
-        first = count++ ? first : i;
+        if (count++ == 0)
+            first = i;
     }
     if (!count)
         return false;
@@ -89,8 +92,11 @@ static bool find_source(Pass *t, int64_t own_nans, Failure *failure) {
 
 void trace_poison(Pass *t) {
     bool suspect = false;
-    FOR_EACH_TENSOR (tensor, t->first.tensors)
-        suspect |= t->comparisons.of[tensor].wrong_nans || t->comparisons.of[tensor].unbounded;
+    FOR_EACH_TENSOR (tensor, t->first.tensors) {
+        const Comparison *found = &t->comparisons.of[tensor];
+        bool has_no_nan = DTYPES[t->first.values.of[tensor].dtype].is_integer;
+        suspect |= found->wrong_nans || found->unbounded || (has_no_nan && found->wrong);
+    }
     if (!suspect || t->pass->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)
         return;
     bool small = case_elements(&t->problem->c) <= MOST_ELEMENTS_TO_TRACE;

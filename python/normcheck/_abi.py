@@ -4,6 +4,7 @@ from ctypes import (
     CFUNCTYPE,
     POINTER,
     Structure,
+    addressof,
     c_bool,
     c_char_p,
     c_double,
@@ -15,22 +16,10 @@ from ctypes import (
     c_void_p,
 )
 
+from ._tables import DTYPES, OPS, TENSORS
+
 OK, UNSUPPORTED, FAILED = range(3)
 
-# Each name stands for the bit of its place.
-OPS = ["layer_norm", "rms_norm", "group_norm", "instance_norm", "batch_norm"]
-DTYPES = ["f64", "f32", "f16", "bf16"]
-CALL_FLAGS = """optional_affine optional_grads inference strided channels_last mixed_layouts
-    unaligned in_place in_place_grad empty residual rms_beta running_stats streams""".split()  # noqa: SIM905
-CONVENTIONS = """adds_to_dx adds_to_dparams f32_params zero_centered_gamma no_affine no_saved_stats
-    narrow_intermediates one_pass_variance deterministic compiles_per_shape no_beta""".split()  # noqa: SIM905
-FIRST_CONVENTION = 32
-
-LONG_DTYPES = {"f64": "float64", "f32": "float32", "f16": "float16", "bf16": "bfloat16"}
-SIZES = {"f64": 8, "f32": 4, "f16": 2, "bf16": 2}
-
-TENSORS = """x residual gamma beta y sum mean rstd running_mean running_var
-    dy dsum dx dgamma dbeta""".split()  # noqa: SIM905
 SIZE_FIELDS = ["rows", "cols", "batch", "channels", "spatial", "groups"]
 
 
@@ -43,6 +32,9 @@ class Tensor(Structure):
         ("strides", c_int64 * 8),
     )
 
+    def dtype_name(self) -> str:
+        return list(DTYPES)[int(self.dtype).bit_length() - 1]
+
 
 class Call(Structure):
     _fields_ = (
@@ -52,12 +44,18 @@ class Call(Structure):
         ("momentum", c_double),
         ("axis", c_int32),
         *((name, c_int64) for name in SIZE_FIELDS),
-        *((name, Tensor) for name in TENSORS),
+        *((f"tensor_{place}", Tensor) for place in range(15)),  # those of the first ABI
         ("stream", c_void_p),
         ("user", c_void_p),
         ("scratch", c_void_p),
         ("because", CFUNCTYPE(c_int, c_void_p, c_int, c_char_p)),
     )
+
+    def tensor(self, name: str) -> Tensor:
+        return Tensor.from_address(addressof(self) + TENSORS[name].offset)
+
+    def op_name(self) -> str:
+        return list(OPS)[int(self.op).bit_length() - 1]
 
 
 Entry = CFUNCTYPE(c_int, POINTER(Call))

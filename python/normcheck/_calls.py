@@ -7,10 +7,18 @@ from typing import Any
 from . import _abi
 from ._frameworks import Differentiable, Framework, Memory, Pullback
 from ._subject import ALIASES, Function, Subject, parameters
+from ._tables import OPS, TENSORS
 
-LIKE_X = {"x", "residual", "y", "sum", "dy", "dsum", "dx"}
-FORWARD_OUTPUTS = ["y", "sum", "mean", "rstd"]
-GRADIENTS = {"x": "dx", "gamma": "dgamma", "beta": "dbeta"}
+
+def tensors_of(use: str) -> list[str]:
+    return [name for name, tensor in TENSORS.items() if tensor.use == use]
+
+
+LIKE_X = {name for name, tensor in TENSORS.items() if tensor.extent == "x"}
+FORWARD_OUTPUTS, UPDATED = tensors_of("output"), tensors_of("updated")
+INCOMING = tensors_of("incoming")
+DIFFERENTIABLE = [TENSORS[name].gradient_of for name in INCOMING]
+GRADIENTS = {TENSORS[name].gradient_of: name for name in tensors_of("gradient")}
 
 
 class WrongResult(Exception):
@@ -19,24 +27,20 @@ class WrongResult(Exception):
 
 def memory_of(call: _abi.Call, name: str, last_axis_only: bool) -> Memory:
     """Parameters and statistics take the shapes that frameworks give them."""
-    tensor = getattr(call, name)
+    tensor, op = call.tensor(name), OPS[call.op_name()]
     shape, strides = tensor.shape[: tensor.rank], tensor.strides[: tensor.rank]
-    axis, by_rows = call.axis, call.op <= 2
+    axis, by_rows = call.axis, op.by_rows
     if by_rows and last_axis_only:
         shape, strides = [*shape[:axis], math.prod(shape[axis:])], [*strides[:axis], strides[-1]]
     if name not in LIKE_X:
-        saved = name in ("mean", "rstd")
+        saved = TENSORS[name].extent == "group"
         if by_rows:
             shape = [*shape[:axis], *[1] * len(shape[axis:])] if saved else shape[axis:]
         else:
-            shape = (
-                shape[:2]
-                if saved and _abi.OPS[call.op.bit_length() - 1] != "batch_norm"
-                else shape[1:2]
-            )
+            shape = shape[:2] if saved and not op.across_batch else shape[1:2]
         strides = [math.prod(shape[at + 1 :]) for at in range(len(shape))]
     return Memory(
-        tensor.data, _abi.DTYPES[tensor.dtype.bit_length() - 1], tuple(shape), tuple(strides)
+        tensor.data, tensor.dtype_name(), tuple(shape), tuple(strides)
     )
 
 
@@ -51,16 +55,16 @@ class Caller:
         self.pullbacks: dict[Memory, Pullback] = {}
 
     def tensors(self, call: _abi.Call) -> dict[str, Memory]:
-        present = (name for name in _abi.TENSORS if getattr(call, name).data)
+        present = (name for name in TENSORS if call.tensor(name).data)
         return {name: memory_of(call, name, self.last_axis_only) for name in present}
 
     def arguments(
         self, function: Function, call: _abi.Call, tensors: dict[str, Memory]
     ) -> dict[str, Any]:
         def value(name: str) -> Any:
-            if name in _abi.TENSORS:
+            if name in TENSORS:
                 return self.framework.wrap(tensors[name]) if name in tensors else None
-            return _abi.OPS[call.op.bit_length() - 1] if name == "op" else getattr(call, name)
+            return call.op_name() if name == "op" else getattr(call, name)
 
         return {name: value(name) for name in self.parameters[function].values()}
 
@@ -72,7 +76,8 @@ class Caller:
             **{own: arguments[name] for own, name in self.parameters[function].items()}
         )
         if isinstance(result, dict):
-            return {ALIASES.get(key, str(key)): value for key, value in result.items()}
+            aliased = {ALIASES[key]: value for key, value in result.items() if key in ALIASES}
+            return aliased | {str(key): value for key, value in result.items()}
         return dict(zip(order, result if isinstance(result, (tuple, list)) else [result]))
 
     def deliver(
@@ -103,7 +108,7 @@ class Caller:
     ) -> Differentiable:
         def function(leaves: dict[str, Any]) -> list[Any]:
             kept.update(self.apply(self.subject.function, {**arguments, **leaves}, order))
-            return [kept[name] for name in ("y", "sum") if kept.get(name) is not None]
+            return [kept[name] for name in DIFFERENTIABLE if kept.get(name) is not None]
 
         return function
 
@@ -120,21 +125,20 @@ class Caller:
             self.framework.evaluate(self.differentiable(arguments, order, results), leaves)
             updated = [
                 name
-                for name in ("running_mean", "running_var")
-                if name in results and call.training
+                for name in UPDATED if name in results and call.training
             ]
             self.deliver(subject.function, results, tensors, FORWARD_OUTPUTS + updated)
 
     def pullback(self, call: _abi.Call, tensors: dict[str, Memory]) -> Pullback:
         """Runs the forward again, on copies of what it would write."""
         arguments = self.arguments(self.subject.function, call, tensors)
-        for name in ("y", "sum", "running_mean", "running_var"):
+        for name in DIFFERENTIABLE + UPDATED:
             if arguments.get(name) is not None:
                 arguments[name] = self.framework.copy(arguments[name])
         leaves = {
             name: arguments[name] for name, gradient in GRADIENTS.items() if gradient in tensors
         }
-        order = ["y", "sum"] if "sum" in tensors else ["y"]
+        order = [name for name in DIFFERENTIABLE if name in tensors]
         return self.framework.pullback(self.differentiable(arguments, order, {}), leaves)
 
     def backward(self, call: _abi.Call) -> None:
@@ -152,7 +156,7 @@ class Caller:
                 self.pullbacks[tensors["x"]] = pull
             given = [
                 self.framework.wrap(tensors[name]) if name in tensors else None
-                for name in ("dy", "dsum")
+                for name in INCOMING
             ]
             results = {GRADIENTS[name]: value for name, value in pull(given).items()}
             self.deliver(self.subject.function, results, tensors, due)

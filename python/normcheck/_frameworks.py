@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from ._abi import LONG_DTYPES, SIZES
+from ._tables import DTYPES
 
 # Takes the tensors that are differentiated by, and gives y, and the sum if there is a residual.
 Differentiable = Callable[[dict[str, Any]], list[Any]]
@@ -34,7 +34,7 @@ class Memory:
     @property
     def bytes(self) -> int:
         last = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides))
-        return (last + 1) * SIZES[self.dtype] if math.prod(self.shape) else 0
+        return (last + 1) * DTYPES[self.dtype].size if math.prod(self.shape) else 0
 
     def on_host(self) -> Any:
         return (ctypes.c_char * self.bytes).from_address(self.address)
@@ -58,15 +58,16 @@ class Framework:
         """Routes GPU allocations through the core. It must come before the first of them."""
 
     def dtype(self, name: str) -> Any:
-        if name != "bf16":
-            return self.numpy.dtype(LONG_DTYPES[name])
+        long_name = DTYPES[name].long_name
+        if hasattr(self.numpy, long_name):
+            return self.numpy.dtype(long_name)
         try:
-            return self.numpy.dtype(importlib.import_module("ml_dtypes").bfloat16)
+            return self.numpy.dtype(getattr(importlib.import_module("ml_dtypes"), long_name))
         except ImportError:
-            raise NotImplementedError("bf16 arrays need the package ml_dtypes") from None
+            raise NotImplementedError(f"{name} arrays need the package ml_dtypes") from None
 
     def wrap(self, memory: Memory) -> Any:
-        strides = [stride * SIZES[memory.dtype] for stride in memory.strides]
+        strides = [stride * DTYPES[memory.dtype].size for stride in memory.strides]
         data = memory.on_host() if memory.bytes else None
         return self.numpy.ndarray(
             memory.shape, self.dtype(memory.dtype), data, strides=strides if data else None
@@ -114,7 +115,7 @@ class CuPy(Framework):
     def wrap(self, memory: Memory) -> Any:
         cuda = self.cupy.cuda
         pointer = cuda.MemoryPointer(cuda.UnownedMemory(memory.address, memory.bytes, None, 0), 0)
-        strides = [stride * SIZES[memory.dtype] for stride in memory.strides]
+        strides = [stride * DTYPES[memory.dtype].size for stride in memory.strides]
         return self.cupy.ndarray(memory.shape, self.dtype(memory.dtype), pointer, strides)
 
     def running(self, stream: int | None, training: bool) -> Any:
@@ -141,7 +142,7 @@ class Torch(Framework):
             cuda.memory.change_current_allocator(allocator)
 
     def wrap(self, memory: Memory) -> Any:
-        torch, dtype = self.torch, getattr(self.torch, LONG_DTYPES[memory.dtype])
+        torch, dtype = self.torch, getattr(self.torch, DTYPES[memory.dtype].long_name)
         if not memory.bytes:
             return torch.empty_strided(
                 memory.shape, memory.strides, dtype=dtype, device=self.device
@@ -202,10 +203,11 @@ class Jax(Framework):
         if self.device == "cpu" or not memory.bytes:
             return jax.device_put(super().wrap(memory), self.place)
         source = memory.on_gpu()
-        typestr = "<u2" if memory.dtype == "bf16" else f"<f{SIZES[memory.dtype]}"
+        size, native = DTYPES[memory.dtype].size, hasattr(self.numpy, DTYPES[memory.dtype].long_name)
+        typestr = self.dtype(memory.dtype).str if native else f"<u{size}"
         source.__cuda_array_interface__.update(shape=memory.shape, typestr=typestr)
         array = jax.numpy.asarray(source)
-        return array.view(self.dtype("bf16")) if memory.dtype == "bf16" else array
+        return array if native else array.view(self.dtype(memory.dtype))
 
     def store(self, memory: Memory, value: Any) -> None:
         """By way of the host, as a reshape or a cast on the device is one more compilation."""

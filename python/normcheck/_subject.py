@@ -7,15 +7,26 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _abi
+from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, INPUTS_OF_FLAG, OPS, TENSORS
 
 Function = Callable[..., Any]
 Names = str | Iterable[Any]
 
 FRAMEWORKS = ["torch", "jax", "cupy", "numpy"]
-ALIASES = {"weight": "gamma", "bias": "beta", "dweight": "dgamma", "dbias": "dbeta"}
-OFFERED = [*_abi.TENSORS, *_abi.SIZE_FIELDS, "op", "training", "eps", "momentum", "axis", "stream"]
-DTYPE_ALIASES = {long: short for short, long in _abi.LONG_DTYPES.items()}
-DTYPE_ALIASES.update(fp64="f64", double="f64", fp32="f32", float="f32", fp16="f16", half="f16")
+OFFERED = [*TENSORS, *_abi.SIZE_FIELDS, "op", "training", "eps", "momentum", "axis", "stream"]
+X_DTYPES = [name for name, dtype in DTYPES.items() if dtype.for_x]
+DTYPE_ALIASES = {alias: name for name in X_DTYPES for alias in DTYPES[name].aliases.split()}
+
+ALIASES = {alias: name for name, tensor in TENSORS.items() for alias in tensor.aliases.split()}
+ALIASES |= {
+    f"d{alias}": name
+    for name, tensor in TENSORS.items()
+    for alias, meaning in ALIASES.items()
+    if meaning == tensor.gradient_of
+}
+# A parameter with a default, such as `scale=1.0`, may be the function's own. It is filled only
+# under a name of nc_call, or one of these.
+PLAIN_ALIASES = {"weight", "bias", "dweight", "dbias"}
 
 # Every subject that has been declared in this process, in order.
 DECLARED: list["Subject"] = []
@@ -25,11 +36,14 @@ def parameters(function: Function) -> dict[str, str]:
     """The function's parameters that a call can fill, each with its name in nc_call."""
     found: dict[str, str] = {}
     for name, parameter in inspect.signature(function).parameters.items():
+        required = parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
         if parameter.kind == parameter.VAR_KEYWORD:
             found.update({offered: offered for offered in OFFERED if offered not in found.values()})
-        elif ALIASES.get(name, name) in OFFERED:
-            found[name] = ALIASES.get(name, name)
-        elif parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL:
+        elif name in OFFERED:
+            found[name] = name
+        elif name in PLAIN_ALIASES or (required and name in ALIASES):
+            found[name] = ALIASES[name]
+        elif required:
             raise TypeError(unknown("parameter", name, OFFERED))
     return found
 
@@ -40,7 +54,7 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
     return f"unknown {kind} '{name}'; {remedy}"
 
 
-def names_of(kind: str, given: Names, known: list[str]) -> frozenset[str]:
+def names_of(kind: str, given: Names, known: Iterable[str]) -> frozenset[str]:
     """Takes `LayerNorm`, `NC_STRIDED`, `half` and `torch.float32` too."""
 
     def bare(name: str) -> str:
@@ -54,11 +68,11 @@ def names_of(kind: str, given: Names, known: list[str]) -> frozenset[str]:
         name = str(getattr(item, "__name__", item)).rpartition(".")[2]
         if bare(name) in by_bare:
             found.add(by_bare[bare(name)])
-        elif name in _abi.CONVENTIONS + _abi.CALL_FLAGS and kind in ("call flag", "convention"):
-            field = "conventions" if name in _abi.CONVENTIONS else "accepts or always"
+        elif name in CONVENTIONS | CALL_FLAGS and kind in ("call flag", "convention"):
+            field = "conventions" if name in CONVENTIONS else "accepts or always"
             raise ValueError(f"'{name}' is no {kind}; move it to {field}")
         else:
-            raise ValueError(unknown(kind, name, known))
+            raise ValueError(unknown(kind, name, list(known)))
     return frozenset(found)
 
 
@@ -99,11 +113,11 @@ class Subject:
     def all_conventions(self) -> frozenset[str]:
         """Those declared, and those that follow from the parameters."""
         takes = self.takes()
-        centered = self.ops != {"rms_norm"}
+        has_beta = any("beta" in OPS[op].parameters for op in self.ops)
         implied = {
             "no_saved_stats": self.autograd or not takes & {"mean", "rstd"},
             "no_affine": not takes & {"gamma", "beta"},
-            "no_beta": centered and "gamma" in takes and "beta" not in takes,
+            "no_beta": has_beta and "gamma" in takes and "beta" not in takes,
         }
         return self.conventions | {name for name, holds in implied.items() if holds}
 
@@ -116,9 +130,10 @@ def require_parameters(s: Subject) -> None:
         "eps": (not s.eps, "add it, or declare the built-in one, as in eps=1e-6"),
         "groups": ("group_norm" in s.ops, "add it"),
         "gamma": ("beta" in takes, "add it"),
-        "residual": ("residual" in flags, "add it, or drop the flag"),
-        "running_mean": ("running_stats" in flags, "add it, or drop the flag"),
-    }
+        }
+    for flag in sorted(flags):
+        if CALL_FLAGS[flag] in INPUTS_OF_FLAG:
+            needed[INPUTS_OF_FLAG[CALL_FLAGS[flag]]] = (True, "add it, or drop the flag")
     for name, (is_needed, remedy) in needed.items():
         if is_needed and name not in takes:
             raise TypeError(f"{s.name} has no parameter '{name}'; {remedy}")
@@ -163,11 +178,11 @@ def subject(
             function,
             library,
             place,
-            names_of("op", op, _abi.OPS) | names_of("op", ops, _abi.OPS),
-            names_of("dtype", dtypes, _abi.DTYPES),
-            names_of("call flag", accepts, _abi.CALL_FLAGS),
-            names_of("call flag", always, _abi.CALL_FLAGS),
-            names_of("convention", conventions, _abi.CONVENTIONS),
+            names_of("op", op, OPS) | names_of("op", ops, OPS),
+            names_of("dtype", dtypes, X_DTYPES),
+            names_of("call flag", accepts, CALL_FLAGS),
+            names_of("call flag", always, CALL_FLAGS),
+            names_of("convention", conventions, CONVENTIONS),
             float(eps),
             cols_multiple,
             max_cols,

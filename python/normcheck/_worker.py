@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ._calls import Caller, WrongResult
 from ._check import IN_WORKER
 from ._frameworks import FRAMEWORKS, prepare_environment
 from ._subject import DECLARED, Subject
+from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, OPS
 
 
 def describe_exception(error: BaseException) -> str:
@@ -73,8 +74,8 @@ def import_subjects(path: Path) -> list[Subject]:
     return subjects
 
 
-def bits(names: frozenset[str], known: list[str]) -> int:
-    return sum(1 << known.index(name) for name in names)
+def bits(names: frozenset[str], known: Iterable[str]) -> int:
+    return sum(1 << place for place, name in enumerate(known) if name in names)
 
 
 def is_guarded(subject: Subject) -> bool:
@@ -104,11 +105,11 @@ def declare(subject: Subject, declaration: _abi.Declaration, core: ctypes.CDLL) 
         entry(lambda c: callers[0].backward(c)),
     ]
     declaration.device = subject.device == "cuda"
-    declaration.ops = bits(subject.ops, _abi.OPS)
-    declaration.dtypes = bits(subject.dtypes, _abi.DTYPES)
-    declaration.accepts = bits(subject.accepts, _abi.CALL_FLAGS)
-    declaration.always = bits(subject.always, _abi.CALL_FLAGS)
-    declaration.conventions = bits(conventions, _abi.CONVENTIONS) << _abi.FIRST_CONVENTION
+    declaration.ops = bits(subject.ops, OPS)
+    declaration.dtypes = bits(subject.dtypes, DTYPES)
+    declaration.accepts = sum(CALL_FLAGS[name] for name in subject.accepts)
+    declaration.always = sum(CALL_FLAGS[name] for name in subject.always)
+    declaration.conventions = sum(CONVENTIONS[name] for name in conventions)
     declaration.eps = subject.eps
     declaration.cols_multiple, declaration.max_cols = subject.cols_multiple, subject.max_cols
     declaration.setup, declaration.forward = callbacks[:2]

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/case_tensors.h"
+#include "model/npy_read.h"
 #include "model/npy_write.h"
 #include "plan/suite.h"
 #include "reports/baseline.h"

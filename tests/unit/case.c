@@ -1,4 +1,5 @@
 /* Case ids, and the tensors that they stand for. */
+#include "model/case_id.h"
 #include "model/strided_copy.h"
 #include "plan/plan.h"
 #include "unit.h"

@@ -1,6 +1,7 @@
 /* A case id stands for the same input bits on every machine and in every release. */
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/portable_math.h"
 #include "base/random.h"
 #include "oracle/generate_inputs.h"
@@ -70,7 +71,7 @@ START_TEST(each_fill_has_its_golden_hash) {
         "batch_norm/f32/5x3x4/inference/running"};
     uint64_t hash = 0;
     for (int i = 0; i < COUNT_OF(IDS); i++)
-        for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++) {
             Case c = case_named(IDS[i]);
             c.dtype = dtype;
             c.fill = _i;

@@ -28,7 +28,7 @@ END_TEST
 /* Most elements are passed without being scored, which must hide nothing. */
 START_TEST(a_comparison_agrees_with_the_scores) {
     const DtypeInfo *format = &DTYPES[_i];
-    const double edges[] = {0, format->least, 1, -1, 1.5, 65504, format->top, INFINITY, NAN};
+    const double edges[] = {0, format->least, 1, -1, 1.5, 65504, format->highest, INFINITY, NAN};
     const double budgets[] = {0, 0.25, 0.5, 1, 3, INFINITY};
     Random random = random_start(1, (uint64_t)_i);
     for (int time = 0; time < 20000; time++) {
@@ -36,7 +36,7 @@ START_TEST(a_comparison_agrees_with_the_scores) {
         double stored = 0;
         format->store(&got, &stored, 1);
         format->load(&stored, &got, 1);
-        double near = isfinite(got) ? got : copysign(MIN(format->top, 1e308), got);
+        double near = isfinite(got) ? got : copysign(MIN(format->highest, 1e308), got);
         double unit = half_ulp(near, format);
         double want = near + unit * ((double)random_below(&random, 33) - 16) / 4;
         double budget = unit * budgets[random_below(&random, COUNT_OF(budgets))];

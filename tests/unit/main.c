@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "model/case_id.h"
 #include "oracle/generate_inputs.h"
 #include "unit.h"
 

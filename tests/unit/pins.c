@@ -2,6 +2,8 @@
  * are judged by. The hashes are those of the first release, and must never be changed. */
 #include <inttypes.h>
 
+#include "base/hash.h"
+#include "model/case_id.h"
 #include "oracle/generate_inputs.h"
 #include "plan/plan.h"
 #include "plan/suite.h"

@@ -40,13 +40,14 @@ END_TEST
 START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
     Subject subject = TAKES_ALL;
     Plan plan = planned(&subject, (Request){0}, _i);
-    uint64_t with[DTYPE_COUNT + FILL_COUNT + 17] = {0};
+    uint64_t with[X_DTYPE_COUNT + FILL_COUNT + 17] = {0};
     for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
         with[c->dtype] |= case_needs(c);
-        with[DTYPE_COUNT + c->fill] |= case_needs(c);
-        with[DTYPE_COUNT + FILL_COUNT + band_of(MAX(case_view(c).group_size, 1))] |= case_needs(c);
+        with[X_DTYPE_COUNT + c->fill] |= case_needs(c);
+        with[X_DTYPE_COUNT + FILL_COUNT + band_of(MAX(case_view(c).group_size, 1))] |=
+            case_needs(c);
     }
-    with[DTYPE_COUNT + FILL_SEESAW] = subject.accepts; /* it is not among the pairs */
+    with[X_DTYPE_COUNT + FILL_SEESAW] = subject.accepts; /* it is not among the pairs */
     for (int i = 0; i < COUNT_OF(with); i++)
         ck_assert_uint_eq(subject.accepts & ~with[i] & ~(NC_STREAMS | NC_EMPTY), 0);
     plan_free(&plan);
@@ -80,7 +81,7 @@ START_TEST(a_subject_of_few_widths_gets_a_whole_suite) {
     ck_assert_int_ge(plan.count, 2000);
     for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
         ck_assert(case_view(c).D == 768 || case_view(c).D == 1536);
-        ck_assert(c->eps == 1e-6 && (c->options & OPT_RESIDUAL));
+        ck_assert(c->eps == 1e-6 && case_has(c, OPT_RESIDUAL));
     }
     plan_free(&plan);
 }

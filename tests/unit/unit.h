@@ -6,6 +6,7 @@
 #include <check.h>
 #undef Suite
 
+#include "model/subject.h"
 #include "oracle/walk.h"
 
 void add_dtype_tests(TCase *tests);
@@ -33,4 +34,4 @@ void solve_under(Solved *solved, const char *id, uint64_t conventions, const Set
 
 /* A subject that takes every kind of call. */
 #define TAKES_ALL                                                                                  \
-    ((Subject){"all", NC_HOST, 31, 15, NC_BIT(CALL_FLAG_COUNT) - 1, .has = {true, true}})
+    ((Subject){"all", NC_HOST, ops_in(ANY_OP), 15, option_flags(ALL_OPTIONS), .has = {true, true}})

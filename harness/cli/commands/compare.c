@@ -3,7 +3,8 @@
 
 #include "cli/replay_command.h"
 #include "cli/session.h"
-#include "dumps/dump.h"
+#include "dumps/check.h"
+#include "dumps/infer_case.h"
 #include "explain/explain.h"
 
 static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
@@ -14,14 +15,15 @@ static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
             "compare takes one folder and one op, as in `normcheck compare DIR --op rms_norm`");
     if (__builtin_popcount(r->dtypes) > 1 || r->eps_count > 1)
         return FAIL(error, "the files are of one call; give one --dtype and one --eps");
-    *hints = (DumpHints){(Op)__builtin_ctz(r->ops),
-                         r->dtypes ? (Dtype)__builtin_ctz(r->dtypes) : DTYPE_COUNT,
-                         r->has_axis,
-                         r->axis,
-                         r->groups,
-                         r->eps_count ? r->eps[0] : DEFAULT_EPS,
-                         o->momentum,
-                         o->conventions};
+    *hints = (DumpHints){.op = (Op)__builtin_ctz(r->ops),
+                         .has_dtype = r->dtypes,
+                         .dtype = r->dtypes ? (Dtype)__builtin_ctz(r->dtypes) : F32,
+                         .has_axis = r->has_axis,
+                         .axis = r->axis,
+                         .groups = r->groups,
+                         .eps = r->eps_count ? r->eps[0] : DEFAULT_EPS,
+                         .momentum = o->momentum,
+                         .conventions = o->conventions};
     return true;
 }
 

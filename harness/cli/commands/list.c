@@ -5,29 +5,28 @@
 
 static void print_set(const char *const *names, int count, uint64_t set, const char *separator) {
     for (int i = 0, printed = 0; i < count; i++)
-        if (set >> i & 1)
+        if (has_bit(set, i))
             printf("%s%s", printed++ ? separator : "", names[i]);
 }
 
 static void print_ops_and_dtypes(uint32_t ops, const char *between, uint32_t dtypes,
                                  const char *separator) {
-    const char *names[OP_COUNT + DTYPE_COUNT];
+    const char *names[OP_COUNT + X_DTYPE_COUNT];
     for (Op op = 0; op < OP_COUNT; op++)
         names[op] = OPS[op].name;
-    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+    for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++)
         names[OP_COUNT + dtype] = DTYPES[dtype].name;
     print_set(names, OP_COUNT, ops, separator);
     fputs(between, stdout);
-    print_set(names + OP_COUNT, DTYPE_COUNT, dtypes, separator);
+    print_set(names + OP_COUNT, X_DTYPE_COUNT, dtypes, separator);
 }
 
-static void print_flags(const char *field, const Flag *table, int count, uint64_t bits) {
+static void print_flags(const char *field, uint64_t bits) {
     if (!bits)
         return;
     printf("    %-12s", field);
-    for (int i = 0; i < count; i++)
-        if (bits & table[i].bit)
-            printf(" %s", table[i].name);
+    for (; bits; bits &= bits - 1)
+        printf(" %s", flag_name(bits));
     putchar('\n');
 }
 
@@ -35,9 +34,9 @@ static void print_declarations(const Subject *s) {
     printf("    %-12s ", "directions");
     print_set(DIRECTION_NAMES, DIRECTION_COUNT, s->has[FORWARD] | s->has[BACKWARD] << 1, " ");
     putchar('\n');
-    print_flags("accepts", CALL_FLAGS, CALL_FLAG_COUNT, s->accepts);
-    print_flags("always", CALL_FLAGS, CALL_FLAG_COUNT, s->always);
-    print_flags("conventions", CONVENTIONS, CONVENTION_COUNT, s->conventions);
+    print_flags("accepts", s->accepts);
+    print_flags("always", s->always);
+    print_flags("conventions", s->conventions);
     if (s->eps != 0)
         printf("    %-12s %s\n", "eps", number_text(s->eps).text);
     if (s->cols_multiple)

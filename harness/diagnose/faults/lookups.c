@@ -92,13 +92,13 @@ static Text describe_lookup(int form, double fitted) {
                                       "by an index that wraps round"};
     (void)fitted;
     int lookup = form % LOOKUPS;
-    Text word;
-    SET_TEXT(word.text, "%s looked up ", WHAT[form / LOOKUPS]);
+    Text result;
+    SET_TEXT(result.text, "%s looked up ", WHAT[form / LOOKUPS]);
     if (lookup < BY_THREAD)
-        APPEND(word.text, "%s", HOW[lookup]);
+        APPEND(result.text, "%s", HOW[lookup]);
     else
-        APPEND(word.text, "by thread, as col %% %d", 32 << (lookup - BY_THREAD));
-    return word;
+        APPEND(result.text, "by thread, as col %% %d", 32 << (lookup - BY_THREAD));
+    return result;
 }
 
 const Family GAMMA_INDEX = {CAUSE_GAMMA_INDEX, TARGETS *LOOKUPS, TENSOR(Y) | TENSOR(DX),
@@ -133,9 +133,9 @@ static void gamma_index_in_dx(const Fit *fit, Group *g, Step step) {
 static Text describe_lookup_in_dx(int form, double fitted) {
     static const char *const WHERE[] = {"the variance term", "the mean term", "its two sums",
                                         "the leading term"};
-    Text word = describe_lookup(form % PLAIN_LOOKUPS, fitted);
-    APPEND(word.text, ", in %s alone", WHERE[form / PLAIN_LOOKUPS]);
-    return word;
+    Text result = describe_lookup(form % PLAIN_LOOKUPS, fitted);
+    APPEND(result.text, ", in %s alone", WHERE[form / PLAIN_LOOKUPS]);
+    return result;
 }
 
 const Family GAMMA_INDEX_IN_DX = {CAUSE_GAMMA_INDEX, IN_LEADING_TERM *PLAIN_LOOKUPS,
@@ -228,9 +228,9 @@ static Text describe_source(int form, double fitted) {
                                         "the first of each four groups",
                                         "an earlier group, by an index that wraps round"};
     (void)fitted;
-    Text word;
-    SET_TEXT(word.text, "%s taken from %s", WHAT[form / SOURCES], WHOSE[form % SOURCES]);
-    return word;
+    Text result;
+    SET_TEXT(result.text, "%s taken from %s", WHAT[form / SOURCES], WHOSE[form % SOURCES]);
+    return result;
 }
 
 const Family STATS_INDEX = {CAUSE_STATS_INDEX, STATISTIC_CHOICES *SOURCES,

@@ -77,9 +77,9 @@ static void other_eps(const Fit *fit, Group *g, Step step) {
 
 static Text describe_fitted_eps(int form, double fitted) {
     (void)form;
-    Text word;
-    SET_TEXT(word.text, "a kernel that behaves as if eps were %s", number_text(fitted).text);
-    return word;
+    Text result;
+    SET_TEXT(result.text, "a kernel that behaves as if eps were %s", number_text(fitted).text);
+    return result;
 }
 
 static Text describe_eps(int form, double fitted) {
@@ -90,9 +90,9 @@ static Text describe_eps(int form, double fitted) {
     (void)fitted;
     if (form < EPS_TWICE)
         return describe_fitted_eps(form, COMMON_EPS[form]);
-    Text word;
-    SET_TEXT(word.text, "%s", DERIVED[form - EPS_TWICE]);
-    return word;
+    Text result;
+    SET_TEXT(result.text, "%s", DERIVED[form - EPS_TWICE]);
+    return result;
 }
 
 const Family WRONG_EPS = {CAUSE_WRONG_EPS, EPS_FORMS, COMPUTED_OUTPUTS,

@@ -13,7 +13,7 @@ static void truncated(const Fit *fit, TensorId tensor, double got, double *value
     double floor = fabs(*value) < format->least ? 0 : half / format->roundoff;
     if (fabs(*value) - *budget < floor)
         *budget += half;
-    *value = copysign(MAX(MIN(fabs(*value), format->top - half) - half, floor), *value);
+    *value = copysign(MAX(MIN(fabs(*value), format->highest - half) - half, floor), *value);
 }
 
 const Family TRUNCATING_STORE = {CAUSE_TRUNCATING_STORE,
@@ -85,7 +85,7 @@ static bool allow_narrow_sums(Fit *fit) {
 /* A sum of squares that overflows f16 may leave anything. */
 static void overflowing_sums(const Fit *fit, Group *g, Step step) {
     if (step == AFTER_STATISTICS && computes_statistics(fit) &&
-        g->var * g->n > g->precision.format->top * 0.9)
+        g->var * g->n > g->precision.format->highest * 0.9)
         g->eps = -g->var;
 }
 

@@ -25,27 +25,27 @@ static int64_t added_by(int cut, int64_t n) {
 }
 
 static Text dropped_text(int cut, const char *count, const char *thing, const char *from) {
-    Text word;
+    Text result;
     if (cut < STEPS)
-        SET_TEXT(word.text, "the last %s %% %d %ss", count, 2 << cut, thing);
+        SET_TEXT(result.text, "the last %s %% %d %ss", count, 2 << cut, thing);
     else if (cut == OFF_BY_ONE)
-        SET_TEXT(word.text, "the last %s", thing);
+        SET_TEXT(result.text, "the last %s", thing);
     else if (cut == POWER_OF_TWO)
-        SET_TEXT(word.text, "the %ss past the last power of two", thing);
+        SET_TEXT(result.text, "the %ss past the last power of two", thing);
     else
-        SET_TEXT(word.text, "all but the first %d %ss", (int)PASSES[cut - CUTS], thing);
-    APPEND(word.text, " %s", from);
-    return word;
+        SET_TEXT(result.text, "all but the first %d %ss", (int)PASSES[cut - CUTS], thing);
+    APPEND(result.text, " %s", from);
+    return result;
 }
 
 static Text added_text(int cut, const char *how) {
-    Text word;
+    Text result;
     if (cut < STEPS)
-        SET_TEXT(word.text, "a group rounded up to a multiple of %d, %s", 2 << cut, how);
+        SET_TEXT(result.text, "a group rounded up to a multiple of %d, %s", 2 << cut, how);
     else
-        SET_TEXT(word.text, "a group %s, %s",
+        SET_TEXT(result.text, "a group %s, %s",
                  cut == OFF_BY_ONE ? "one element too long" : "rounded up to a power of two", how);
-    return word;
+    return result;
 }
 
 static bool set_amount(Fit *fit, int64_t amount, int place) {

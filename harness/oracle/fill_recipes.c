@@ -1,5 +1,5 @@
 /* Case ids promise the same data in every release: add fills, but never change one. */
-#include "oracle/fills.h"
+#include "oracle/fill_recipes.h"
 
 #include "base/portable_math.h"
 
@@ -25,7 +25,7 @@ static void varied(const GroupDraws *d, Recipe *x, Recipe *dy) {
 
 /* One-pass variance; counted padding. The top exponent leaves z a few bits in each dtype. */
 static void offset(const GroupDraws *d, Recipe *x, Recipe *dy) {
-    static const double TOP[DTYPE_COUNT] = {30, 13, 8, 5};
+    static const double TOP[X_DTYPE_COUNT] = {30, 13, 8, 5};
     x->shift = copysign(two_to_between(2, TOP[d->dtype], d->u[0]), d->g[0]);
     (void)dy;
 }

@@ -1,4 +1,4 @@
-#include "plan/sweep.h"
+#include "model/sweep.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -150,4 +150,16 @@ Shape sweep_point(const Sweep *sweep, int64_t number) {
         if (sweep->dims[axis].copies >= 0)
             shape.dims[axis] = shape.dims[sweep->dims[axis].copies];
     return shape;
+}
+
+bool parse_shape(const char *text, Shape *shape, Error *error) {
+    Pool pool = {0};
+    Sweep sweep;
+    bool parsed = sweep_parse(text, &sweep, &pool, error);
+    pool_free(&pool);
+    *shape = sweep.least;
+    if (parsed && sweep.points > 1)
+        return FAIL(error, "'%.200s' is a sweep, where one shape is due; write one such as 4,2,2,4",
+                    text);
+    return parsed;
 }

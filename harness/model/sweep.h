@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/parse.h"
+#include "base/pool.h"
+#include "model/shape.h"
 
 typedef struct {
     int64_t first, step, count;
@@ -25,3 +27,6 @@ bool sweep_parse(const char *text, Sweep *sweep, Pool *pool, Error *error);
 
 /* The points are numbered from 0, with the last axis changing fastest. */
 Shape sweep_point(const Sweep *sweep, int64_t number);
+
+/* Reads one shape: 4,2,2,4 or 4x2x2x4 or (4, 2, 2, 4) or [4,2,2,4]. */
+bool parse_shape(const char *text, Shape *shape, Error *error);

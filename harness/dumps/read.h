@@ -1,0 +1,21 @@
+/* A call that was made elsewhere, as a folder of .npy files. */
+#pragma once
+
+#include "model/npy_read.h"
+#include "model/subject.h"
+
+typedef struct {
+    const char *path; /* NULL if there is no such file */
+    NpyArray array;
+} DumpFile;
+
+typedef struct {
+    DumpFile of[TENSOR_COUNT];
+    DumpFile before[TENSOR_COUNT]; /* what an updated tensor held */
+    Text ignored;                  /* .npy files with no known name */
+    Case c;
+    Subject subject;
+    Pool pool;
+} Dump;
+
+bool dump_read(Dump *dump, const char *folder, Error *error);

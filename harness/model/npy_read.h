@@ -1,0 +1,16 @@
+/* Reads NumPy's .npy format. */
+#pragma once
+
+#include "base/file.h"
+#include "model/dtypes.h"
+#include "model/shape.h"
+
+typedef struct {
+    Shape shape; /* a scalar has rank 0 */
+    Dtype dtype;
+    bool raw;   /* 16 bits that the file gives no meaning to, taken as bf16 */
+    void *data; /* dense, row-major, and in this machine's byte order */
+} NpyArray;
+
+/* Reads versions 1 to 3, into memory from `pool`. */
+bool npy_parse(Bytes file, Pool *pool, NpyArray *array, Error *error);
