@@ -31,6 +31,15 @@ void text_append(char *text, size_t size, const char *format, ...) {
     va_end(arguments);
 }
 
+Text short_text(const char *format, ...) {
+    Text result = {""};
+    va_list arguments;
+    va_start(arguments, format);
+    append_arguments(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
 LongText long_text(const char *format, ...) {
     LongText result = {""};
     va_list arguments;

@@ -28,6 +28,7 @@ typedef struct {
     char text[192];
 } Text;
 
+Text short_text(const char *format, ...) PRINTF_LIKE(1);
 Text count_text(int64_t count); /* 1,024 */
 Text number_text(double value); /* the fewest digits that read back exactly */
 Text bytes_text(double bytes);  /* 1.5 GB */

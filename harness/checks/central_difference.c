@@ -11,74 +11,106 @@ static const char *const ALONG[DIRECTIONS] = {[SIGNS_OF_W] =
                                               [DEVIATION] = "x - mean",    /* the variance term */
                                               [RANDOM_SIGNS] = "random signs"};
 
-bool probe_open(Probe *probe, Oracle *o, Dtype dtype, Pool *pool) {
-    *probe = (Probe){.base = &o->group, .format = &DTYPES[dtype]};
+/* A step, as a share of the group's spread. Past the longest the truncation bound is of no use,
+ * and below the least, a step is lost in the rounding of x. */
+static const double LEAST_TAU = 0x1p-20, MOST_TAU = 0.25, LONGEST_USEFUL_TAU = 0.5;
+
+/* At least the first group, the last and a random one are probed; more while they are cheap. */
+enum { FEWEST_GROUPS = 3, MOST_GROUPS = 16, CHEAP_ELEMENTS = 2048 };
+
+bool probe_open(Probe *probe, Pipeline *base, Dtype dtype, Pool *pool) {
+    *probe = (Probe){.base = base, .format = &DTYPES[dtype]};
     double **arrays[] = {&probe->dx,    &probe->e_dx, &probe->p,    &probe->plus,
                          &probe->minus, &probe->w,    &probe->terms};
-    for (int i = 0; i < COUNT_OF(arrays); i++)
-        *arrays[i] = pool_take(pool, o->group.size, sizeof(double));
+    pool_arrays(pool, base->computation->data->view.group_size, arrays, COUNT_OF(arrays));
     return !pool->exhausted;
 }
 
-static bool by_columns(const CaseData *p, int64_t most_columns) {
-    return p->settings.fd_full || p->view.group_size <= most_columns;
+static bool by_columns(const CaseData *data, int64_t most_columns) {
+    return data->settings.fd_full || data->view.group_size <= most_columns;
 }
 
-int64_t probe_directions(const CaseData *p, int64_t most_columns) {
-    return by_columns(p, most_columns) ? p->view.group_size : DIRECTIONS;
+int64_t probe_directions(const CaseData *data, int64_t most_columns) {
+    return by_columns(data, most_columns) ? data->view.group_size : DIRECTIONS;
 }
 
-int64_t probe_groups(const CaseData *p) {
-    /* At least the first, the last and a random one; more while they are cheap. */
-    int64_t wanted = MIN(MAX(2048 / MAX(p->view.group_size, 1), 3), 16);
-    return p->settings.fd_full ? p->view.groups : MIN(wanted, p->view.groups);
+int64_t probe_groups(const CaseData *data) {
+
+    int64_t wanted =
+        MIN(MAX(CHEAP_ELEMENTS / MAX(data->view.group_size, 1), FEWEST_GROUPS), MOST_GROUPS);
+    return data->settings.fd_full ? data->view.groups : MIN(wanted, data->view.groups);
 }
 
-int64_t probe_group(const CaseData *p, int64_t number) {
-    int64_t count = probe_groups(p);
-    if (count == p->view.groups || number == 0)
+int64_t probe_group(const CaseData *data, int64_t number) {
+    int64_t count = probe_groups(data);
+    if (count == data->view.groups || number == 0)
         return number;
     if (number == count - 1)
-        return p->view.groups - 1;
-    int64_t band = (p->view.groups - 2) / (count - 2); /* one from each, so that none comes twice */
+        return data->view.groups - 1;
+    int64_t band =
+        (data->view.groups - 2) / (count - 2); /* one from each, so that none comes twice */
     return 1 + (number - 1) * band +
-           (int64_t)(hash_mix(p->c.seed, (uint64_t)number) % (uint64_t)band);
+           (int64_t)(hash_mix(data->c.seed, (uint64_t)number) % (uint64_t)band);
 }
 
-void probe_enter(Probe *probe, const Oracle *o, const Values *dx, const double *e_y) {
-    const Group *g = probe->base;
+/* Leaves the subject's dx without what dsum and += added to it. */
+static void load_dx(Probe *probe, const Values *dx) {
+    const Pipeline *base = probe->base;
+    const Group *g = &base->group;
     values_load(dx, g->slice, probe->dx);
+    for (int64_t i = 0; i < g->size; i++)
+        probe->e_dx[i] = base->dx.error[i] + half_ulp(probe->dx[i], &DTYPES[dx->dtype]);
+    FOR_EACH_TENSOR (tensor, TENSOR(DSUM) | TENSOR(DX)) {
+        const Values *added = &base->computation->inputs.of[tensor];
+        if (!added->data)
+            continue;
+        values_load(added, g->slice, probe->terms);
+        for (int64_t i = 0; i < g->size; i++)
+            probe->dx[i] -= probe->terms[i];
+    }
+}
+
+void probe_enter(Probe *probe, int64_t index, const Values *dx, const double *e_y) {
+    Pipeline *base = probe->base;
+    const Group *g = &base->group;
+    const Norm *norm = base->norm;
+    pipeline_load(base, index, &base->computation->inputs.of[X]);
+    pipeline_backward(base, true);
+    apply_tolerance(&g->data->settings.of[DX], base->dx.value, base->dx.error, g->size);
+    load_dx(probe, dx);
+    if (!e_y)
+        e_y = base->y.error;
     double noise = 0;
     double signal = 0;
-
     for (int64_t i = 0; i < g->size; i++) {
-        probe->e_dx[i] = g->e_dx[i] + half_ulp(probe->dx[i], &DTYPES[dx->dtype]);
-        probe->dx[i] -= o->spare[i];
-        noise += fabs(g->dy[i]) * (e_y[i] + half_ulp(g->y[i], probe->format));
-        signal += fabs(g->dy[i] * g->gamma[i]) * (1 + fabs(g->xhat[i]));
-        probe->w[i] = g->dy[i] * g->gamma[i];
+        probe->w[i] = base->dy[i] * norm->gamma[i];
+        noise += fabs(base->dy[i]) * (e_y[i] + half_ulp(base->y.value[i], probe->format));
+        signal += fabs(probe->w[i]) * (1 + fabs(norm->xhat[i]));
     }
     probe->sum_w = group_total(g, probe->w, NULL);
-    probe->sum_w_xhat = group_total(g, probe->w, g->xhat);
-    probe->has_nan = group_sum(g, g->e_dx).size < INFINITY && isnan(group_sum(g, probe->dx).size);
+    probe->sum_w_xhat = group_total(g, probe->w, norm->xhat);
+    probe->has_nan =
+        group_sum(g, base->dx.error).size < INFINITY && isnan(group_sum(g, probe->dx).size);
     /* Rounding falls with the step and truncation grows with its square; this balances them. */
     double tau = signal > 0 ? cbrt(noise / signal) : 0;
-    probe->best_tau = tau <= 0.25 ? MAX(tau, 0x1p-20) : 0.25;
+    probe->best_tau = tau <= MOST_TAU ? MAX(tau, LEAST_TAU) : MOST_TAU;
 }
 
 static void choose_direction(Probe *probe, int64_t direction, bool column) {
-    const Group *g = probe->base;
+    const Group *g = &probe->base->group;
     double *p = probe->p;
     probe->along = column ? NULL : ALONG[direction];
-    probe->element = column ? direction : direction == LAST ? g->size - 1 : 0;
+    probe->element = column ? direction : 0;
+    if (!column && direction == LAST)
+        probe->element = g->size - 1;
     if (!probe->along) {
         p[probe->element] = 1;
     } else if (direction == SIGNS_OF_W) {
-        double level = g->centered ? probe->sum_w / g->n : 0;
+        double level = probe->base->norm->centered ? probe->sum_w / g->n : 0;
         for (int64_t i = 0; i < g->size; i++)
-            p[i] = copysign(1, g->dy[i] * g->gamma[i] - level);
+            p[i] = copysign(1, probe->w[i] - level);
     } else if (direction == RANDOM_SIGNS) {
-        Random random = random_start(g->problem->c.seed, (uint64_t)g->index);
+        Random random = random_start(g->data->c.seed, (uint64_t)g->index);
         uint32_t signs = 0;
         for (int64_t i = 0; i < g->size; i++, signs >>= 1) {
             if (i % 32 == 0)
@@ -87,39 +119,41 @@ static void choose_direction(Probe *probe, int64_t direction, bool column) {
         }
     } else {
         for (int64_t i = 0; i < g->size; i++)
-            p[i] = direction == ONES ? 1 : g->xhat[i];
+            p[i] = direction == ONES ? 1 : probe->base->norm->xhat[i];
     }
 }
 
 /* The elements that a probe moves: one, or all. */
 static Slice moved(const Probe *probe) {
-    return probe->along ? slice_run(0, probe->base->size) : slice_run(probe->element, 1);
+    return probe->along ? slice_run(0, probe->base->group.size) : slice_run(probe->element, 1);
 }
 
 /* The sum of a * b over those; with no `b`, of `a` alone. */
 static Sum moved_sum(const Probe *probe, const double *a, const double *b) {
-    const Group *g = probe->base;
+    const Group *g = &probe->base->group;
     Slice part = moved(probe);
-    for (int64_t i = part.first; b && i < part.first + part.length; i++)
-        probe->terms[i] = a[i] * b[i];
-    return group_sum_part(g, b ? probe->terms : a, part.first, part.length);
+    Terms terms = {b ? PRODUCTS : VALUES, a, .b = b};
+    return group_sum_of(g, &terms, part.first, part.length, ALL_THREE);
 }
 
-VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns, const double *x) {
-    const Group *g = probe->base;
+VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns) {
+    const double *x = probe->base->x;
+    const Group *g = &probe->base->group;
     const DtypeInfo format = *probe->format;
     double *restrict p = probe->p;
     double *restrict plus = probe->plus;
     double *restrict minus = probe->minus;
     Slice stale = direction == 0 ? slice_run(0, g->size) : moved(probe);
-    choose_direction(probe, direction, by_columns(g->problem, most_columns));
-    for (int64_t i = stale.first; !probe->along && i < stale.first + stale.length; i++)
-        plus[i] = minus[i] = x[i];
+    choose_direction(probe, direction, by_columns(g->data, most_columns));
+    if (!probe->along)
+        for (int64_t i = stale.first; i < stale.first + stale.length; i++)
+            plus[i] = minus[i] = x[i];
     Slice part = moved(probe);
-    double length = sqrt(moved_sum(probe, p, NULL).squares / g->n);
+    double length = sqrt(moved_sum(probe, p, NULL).squares / g->divisor);
     if (!(length > 0))
         return false;
-    double scale = probe->fixed_step > 0 ? probe->fixed_step : probe->best_tau / g->rstd / length;
+    double scale = probe->fixed_step > 0 ? probe->fixed_step
+                                         : probe->best_tau / probe->base->norm->rstd / length;
     for (int64_t i = part.first; i < part.first + part.length; i++) {
         /* Rounding the outer point first leaves the inner one exact, and x midway between. */
         double outer = round_to(x[i] + copysign(scale * p[i], x[i]), &format);
@@ -128,12 +162,12 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
         minus[i] = round_to(x[i] - step, &format);
         p[i] = (plus[i] - minus[i]) / 2;
     }
-    probe->tau = sqrt(moved_sum(probe, p, NULL).squares / g->n) * g->rstd;
-    return probe->tau > 0 && probe->tau < 0.5;
+    probe->tau = sqrt(moved_sum(probe, p, NULL).squares / g->divisor) * probe->base->norm->rstd;
+    return probe->tau > 0 && probe->tau < LONGEST_USEFUL_TAU;
 }
 
 void probe_store(const Probe *probe, const Values *to, const double *from) {
-    Slice group = probe->base->slice;
+    Slice group = probe->base->group.slice;
     if (probe->along)
         values_store(to, group, from);
     else
@@ -142,12 +176,12 @@ void probe_store(const Probe *probe, const Values *to, const double *from) {
 
 /* Along any line rstd is a Legendre series, whose coefficients are at most 1. */
 static double truncation(const Probe *probe) {
-    const Group *g = probe->base;
-    if (g->frozen)
+    const Group *g = &probe->base->group;
+    if (probe->base->norm->frozen)
         return 0;
-    double level = g->centered ? moved_sum(probe, probe->p, NULL).total / g->n : 0;
-    double along_p =
-        fabs(moved_sum(probe, probe->w, probe->p).total - level * probe->sum_w) * g->rstd;
+    double level = probe->base->norm->centered ? moved_sum(probe, probe->p, NULL).total / g->n : 0;
+    double along_p = fabs(moved_sum(probe, probe->w, probe->p).total - level * probe->sum_w) *
+                     probe->base->norm->rstd;
     double tau = probe->tau;
     return (tau * fabs(probe->sum_w_xhat) + along_p) * tau * tau / (1 - tau * tau);
 }
@@ -158,7 +192,9 @@ static bool tally(Comparison *comparison, double got, double zero, double want, 
     if (!(bound < INFINITY))
         return false; /* an unbounded budget, or a gradient that overflows its dtype */
     double error = fabs(got - want);
-    double score = error <= 0 ? 0 : error / bound >= 0 ? error / bound : INFINITY;
+    double score = error <= 0 ? 0 : error / bound;
+    if (isnan(score))
+        score = INFINITY;
     comparison->count++;
     comparison->wrong += score > 1;
     comparison->nonzero |= want != zero;
@@ -173,23 +209,25 @@ static bool tally(Comparison *comparison, double got, double zero, double want, 
     return true;
 }
 
-VECTORIZED static void change_terms(const Group *g, Point plus, Point minus, double *terms) {
-    for (int64_t i = 0; i < g->size; i++)
-        terms[i] = change_term(g->dy[i], plus.y[i], minus.y[i]);
+VECTORIZED static void change_terms(int64_t size, const double *dy, Bounded plus, Bounded minus,
+                                    double *terms) {
+    for (int64_t i = 0; i < size; i++)
+        terms[i] = change_term(dy[i], plus.value[i], minus.value[i]);
 }
 
-VECTORIZED static void rounding_terms(const Group *g, Point plus, Point minus, double *terms) {
-    for (int64_t i = 0; i < g->size; i++)
-        terms[i] = rounding_term(g->dy[i], plus.e_y[i], minus.e_y[i]);
+VECTORIZED static void rounding_terms(int64_t size, const double *dy, Bounded plus, Bounded minus,
+                                      double *terms) {
+    for (int64_t i = 0; i < size; i++)
+        terms[i] = rounding_term(dy[i], plus.error[i], minus.error[i]);
 }
 
-void probe_judge(const Probe *probe, Point plus, Point minus, Differences *differences) {
-    const Group *g = probe->base;
-    change_terms(g, plus, minus, probe->terms);
+void probe_judge(const Probe *probe, Bounded plus, Bounded minus, Differences *differences) {
+    const Group *g = &probe->base->group;
+    change_terms(g->size, probe->base->dy, plus, minus, probe->terms);
     double want = group_total(g, probe->terms, NULL);
     Sum got = moved_sum(probe, probe->dx, probe->p);
     double length = moved_sum(probe, probe->p, NULL).size;
-    rounding_terms(g, plus, minus, probe->terms);
+    rounding_terms(g->size, probe->base->dy, plus, minus, probe->terms);
     double bound = group_total(g, probe->terms, NULL);
     bound += truncation(probe) + moved_sum(probe, probe->e_dx, probe->p).size;
     if (probe->rule.set && bound < INFINITY)
@@ -198,44 +236,46 @@ void probe_judge(const Probe *probe, Point plus, Point minus, Differences *diffe
     if (isnan(got.total) && probe->has_nan)
         bound = 0; /* NaN never passes */
     /* Per unit of step, a single column reads as that element of the gradient. */
-    if (tally(&differences->of[DX], got.total / length, 0, want / length, bound / length,
+    if (tally(&differences->gradients.of[DX], got.total / length, 0, want / length, bound / length,
               slice_index(g->slice, probe->element)))
         differences->along = probe->along;
 }
 
-bool parameter_probe_open(ParameterProbe *probe, const CaseData *p, Pool *pool) {
-    return parameter_totals_open(&probe->estimate, p, pool) &&
-           parameter_totals_open(&probe->rounding, p, pool);
+ParameterProbe parameter_probe_open(const CaseData *data, Pool *pool) {
+    return (ParameterProbe){parameter_sums_open(data, ONLY_TOTAL, pool),
+                            parameter_sums_open(data, ONLY_TOTAL, pool)};
 }
 
-void parameter_probe_add(const ParameterProbe *probe, const Group *g, Point plus, Point minus) {
-    change_terms(g, plus, minus, g->terms);
-    parameter_sums_add(&probe->estimate, g, g->terms);
-    rounding_terms(g, plus, minus, g->terms);
-    parameter_sums_add(&probe->rounding, g, g->terms);
+void parameter_probe_add(const ParameterProbe *probe, const Group *group, const double *dy,
+                         Bounded plus, Bounded minus, double *terms) {
+    change_terms(group->size, dy, plus, minus, terms);
+    parameter_sums_add(&probe->estimate, group, terms);
+    rounding_terms(group->size, dy, plus, minus, terms);
+    parameter_sums_add(&probe->rounding, group, terms);
 }
 
-void parameter_probe_judge(const ParameterProbe *probe, const Oracle *o, TensorId tensor,
-                           const Values *got, const double *steps, Rule rule,
-                           Differences *differences) {
-    const Values *before = &o->problem->inputs.of[tensor];
+void parameter_probe_judge(const ParameterProbe *probe, const Gradients *gradients, TensorId tensor,
+                           const double *steps, Rule rule, Differences *differences) {
+    const Values *got = &gradients->got->of[tensor];
+    const Values *before = &gradients->data->inputs.of[tensor];
+    const double *budget = gradients->budgets->of[tensor].data;
     for (int64_t param = 0; param < got->count; param++) {
         double step = steps ? steps[param] : 1;
         double addend = before->data ? values_at(before, param) : 0;
         double value = values_at(got, param);
         double want = probe->estimate.total[param] / step;
-        double bound = probe->rounding.total[param] / step + o->budget[tensor][param] +
+        double bound = probe->rounding.total[param] / step + budget[param] +
                        half_ulp(value, &DTYPES[got->dtype]);
         if (rule.set && bound < INFINITY)
             bound = rule.atol + rule.rtol * fabs(want);
-        tally(&differences->of[tensor], value, addend, want + addend, bound, param);
+        tally(&differences->gradients.of[tensor], value, addend, want + addend, bound, param);
     }
 }
 
 Outcome differences_outcome(const Differences *differences) {
     Outcome outcome = OUTCOME_NOT_RUN;
     FOR_EACH_TENSOR (tensor, GRADIENTS) {
-        const Comparison *comparison = &differences->of[tensor];
+        const Comparison *comparison = &differences->gradients.of[tensor];
         if (comparison->count || comparison->unbounded)
             outcome = MAX(outcome, comparison_outcome(comparison));
     }

@@ -7,17 +7,11 @@
 
 /* How the subject's gradients fared over many probes. */
 typedef struct {
-    Comparison
-        of[TENSOR_COUNT]; /* dx, dgamma and dbeta; `index` is an element of the worst probe */
-    const char *along;    /* the direction of dx's worst probe; NULL for a single element */
+    Comparisons gradients; /* each `index` is an element of the worst probe */
+    const char *along;     /* the direction of dx's worst probe; NULL for a single element */
 } Differences;
 
 Outcome differences_outcome(const Differences *differences);
-
-/* One side of a difference: a forward's y, and how far rounding may have moved it. */
-typedef struct {
-    const double *y, *e_y;
-} Point;
 
 /* One element's share of a central difference of the sum of dy * y, and of its rounding. */
 static inline double change_term(double dy, double plus, double minus) {
@@ -29,7 +23,7 @@ static inline double rounding_term(double dy, double e_plus, double e_minus) {
 }
 
 typedef struct {
-    const Group *base;       /* as oracle_gradient leaves it */
+    Pipeline *base;          /* at the group, with its forward and its backward done */
     const DtypeInfo *format; /* of the forward that is differenced */
     double fixed_step;       /* or 0 */
     Rule rule;
@@ -42,35 +36,44 @@ typedef struct {
     int64_t element;
 } Probe;
 
-bool probe_open(Probe *probe, Oracle *o, Dtype dtype, Pool *pool);
+bool probe_open(Probe *probe, Pipeline *base, Dtype dtype, Pool *pool);
 
 /* The number of directions that dx is probed along, and of groups that it is probed in. */
-int64_t probe_directions(const CaseData *p, int64_t most_columns);
-int64_t probe_groups(const CaseData *p);
-int64_t probe_group(const CaseData *p, int64_t number);
+int64_t probe_directions(const CaseData *data, int64_t most_columns);
+int64_t probe_groups(const CaseData *data);
+int64_t probe_group(const CaseData *data, int64_t number);
 
-/* Takes up the group that oracle_gradient left. `e_y` is that of the forward to be differenced. */
-void probe_enter(Probe *probe, const Oracle *o, const Values *dx, const double *e_y);
+/* Moves to a group. `e_y` is that of the forward to be differenced, or NULL for the base's own. */
+void probe_enter(Probe *probe, int64_t index, const Values *dx, const double *e_y);
 
-/* Steps `x` both ways, into plus and minus. Directions are taken in order, from 0. False if no
+/* Steps x both ways, into plus and minus. Directions are taken in order, from 0. False if no
  * useful step exists in this format. */
-bool probe_step(Probe *probe, int64_t direction, int64_t most_columns, const double *x);
+bool probe_step(Probe *probe, int64_t direction, int64_t most_columns);
 
 /* Stores those elements of a group's array that the step moves, into the whole tensor. */
 void probe_store(const Probe *probe, const Values *to, const double *from);
 
-/* It shares only `p` with probe_step, so a copy with its own can be judged during the next step. */
-void probe_judge(const Probe *probe, Point plus, Point minus, Differences *differences);
+/* Each side is a forward's y, with how far rounding may have moved it.
+ * It shares only `p` with probe_step, so a copy with its own can be judged during the next step. */
+void probe_judge(const Probe *probe, Bounded plus, Bounded minus, Differences *differences);
 
 /* y is linear in gamma and beta, so one step of all their entries gives the whole gradient. */
 typedef struct {
     ParameterSums estimate, rounding;
 } ParameterProbe;
 
-bool parameter_probe_open(ParameterProbe *probe, const CaseData *p, Pool *pool);
-void parameter_probe_add(const ParameterProbe *probe, const Group *g, Point plus, Point minus);
+ParameterProbe parameter_probe_open(const CaseData *data, Pool *pool);
+
+/* `terms` is scratch. */
+void parameter_probe_add(const ParameterProbe *probe, const Group *group, const double *dy,
+                         Bounded plus, Bounded minus, double *terms);
+
+/* A subject's gradients, and the budgets that the reference gave those of gamma and beta. */
+typedef struct {
+    const CaseData *data;
+    const Tensors *got, *budgets;
+} Gradients;
 
 /* `steps` holds each entry's step, or is NULL for steps of 1. */
-void parameter_probe_judge(const ParameterProbe *probe, const Oracle *o, TensorId tensor,
-                           const Values *got, const double *steps, Rule rule,
-                           Differences *differences);
+void parameter_probe_judge(const ParameterProbe *probe, const Gradients *gradients, TensorId tensor,
+                           const double *steps, Rule rule, Differences *differences);

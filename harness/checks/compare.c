@@ -87,27 +87,30 @@ static void compare_chunk(Comparison *comparison, const Expected *expected, int6
 void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact) {
     Slice all = expected->slice;
     double loaded[CHUNK];
-    for (int64_t piece = 0, at = 0; piece < all.pieces && all.length;) {
-        Slice part = {all.first + piece * all.step + at, MIN(CHUNK, all.length - at), 1, all.step};
-        if (all.length <= CHUNK)
-            part.pieces = MIN(CHUNK / all.length, all.pieces - piece);
-        values_load(got, part, loaded);
-        values_prefetch(got, part.first + 2 * (int64_t)CHUNK, part.length);
-        compare_chunk(comparison, expected, piece * all.length + at, loaded,
-                      part.length * part.pieces, &DTYPES[got->dtype], exact);
-        at = at + part.length < all.length ? at + part.length : 0;
-        piece += at ? 0 : part.pieces;
-    }
+    /* Short runs are taken several at once, and long ones in stretches. */
+    int64_t together = all.length && all.length <= CHUNK ? CHUNK / all.length : 1;
+    for (int64_t piece = 0; piece < all.pieces; piece += together)
+        for (int64_t at = 0; at < all.length; at += CHUNK) {
+            Slice part = {all.first + piece * all.step + at, MIN(CHUNK, all.length - at),
+                          MIN(together, all.pieces - piece), all.step};
+            values_load(got, part, loaded);
+            values_prefetch(got, part.first + 2 * (int64_t)CHUNK, part.length);
+            compare_chunk(comparison, expected, piece * all.length + at, loaded,
+                          part.length * part.pieces, &DTYPES[got->dtype], exact);
+        }
 }
 
 typedef struct {
     const Tensors *got;
     const Settings *settings;
+    Kept *kept;
     Comparisons comparisons;
 } Judging;
 
 static bool visit(void *context, const Expected *expected) {
     Judging *judging = context;
+    if (judging->kept)
+        keep_expected(judging->kept, expected);
     compare(&judging->comparisons.of[expected->tensor], &judging->got->of[expected->tensor],
             expected, judging->settings->of[expected->tensor].rule.set);
     return true;
@@ -125,17 +128,52 @@ void comparison_merge(Comparison *all, const Comparison *later) {
     all->rejects_zeros = earlier.rejects_zeros || later->rejects_zeros;
 }
 
-bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons) {
+Kept kept_for_later(CaseData *data, Direction direction) {
+    Kept kept = {0};
+    if (direction == FORWARD) {
+        FOR_EACH_TENSOR (tensor, FORWARD_OUTPUTS)
+            kept.value.of[tensor] = data->inputs.of[tensor];
+        return kept;
+    }
+    int64_t count = data->view.parameters;
+    FOR_EACH_TENSOR (tensor, data->tensors & PARAMETER_GRADIENTS)
+        kept.budget.of[tensor] =
+            (Values){pool_take(&data->pool, count, sizeof(double)), F64, count};
+    return kept;
+}
+
+bool save_forward(CaseData *data) {
+    Computation computation = computation_of(data);
+    Kept kept = kept_for_later(data, FORWARD);
+    if (data->view.elements)
+        return oracle_walk(&computation, FORWARD, keep_expected, &kept) == WALK_DONE;
+    FOR_EACH_TENSOR (tensor, SAVED_STATISTICS) /* those of an empty batch are 0 / 0 */
+        for (int64_t i = 0; i < data->inputs.of[tensor].count; i++)
+            values_store(&data->inputs.of[tensor], slice_run(i, 1), &(double){NAN});
+    return true;
+}
+
+bool judge(const CaseData *data, Direction direction, const Tensors *got, Kept *kept,
+           Comparisons *comparisons) {
+    Computation computation = computation_of(data);
     Judging judgings[MOST_PARTS];
-    int parts = part_count(o->problem);
+    int parts = part_count(data);
     for (int part = 0; part < parts; part++)
-        judgings[part] = (Judging){got, .settings = &o->problem->settings};
-    bool whole = oracle_walk_parts(o, direction, visit, judgings, sizeof *judgings);
+        judgings[part] = (Judging){got, &data->settings, .kept = kept};
+    WalkEnd ending = oracle_walk_parts(&computation, direction, visit, judgings, sizeof *judgings);
     *comparisons = judgings->comparisons;
     for (int part = 1; part < parts; part++)
-        FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
+        FOR_EACH_TENSOR (tensor, ALL_OUTPUTS)
             comparison_merge(&comparisons->of[tensor], &judgings[part].comparisons.of[tensor]);
-    return whole;
+    return ending == WALK_DONE;
+}
+
+TensorSet wrong_tensors(const Comparisons *comparisons) {
+    TensorSet wrong = 0;
+    FOR_EACH_TENSOR (tensor, ALL_OUTPUTS)
+        if (comparisons->of[tensor].wrong)
+            wrong |= TENSOR(tensor);
+    return wrong;
 }
 
 Outcome comparison_outcome(const Comparison *comparison) {

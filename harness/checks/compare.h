@@ -1,5 +1,4 @@
-/* The pass rule: an element passes if some number within its budget of the reference rounds to it.
- */
+/* The pass rule: an element passes if a number within its budget of the reference rounds to it. */
 #pragma once
 
 #include "oracle/walk.h"
@@ -31,7 +30,19 @@ void compare(Comparison *comparison, const Values *got, const Expected *expected
 /* Adds a comparison of the elements that come after. */
 void comparison_merge(Comparison *all, const Comparison *later);
 
-/* Compares every output of one direction with the reference. */
-bool judge(Oracle *o, Direction direction, const Tensors *got, Comparisons *comparisons);
+/* What a direction's reference leaves for the checks that follow. The forward's outputs go among
+ * the inputs, for the backward; the budgets of dgamma and dbeta are for the differences. */
+Kept kept_for_later(CaseData *data, Direction direction);
+
+/* Leaves the forward's outputs among the inputs, where no forward is judged. */
+bool save_forward(CaseData *data);
+
+/* Compares every output of one direction with the reference. `kept` may be NULL. False if memory
+ * runs out. */
+bool judge(const CaseData *data, Direction direction, const Tensors *got, Kept *kept,
+           Comparisons *comparisons);
+
+/* The outputs that have an element outside its budget. */
+TensorSet wrong_tensors(const Comparisons *comparisons);
 
 Outcome comparison_outcome(const Comparison *comparison);

@@ -29,9 +29,7 @@ static Failure failure_at(Check check, TensorId tensor, const Comparison *worst)
 }
 
 bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure) {
-    TensorSet wrong = 0;
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
-        wrong |= comparisons->of[tensor].wrong ? TENSOR(tensor) : 0;
+    TensorSet wrong = wrong_tensors(comparisons);
     TensorId first = first_computed(wrong);
     if (!wrong)
         return false;
@@ -47,10 +45,8 @@ bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure
 }
 
 static Failure describe_differences(const Case *c, Check check, const Differences *differences) {
-    TensorId tensor = differences->of[DX].wrong       ? DX
-                      : differences->of[DGAMMA].wrong ? DGAMMA
-                                                      : DBETA;
-    const Comparison *worst = &differences->of[tensor];
+    TensorId tensor = first_computed(wrong_tensors(&differences->gradients));
+    const Comparison *worst = &differences->gradients.of[tensor];
     Failure failure = failure_at(check, tensor, worst);
     SET_TEXT(failure.message, "%s: %s of %s differences of %s forward disagree; worst%s ",
              TENSOR_NAMES[tensor], count_text(worst->wrong).text, count_text(worst->count).text,
@@ -90,10 +86,11 @@ void note_reference(const Case *c, const Comparisons *comparisons, CaseResult *r
             any_failed(pass->outcomes))
             continue;
         pass_note(pass, CHECK_REFERENCE, OUTCOME_INCONCLUSIVE);
-        SET_TEXT(pass->skipped, "inconclusive: %s",
-                 !comparison->unbounded ? "all zeros would be within the budget too"
-                 : c->fill == FILL_GIVEN
-                     ? "an input is not finite, or rounding could swallow the whole variance"
-                     : "rounding could swallow the whole variance");
+        const char *why = "all zeros would be within the budget too";
+        if (comparison->unbounded && c->fill == FILL_GIVEN)
+            why = "an input is not finite, or rounding could swallow the whole variance";
+        else if (comparison->unbounded)
+            why = "rounding could swallow the whole variance";
+        SET_TEXT(pass->skipped, "inconclusive: %s", why);
     }
 }

@@ -1,11 +1,13 @@
-#include "checks/gradients.h"
-#include "oracle/stages/normalize.h"
+#include "checks/gradients_vs_subject.h"
 
 /* Each direction costs two calls of the subject, so columns are taken only while they are fewer. */
 enum { MOST_COLUMNS = 6 };
 
 /* The calls may run this many directions ahead of their judging, which evens out the two. */
 enum { MOST_AHEAD = 4 };
+
+/* A second thread pays from this much work on, and so many pairs are cheap up to this size. */
+enum { LEAST_WORK_FOR_THREAD = 1 << 16, MOST_ELEMENTS_FAR_AHEAD = 1 << 16 };
 
 /* The plus side and the minus side of a difference. */
 typedef struct {
@@ -14,12 +16,12 @@ typedef struct {
 } Pair;
 
 typedef struct {
-    Oracle *oracle;
+    const Gradients *gradients;
+    const CaseData *data;
     OwnForward forward;
     Differences *differences;
-    Group sides[2];
     Pool pool;
-} Study;
+} Checking;
 
 static Values copy_of(const Values *values, Pool *pool) {
     Values copy = *values;
@@ -29,15 +31,15 @@ static Values copy_of(const Values *values, Pool *pool) {
     return copy;
 }
 
-/* Gives both sides the problem's inputs, with their own copy of the one to be moved. */
-static bool pair_open(Pair *pair, Study *study, TensorId moved) {
-    const Tensors *inputs = &study->oracle->problem->inputs;
+/* Gives both sides the case's inputs, with their own copy of the one to be moved. */
+static bool pair_open(Pair *pair, Checking *checking, TensorId moved) {
+    const Tensors *inputs = &checking->data->inputs;
     for (int side = 0; side < 2; side++) {
         pair->inputs[side] = *inputs;
-        pair->inputs[side].of[moved] = copy_of(&inputs->of[moved], &study->pool);
-        pair->y[side] = copy_of(&inputs->of[Y], &study->pool);
+        pair->inputs[side].of[moved] = copy_of(&inputs->of[moved], &checking->pool);
+        pair->y[side] = copy_of(&inputs->of[Y], &checking->pool);
     }
-    return !study->pool.exhausted;
+    return !checking->pool.exhausted;
 }
 
 static bool pair_run(const Pair *pair, OwnForward forward) {
@@ -45,44 +47,30 @@ static bool pair_run(const Pair *pair, OwnForward forward) {
            forward.run(forward.context, &pair->inputs[1], &pair->y[1]);
 }
 
-VECTORIZED static void allow_store(const Group *g) {
-    const DtypeInfo format = *g->precision.format;
-    for (int64_t i = 0; i < g->size; i++)
-        g->e_y[i] += half_ulp(fabs(g->y[i]) + g->e_y[i], &format);
+VECTORIZED static void allow_store(Bounded y, int64_t size, Dtype dtype) {
+    const DtypeInfo format = DTYPES[dtype];
+    for (int64_t i = 0; i < size; i++)
+        y.error[i] += half_ulp(fabs(y.value[i]) + y.error[i], &format);
 }
 
 /* The subject's y for one group, with the error that a correct forward may have there. */
-static Point pair_point(const Pair *pair, Study *study, int side, int64_t index) {
-    Group *g = &study->sides[side];
-    group_load_forward(g, &pair->inputs[side], index);
-    reference_forward(g);
-    budget_forward(g);
-    apply_tolerance(&g->problem->settings.of[Y], g->y, g->e_y, g->size);
-    allow_store(g);
-    values_load(&pair->y[side], g->slice, g->y);
-    return (Point){g->y, g->e_y};
+static Bounded subject_y(const Pair *pair, Pipeline sides[2], int side, int64_t index) {
+    Pipeline *pipeline = &sides[side];
+    const Group *group = &pipeline->group;
+    pipeline_load(pipeline, index, &pair->inputs[side].of[X]);
+    pipeline_forward(pipeline, false);
+    Bounded y = pipeline->y;
+    apply_tolerance(&group->data->settings.of[Y], y.value, y.error, group->size);
+    allow_store(y, group->size, pair->y[side].dtype);
+    values_load(&pair->y[side], group->slice, y.value);
+    return y;
 }
 
-/* A group that is probed. Its oracle keeps its gradient from one direction to the next. */
+/* A group that is probed. Its pipeline keeps its gradient from one direction to the next. */
 typedef struct {
-    Oracle oracle;
+    Pipeline base;
     Probe probe;
-    double *x; /* without the residual, which stays as it is */
 } Probed;
-
-static bool probed_open(Probed *probed, Study *study, const Values *dx, int64_t index) {
-    Oracle *o = &probed->oracle;
-    *o = *study->oracle;
-    const CaseData *p = o->problem;
-    probed->x = pool_take(&study->pool, p->view.group_size, sizeof(double));
-    if (!group_open(&o->group, p, &study->pool) ||
-        !probe_open(&probed->probe, o, p->c.dtype, &study->pool))
-        return false;
-    oracle_gradient(o, index);
-    probe_enter(&probed->probe, o, dx, o->group.e_y);
-    values_load(&p->inputs.of[X], o->group.slice, probed->x);
-    return true;
-}
 
 /* A group's probe as it stood for one direction. */
 typedef struct {
@@ -93,123 +81,148 @@ typedef struct {
 /* Groups are independent, so one pair of calls serves all of them. Directions take turns on the
  * first `depth` pairs, each with a step for every group. */
 typedef struct {
-    Study *study;
+    Checking *checking;
+    Computation computation;
+    Pipeline sides[2];
     Probed *groups;
     int64_t count;
     int depth;
     Pair pairs[MOST_AHEAD];
     Stepped *steps[MOST_AHEAD];
-} Walk;
+} DxProbes;
 
 static bool call_direction(void *context, int64_t direction) {
-    const Walk *walk = context;
-    const Pair *pair = &walk->pairs[direction % walk->depth];
-    Stepped *step = walk->steps[direction % walk->depth];
-    for (Probed *g = walk->groups; g < walk->groups + walk->count; g++, step++) {
-        for (int side = 0; step->taken && side < 2; side++)
-            probe_store(&step->probe, &pair->inputs[side].of[X], g->x);
-        g->probe.p = step->probe.p;
-        step->taken = probe_step(&g->probe, direction, MOST_COLUMNS, g->x);
-        step->probe = g->probe;
-        for (int side = 0; step->taken && side < 2; side++)
-            probe_store(&g->probe, &pair->inputs[side].of[X],
-                        side ? g->probe.minus : g->probe.plus);
+    const DxProbes *probes = context;
+    const Pair *pair = &probes->pairs[direction % probes->depth];
+    const Values *plus = &pair->inputs[0].of[X];
+    const Values *minus = &pair->inputs[1].of[X];
+    Stepped *step = probes->steps[direction % probes->depth];
+    for (Probed *group = probes->groups; group < probes->groups + probes->count; group++, step++) {
+        Probe *probe = &group->probe;
+        if (step->taken) { /* undoes this pair's last step */
+            probe_store(&step->probe, plus, group->base.x);
+            probe_store(&step->probe, minus, group->base.x);
+        }
+        probe->p = step->probe.p;
+        step->taken = probe_step(probe, direction, MOST_COLUMNS);
+        step->probe = *probe;
+        if (step->taken) {
+            probe_store(probe, plus, probe->plus);
+            probe_store(probe, minus, probe->minus);
+        }
     }
-    return pair_run(pair, walk->study->forward);
+    return pair_run(pair, probes->checking->forward);
 }
 
 static void judge_direction(void *context, int64_t direction) {
-    const Walk *walk = context;
-    const Pair *pair = &walk->pairs[direction % walk->depth];
-    const Stepped *steps = walk->steps[direction % walk->depth];
-    for (const Stepped *step = steps; step < steps + walk->count; step++) {
-        int64_t index = step->probe.base->index;
+    DxProbes *probes = context;
+    const Pair *pair = &probes->pairs[direction % probes->depth];
+    const Stepped *steps = probes->steps[direction % probes->depth];
+    for (const Stepped *step = steps; step < steps + probes->count; step++) {
+        int64_t index = step->probe.base->group.index;
         if (step->taken)
-            probe_judge(&step->probe, pair_point(pair, walk->study, 0, index),
-                        pair_point(pair, walk->study, 1, index), walk->study->differences);
+            probe_judge(&step->probe, subject_y(pair, probes->sides, 0, index),
+                        subject_y(pair, probes->sides, 1, index), probes->checking->differences);
     }
 }
 
-/* A second thread pays only on a long walk, and each pair holds five tensors. */
-static int depth_for(const CaseData *p) {
-    if (p->settings.threads < 2 || !p->settings.fd_full ||
-        p->view.elements * p->view.group_size < 1 << 16)
+static int depth_for(const CaseData *data) {
+    const View *v = &data->view;
+    if (data->settings.threads < 2 || !data->settings.fd_full ||
+        v->elements * v->group_size < LEAST_WORK_FOR_THREAD)
         return 1;
-    return p->view.elements <= 1 << 16 ? MOST_AHEAD : 2;
+    return v->elements <= MOST_ELEMENTS_FAR_AHEAD ? MOST_AHEAD : 2;
 }
 
-static bool walk_open(Walk *walk, Study *study, const Values *dx) {
-    const CaseData *p = study->oracle->problem;
-    Pool *pool = &study->pool;
-    *walk = (Walk){study, .count = probe_groups(p), .depth = depth_for(p)};
-    walk->groups = pool_take(pool, walk->count, sizeof *walk->groups);
-    for (int64_t i = 0; i < walk->count; i++)
-        if (!walk->groups || !probed_open(&walk->groups[i], study, dx, probe_group(p, i)))
+static bool probes_open(DxProbes *probes, Checking *checking) {
+    const CaseData *data = checking->data;
+    Pool *pool = &checking->pool;
+    *probes = (DxProbes){checking, computation_of(data), .count = probe_groups(data),
+                         .depth = depth_for(data)};
+    probes->groups = pool_take(pool, probes->count, sizeof *probes->groups);
+    if (!pipeline_open(&probes->sides[0], &probes->computation, pool) ||
+        !pipeline_open(&probes->sides[1], &probes->computation, pool))
+        return false;
+    for (int64_t i = 0; i < probes->count; i++) {
+        Probed *group = &probes->groups[i];
+        if (!pipeline_open(&group->base, &probes->computation, pool) ||
+            !probe_open(&group->probe, &group->base, data->c.dtype, pool))
             return false;
-    for (int turn = 0; turn < walk->depth; turn++) {
-        Stepped *steps = walk->steps[turn] = pool_take(pool, walk->count, sizeof *steps);
-        if (!steps || !pair_open(&walk->pairs[turn], study, X))
+        probe_enter(&group->probe, probe_group(data, i), &checking->gradients->got->of[DX], NULL);
+    }
+    for (int turn = 0; turn < probes->depth; turn++) {
+        Stepped *steps = probes->steps[turn] = pool_take(pool, probes->count, sizeof *steps);
+        if (!steps || !pair_open(&probes->pairs[turn], checking, X))
             return false;
-        for (int64_t i = 0; i < walk->count; i++) {
-            steps[i] = (Stepped){walk->groups[i].probe, false};
+        for (int64_t i = 0; i < probes->count; i++) {
+            steps[i] = (Stepped){probes->groups[i].probe, false};
             if (turn > 0)
-                steps[i].probe.p = pool_take(pool, p->view.group_size, sizeof(double));
+                steps[i].probe.p = pool_take(pool, data->view.group_size, sizeof(double));
         }
     }
     return !pool->exhausted;
 }
 
-static bool probe_dx(Study *study, const Values *dx) {
-    Walk walk;
-    study->sides[0].keeps_parameters = study->sides[1].keeps_parameters = true;
-    bool done =
-        walk_open(&walk, study, dx) &&
-        parallel_handover(walk.depth, probe_directions(study->oracle->problem, MOST_COLUMNS),
-                          (Handover){call_direction, judge_direction, &walk});
-    for (int side = 0; side < 2; side++)
-        study->sides[side].keeps_parameters = study->sides[side].has_parameters = false;
-    study->differences->of[DX].unbounded = study->differences->of[DX].count == 0;
+static bool probe_dx(Checking *checking) {
+    DxProbes probes;
+    Comparison *all = &checking->differences->gradients.of[DX];
+    bool done = probes_open(&probes, checking) &&
+                parallel_handover(probes.depth, probe_directions(checking->data, MOST_COLUMNS),
+                                  (Handover){call_direction, judge_direction, &probes});
+    all->unbounded = all->count == 0;
     return done;
 }
 
-static bool probe_parameter(Study *study, TensorId tensor, const Values *got) {
-    const CaseData *p = study->oracle->problem;
-    TensorId moved = tensor == DGAMMA ? GAMMA : BETA;
-    ParameterProbe probe;
-    Pair pair;
-    double *steps = pool_take(&study->pool, got->count, sizeof *steps);
-    if (!parameter_probe_open(&probe, p, &study->pool) || !pair_open(&pair, study, moved))
-        return false;
-    for (int64_t param = 0; param < got->count; param++) {
+/* Moves every entry by 1 each way, as nearly as its dtype allows, and gives the steps taken. */
+static void step_entries(const Pair *pair, TensorId moved, double *steps) {
+    for (int64_t entry = 0; entry < pair->inputs[0].of[moved].count; entry++) {
         double ends[2];
         for (int side = 0; side < 2; side++) {
-            const Values *values = &pair.inputs[side].of[moved];
-            ends[side] = round_to(values_at(values, param) + 1 - 2 * side, &DTYPES[values->dtype]);
-            values_store(values, slice_run(param, 1), &ends[side]);
+            const Values *values = &pair->inputs[side].of[moved];
+            ends[side] = round_to(values_at(values, entry) + 1 - 2 * side, &DTYPES[values->dtype]);
+            values_store(values, slice_run(entry, 1), &ends[side]);
         }
-        steps[param] = (ends[0] - ends[1]) / 2;
+        steps[entry] = (ends[0] - ends[1]) / 2;
     }
-    if (!pair_run(&pair, study->forward))
+}
+
+static bool probe_parameter(Checking *checking, TensorId tensor) {
+    const CaseData *data = checking->data;
+    TensorId moved = TENSORS[tensor].gradient_of;
+    ParameterProbe probe = parameter_probe_open(data, &checking->pool);
+    double *steps = pool_take(&checking->pool, data->view.parameters, sizeof *steps);
+    Pair pair;
+    if (!pair_open(&pair, checking, moved))
         return false;
-    for (int64_t index = 0; index < p->view.groups; index++) {
-        Group *g = &study->sides[0];
-        Point plus = pair_point(&pair, study, 0, index);
-        values_load(&p->inputs.of[DY], g->slice, g->dy);
-        parameter_probe_add(&probe, g, plus, pair_point(&pair, study, 1, index));
+    step_entries(&pair, moved, steps);
+    Computation computations[2];
+    Pipeline sides[2];
+    for (int side = 0; side < 2; side++) {
+        computations[side] = computation_of(data);
+        computations[side].inputs = pair.inputs[side];
+        if (!pipeline_open(&sides[side], &computations[side], &checking->pool))
+            return false;
     }
-    parameter_probe_judge(&probe, study->oracle, tensor, got, steps, (Rule){0}, study->differences);
+    if (!pair_run(&pair, checking->forward))
+        return false;
+    for (int64_t index = 0; index < data->view.groups; index++) {
+        Bounded plus = subject_y(&pair, sides, 0, index);
+        Bounded minus = subject_y(&pair, sides, 1, index);
+        values_load(&data->inputs.of[DY], sides->group.slice, sides->dy);
+        parameter_probe_add(&probe, &sides->group, sides->dy, plus, minus, sides->addend);
+    }
+    parameter_probe_judge(&probe, checking->gradients, tensor, steps, (Rule){0},
+                          checking->differences);
     return true;
 }
 
-bool consistency(Oracle *o, const Tensors *got, OwnForward forward, Differences *differences) {
-    const CaseData *p = o->problem;
+bool consistency(const Gradients *gradients, OwnForward forward, Differences *differences) {
+    const CaseData *data = gradients->data;
     *differences = (Differences){0};
-    Study study = {.oracle = o, .forward = forward, .differences = differences};
-    bool done =
-        group_open(&study.sides[0], p, &study.pool) && group_open(&study.sides[1], p, &study.pool);
-    FOR_EACH_TENSOR (tensor, p->tensors & GRADIENTS)
-        done = done && (tensor == DX ? probe_dx(&study, &got->of[DX])
-                                     : probe_parameter(&study, tensor, &got->of[tensor]));
-    pool_free(&study.pool);
+    Checking checking = {gradients, data, forward, .differences = differences};
+    bool done = !(data->tensors & TENSOR(DX)) || probe_dx(&checking);
+    FOR_EACH_TENSOR (tensor, data->tensors & PARAMETER_GRADIENTS)
+        done = done && probe_parameter(&checking, tensor);
+    pool_free(&checking.pool);
     return done;
 }

@@ -1,124 +1,50 @@
 #include "diagnose/diagnose.h"
 
-#include "diagnose/hypothesis.h"
-#include "oracle/stages/normalize.h"
-
-/* Where two explain the same failures, the earlier one is named. */
-static const Family *const FAMILIES[] = {&OVERWRITES,
-                                         &LAYOUT_IGNORED,
-                                         &UNBIASED_VARIANCE,
-                                         &BIASED_RUNNING_VARIANCE,
-                                         &EPS_OUTSIDE_ROOT,
-                                         &WRONG_EPS,
-                                         &WRONG_CENTERING,
-                                         &WRONG_STATISTIC,
-                                         &WRONG_DIVISOR,
-                                         &WRONG_ROOT,
-                                         &WRONG_MOMENTUM,
-                                         &RESIDUAL_IGNORED,
-                                         &MISSING_DX_TERM,
-                                         &EXTRA_DX_TERM,
-                                         &WRONG_DX_TERM,
-                                         &WRONG_DGAMMA_TERM,
-                                         &WRONG_AFFINE,
-                                         &BATCH_NOT_SUMMED,
-                                         &GAMMA_INDEX,
-                                         &GAMMA_INDEX_IN_DX,
-                                         &STATS_INDEX,
-                                         &DROPPED_ELEMENTS,
-                                         &DROPPED_FROM_DX,
-                                         &DROPPED_ROWS,
-                                         &PADDING_COUNTED,
-                                         &PADDING_IN_DX,
-                                         &WRONG_REMAINDER,
-                                         &RUNS_PAST_GROUP,
-                                         &TRUNCATING_STORE,
-                                         &FITTED_EPS,
-                                         &INTERMEDIATE_OVERFLOW,
-                                         &TRUNCATING_IN_PART,
-                                         &ONE_PASS_VARIANCE,
-                                         &NARROW_INTERMEDIATES,
-                                         &NARROW_ACCUMULATOR,
-                                         &NARROW_PARTIAL_SUMS};
-
-int hypothesis_count(void) {
-    int count = 0;
-    for (int i = 0; i < COUNT_OF(FAMILIES); i++)
-        count += FAMILIES[i]->forms;
-    return count;
+bool find_true_statistics(WrongOutputs *seen, Pool *pool) {
+    int64_t groups = seen->data->view.groups;
+    Computation right = computation_of(seen->data);
+    Pipeline pipeline;
+    double *means = pool_take(pool, groups, sizeof(double));
+    double *variances = pool_take(pool, groups, sizeof(double));
+    if (!pipeline_open(&pipeline, &right, pool))
+        return false;
+    for (int64_t index = 0; index < groups; index++) {
+        pipeline_load(&pipeline, index, &right.inputs.of[X]);
+        pipeline_reduce(&pipeline);
+        means[index] = pipeline.norm->mean;
+        variances[index] = pipeline.norm->var;
+    }
+    seen->means = means;
+    seen->variances = variances;
+    return true;
 }
 
-const Family *hypothesis_family(int hypothesis, int *form) {
-    int i = 0;
-    for (*form = hypothesis; *form >= FAMILIES[i]->forms; i++)
-        *form -= FAMILIES[i]->forms;
-    return FAMILIES[i];
+bool trial_open(Trial *trial, const WrongOutputs *seen, Hypothesis hypothesis) {
+    const FaultKind *kind = hypothesis.kind;
+    *trial = (Trial){seen,
+                     hypothesis.stage,
+                     hypothesis.form,
+                     computation_of(seen->data),
+                     .fault = {trial, hypothesis.stage, .at = kind->at},
+                     .got = *seen->got};
+    trial->computation.fault = &trial->fault;
+    return seen->data->inputs.of[hypothesis.stage->needs].data &&
+           (!kind->prepare || kind->prepare(trial));
 }
 
-Cause hypothesis_cause(int hypothesis) {
-    int form = 0;
-    return hypothesis_family(hypothesis, &form)->cause;
-}
-
-bool hypothesis_is_loose(int hypothesis) {
-    int form = 0;
-    return hypothesis_family(hypothesis, &form)->loose;
-}
-
-bool hypothesis_is_fitted(int hypothesis) {
-    int form = 0;
-    return hypothesis_family(hypothesis, &form) == &FITTED_EPS;
-}
-
-Text hypothesis_text(int hypothesis, double fitted) {
-    int form = 0;
-    const Family *family = hypothesis_family(hypothesis, &form);
-    if (family->describe)
-        return family->describe(form, fitted);
-    Text result;
-    SET_TEXT(result.text, "%s", family->texts[form]);
-    return result;
-}
-
-bool computes_statistics(const Fit *fit) {
-    return fit->direction == FORWARD || !fit->problem->inputs.of[RSTD].data;
-}
-
-void set_statistics(Group *g, double mean, double var) {
-    g->mean = mean;
-    g->var = var;
-    g->rstd = 1 / sqrt(var + g->eps);
-}
-
-void keep_given_statistics(const Fit *fit, Group *g, Step step) {
-    if (step == AFTER_STATISTICS && !computes_statistics(fit))
-        set_statistics(g, fit->means[g->index], fit->variances[g->index]);
-}
-
-double squares_about(const Group *g, double about, int64_t first, int64_t count) {
-    for (int64_t i = first; i < first + count; i++)
-        g->terms[i] = (g->x[i] - about) * (g->x[i] - about);
-    return group_sum_part(g, g->terms, first, count).total;
-}
-
+/* A trial, while its outputs are compared with the subject's. */
 typedef struct {
-    const Family *family;
-    const Fit *fit;
-    double *value, *budget; /* room for adjusted ones */
+    const FaultKind *kind;
+    const Trial *trial;
+    Bounded adjusted; /* room for the longest run of values */
     Comparisons comparisons;
-} Attempt;
+} Fitting;
 
-static void apply(void *context, Group *g, Step step) {
-    const Attempt *attempt = context;
-    if (attempt->family->apply)
-        attempt->family->apply(attempt->fit, g, step);
-}
-
-/* A variant has a budget of its own, which may be wider. An exact hypothesis that expects the right
+/* A hypothesis has a budget of its own, which may be wider. An exact one that expects the right
  * value at the worst element could fit by that alone. */
-static bool leaves_worst_alone(const Attempt *a, const Expected *expected) {
-    const Comparison *worst = &a->fit->comparisons->of[expected->tensor];
-    if (a->family->loose || a->family->adjust || a->family == &LAYOUT_IGNORED)
+static bool leaves_worst_alone(const Fitting *fitting, const Expected *expected) {
+    const Comparison *worst = &fitting->trial->seen->comparisons->of[expected->tensor];
+    if (fitting->kind->loose || fitting->kind->adjust || fitting->kind->moves_outputs)
         return false;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++)
         if (expected->value[i] == worst->want && slice_index(expected->slice, i) == worst->index)
@@ -126,134 +52,134 @@ static bool leaves_worst_alone(const Attempt *a, const Expected *expected) {
     return false;
 }
 
-static bool visit(void *context, const Expected *expected) {
-    Attempt *a = context;
-    if (!(a->fit->wrong & TENSOR(expected->tensor)))
-        return true;
-    const Values *got = &a->fit->got.of[expected->tensor];
-    Expected adjusted = *expected;
-    if (a->family->adjust) {
-        for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
-            a->value[i] = expected->value[i];
-            a->budget[i] = expected->budget[i];
-            a->family->adjust(a->fit, expected->tensor,
-                              values_at(got, slice_index(expected->slice, i)), &a->value[i],
-                              &a->budget[i]);
-        }
-        adjusted.value = a->value;
-        adjusted.budget = a->budget;
+static Expected adjusted(const Fitting *fitting, const Expected *expected) {
+    const Values *got = &fitting->trial->got.of[expected->tensor];
+    for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
+        Estimate one = {expected->value[i], expected->budget[i]};
+        fitting->kind->adjust(fitting->trial, expected->tensor,
+                              values_at(got, slice_index(expected->slice, i)), &one);
+        fitting->adjusted.value[i] = one.value;
+        fitting->adjusted.error[i] = one.error;
     }
-    Comparison *comparison = &a->comparisons.of[expected->tensor];
-    compare(comparison, got, &adjusted, a->fit->problem->settings.of[expected->tensor].rule.set);
-    return !comparison->wrong && !leaves_worst_alone(a, expected);
+    return (Expected){expected->tensor, expected->slice, fitting->adjusted.value,
+                      fitting->adjusted.error};
+}
+
+static bool still_fits(void *context, const Expected *expected) {
+    Fitting *fitting = context;
+    const WrongOutputs *seen = fitting->trial->seen;
+    TensorId tensor = expected->tensor;
+    if (!(seen->wrong & TENSOR(tensor)))
+        return true;
+    Expected due = fitting->kind->adjust ? adjusted(fitting, expected) : *expected;
+    Comparison *comparison = &fitting->comparisons.of[tensor];
+    compare(comparison, &fitting->trial->got.of[tensor], &due,
+            seen->data->settings.of[tensor].rule.set);
+    return !comparison->wrong && !leaves_worst_alone(fitting, expected);
 }
 
 /* A group with a wrong element, on which most hypotheses can be refuted at once; or -1. */
-static int64_t telling_group(const Fit *fit) {
-    const View *v = &fit->problem->view;
-    FOR_EACH_TENSOR (tensor, fit->wrong & (X_SHAPED_TENSORS | SAVED_STATISTICS)) {
-        int64_t index = fit->comparisons->of[tensor].index;
-        return (TENSOR(tensor) & SAVED_STATISTICS ? index : index / (v->D * v->S)) % v->groups;
-    }
-    return -1;
+static int64_t telling_group(const WrongOutputs *seen) {
+    const View *v = &seen->data->view;
+    TensorId tensor = first_tensor(seen->wrong & (X_SHAPED_TENSORS | SAVED_STATISTICS));
+    if (tensor == NO_TENSOR)
+        return -1;
+    int64_t index = seen->comparisons->of[tensor].index;
+    return (TENSORS[tensor].extent == PER_GROUP ? index : index / (v->D * v->S)) % v->groups;
 }
 
-typedef enum { REFUTED, FITS, FITS_SHARPLY } Finding;
+typedef enum { REFUTED, FITS, FITS_SHARPLY } Fit;
 
-static Finding attempt(Attempt *a) {
-    const Fit *fit = a->fit;
-    Variant variant = {apply, a};
-    int64_t group = telling_group(fit);
-    a->comparisons = (Comparisons){0};
-    if (group >= 0 && !oracle_walk_group(fit->oracle, fit->direction, &variant, group, visit, a))
+static Fit fit_of(const FaultKind *kind, const Trial *trial, Bounded room) {
+    const WrongOutputs *seen = trial->seen;
+    Fitting fitting = {kind, trial, .adjusted = room};
+    int64_t group = telling_group(seen);
+    if (group >= 0 && oracle_walk_group(&trial->computation, seen->direction, group, still_fits,
+                                        &fitting) != WALK_DONE)
         return REFUTED;
-    if (!oracle_walk(fit->oracle, fit->direction, &variant, visit, a))
+    if (oracle_walk(&trial->computation, seen->direction, still_fits, &fitting) != WALK_DONE)
         return REFUTED;
-    FOR_EACH_TENSOR (tensor, fit->wrong)
-        if (comparison_outcome(&a->comparisons.of[tensor]) != OUTCOME_PASS)
+    FOR_EACH_TENSOR (tensor, seen->wrong)
+        if (comparison_outcome(&fitting.comparisons.of[tensor]) != OUTCOME_PASS)
             return FITS;
     return FITS_SHARPLY;
 }
 
-static void try_family(const Fit *start, Attempt *a, int first) {
-    enum { MOST_FORMS = 192 };
-    Tensors inputs = start->problem->inputs;
-    double momentum = start->problem->c.momentum;
-    Group group = start->oracle->group;
-    int64_t keys[MOST_FORMS] = {0};
-    Finding findings[MOST_FORMS] = {0};
-    for (int form = 0; form < MIN(a->family->forms, MOST_FORMS); form++) {
-        Fit fit = *start;
-        fit.form = form;
-        a->fit = &fit;
-        if (!a->family->prepare || a->family->prepare(&fit)) {
-            int same = 0;
-            while (same < form && (!fit.key || keys[same] != fit.key))
-                same++;
-            keys[form] = fit.key;
-            findings[form] = same < form ? findings[same] : attempt(a);
-        }
-        a->fit = NULL;
-        start->problem->inputs = inputs;
-        start->problem->c.momentum = momentum;
-        start->oracle->group = group;
-        if (findings[form] != REFUTED)
-            set_add(&start->evidence->fits, first + form);
-        if (findings[form] == FITS_SHARPLY)
-            set_add(&start->evidence->fits_sharply, first + form);
-    }
-}
-
-void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparisons *comparisons,
-              Evidence *evidence) {
-    CaseData *p = o->problem;
+/* Tries the forms of one kind in one stage, the first of which has the number `first`. */
+static void try_forms(const WrongOutputs *seen, int first, Bounded room, Evidence *evidence) {
+    Hypothesis hypothesis = hypothesis_at(first);
+    int forms = form_count(hypothesis.kind, hypothesis.stage);
     Pool pool = {0};
-    int64_t longest = MAX(p->view.group_size, MAX(p->view.groups, p->view.parameters));
-    double *means = pool_take(&pool, p->view.groups, sizeof(double));
-    double *variances = pool_take(&pool, p->view.groups, sizeof(double));
-    Attempt a = {.value = pool_take(&pool, longest, sizeof(double)),
-                 .budget = pool_take(&pool, longest, sizeof(double))};
-    Fit fit = {o, p, direction, 0, *got, comparisons, means, variances, evidence, .pool = &pool};
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
-        fit.wrong |= comparisons->of[tensor].wrong ? TENSOR(tensor) : 0;
-    FOR_EACH_TENSOR (tensor, fit.wrong)
-        evidence->wrong_share =
-            MAX(evidence->wrong_share,
-                (double)comparisons->of[tensor].wrong / (double)comparisons->of[tensor].count);
-    evidence->taken = !pool.exhausted && fit.wrong && p->view.elements;
-    for (int64_t index = 0; evidence->taken && index < p->view.groups; index++) {
-        group_load(&o->group, &p->inputs, index);
-        reference_statistics(&o->group);
-        means[index] = o->group.mean;
-        variances[index] = o->group.var;
-    }
-    for (int i = 0, first = 0; evidence->taken && i < COUNT_OF(FAMILIES); i++) {
-        a.family = FAMILIES[i];
-        if (!(fit.wrong & ~a.family->affects))
-            try_family(&fit, &a, first);
-        first += a.family->forms;
+    int64_t *keys = pool_zeros(&pool, forms, sizeof *keys);
+    Fit *fits = pool_zeros(&pool, forms, sizeof *fits);
+    for (int form = 0; form < forms && !pool.exhausted; form++) {
+        Trial trial;
+        hypothesis.form = form;
+        if (trial_open(&trial, seen, hypothesis)) {
+            int same = trial.key ? 0 : form;
+            while (same < form && keys[same] != trial.key)
+                same++;
+            keys[form] = trial.key;
+            fits[form] = same < form ? fits[same] : fit_of(hypothesis.kind, &trial, room);
+            if (hypothesis.kind->fitted)
+                evidence->fitted = trial.value;
+        }
+        pool_free(&trial.pool);
+        if (fits[form] != REFUTED)
+            set_add(&evidence->fits, first + form);
+        if (fits[form] == FITS_SHARPLY)
+            set_add(&evidence->fits_sharply, first + form);
     }
     pool_free(&pool);
 }
 
-static bool visit_pair(void *context, const Expected *expected) {
+void diagnose(const CaseData *data, Direction direction, const Tensors *got,
+              const Comparisons *comparisons, Evidence *evidence) {
+    const View *v = &data->view;
+    WrongOutputs seen = {data, direction, got, comparisons, .wrong = wrong_tensors(comparisons)};
+    FOR_EACH_TENSOR (tensor, seen.wrong) {
+        const Comparison *comparison = &comparisons->of[tensor];
+        evidence->wrong_share =
+            MAX(evidence->wrong_share, (double)comparison->wrong / (double)comparison->count);
+    }
+    Pool pool = {0};
+    Bounded room;
+    pool_arrays(&pool, MAX(v->group_size, MAX(v->groups, v->parameters)),
+                (double **[]){&room.value, &room.error}, 2);
+    evidence->taken = seen.wrong && v->elements && find_true_statistics(&seen, &pool);
+    int count = evidence->taken ? hypothesis_count() : 0;
+    for (int first = 0; first < count;) {
+        Hypothesis hypothesis = hypothesis_at(first);
+        if (!(seen.wrong & ~hypothesis.kind->affects))
+            try_forms(&seen, first, room, evidence);
+        first += form_count(hypothesis.kind, hypothesis.stage);
+    }
+    pool_free(&pool);
+}
+
+/* Two right values are at most two budgets apart, and this leaves as much again. A wrong sum may be
+ * far larger than the right one, and then rounds by a share of its own error too. */
+static const double BUDGETS_APART = 4, SHARE_OF_ERROR = 0x1p-10;
+
+static bool stay_close(void *context, const Expected *expected) {
     const Tensors *const *pair = context;
     const Values *one = &pair[0]->of[expected->tensor];
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
         int64_t index = slice_index(expected->slice, i);
         double a = values_at(one, index);
         double b = values_at(&pair[1]->of[expected->tensor], index);
-        /* A wrong sum may be far larger than the right one, and then rounds more coarsely too. */
-        double size = MAX(fabs(a), fabs(b));
-        double apart = 4 * expected->budget[i] + 4 * half_ulp(size, &DTYPES[one->dtype]) +
-                       0x1p-10 * MIN(fabs(a - expected->value[i]), fabs(b - expected->value[i]));
+        double rounding = half_ulp(MAX(fabs(a), fabs(b)), &DTYPES[one->dtype]);
+        double error = MIN(fabs(a - expected->value[i]), fabs(b - expected->value[i]));
+        double apart = BUDGETS_APART * (expected->budget[i] + rounding) + SHARE_OF_ERROR * error;
         if (apart < INFINITY && (fabs(a - b) > apart || isnan(a) != isnan(b)))
             return false;
     }
     return true;
 }
 
-bool outputs_diverge(Oracle *o, Direction direction, const Tensors *one, const Tensors *other) {
+bool outputs_diverge(const CaseData *data, Direction direction, const Tensors *one,
+                     const Tensors *other) {
+    Computation right = computation_of(data);
     const Tensors *pair[] = {one, other};
-    return !oracle_walk(o, direction, NULL, visit_pair, pair) && !o->problem->pool.exhausted;
+    return oracle_walk(&right, direction, stay_close, pair) == WALK_STOPPED;
 }

@@ -3,25 +3,19 @@
  * chance; explain/ weighs them over all the failures. */
 #pragma once
 
-#include "checks/compare.h"
-#include "results/causes.h"
+#include "diagnose/hypotheses.h"
 
 /* `comparisons` is how `got` fared against the true reference. */
-void diagnose(Oracle *o, Direction direction, const Tensors *got, const Comparisons *comparisons,
-              Evidence *evidence);
+void diagnose(const CaseData *data, Direction direction, const Tensors *got,
+              const Comparisons *comparisons, Evidence *evidence);
+
+/* Sets `means` and `variances`, in memory from `pool`. False if that runs out. */
+bool find_true_statistics(WrongOutputs *seen, Pool *pool);
+
+/* False if the hypothesis does not apply. The trial must stay where it is, and its pool must be
+ * freed either way. */
+bool trial_open(Trial *trial, const WrongOutputs *seen, Hypothesis hypothesis);
 
 /* Whether two calls' outputs are further apart than two correct ones could be. */
-bool outputs_diverge(Oracle *o, Direction direction, const Tensors *one, const Tensors *other);
-
-/* Hypotheses are numbered from the most specific to the least. */
-int hypothesis_count(void);
-Cause hypothesis_cause(int hypothesis);
-
-/* Whether it widens the budget, and so can fit by vagueness, instead of predicting values. */
-bool hypothesis_is_loose(int hypothesis);
-
-/* Whether it has a free parameter, which the cases must then agree on. */
-bool hypothesis_is_fitted(int hypothesis);
-
-/* Completes "y matches ...". `fitted` is the value of its free parameter, if it has one. */
-Text hypothesis_text(int hypothesis, double fitted);
+bool outputs_diverge(const CaseData *data, Direction direction, const Tensors *one,
+                     const Tensors *other);

@@ -1,7 +1,7 @@
-/* Puts the places of wrong elements into words. */
-#include <inttypes.h>
 
-#include "diagnose/inspect_elements.h"
+#include "diagnose/error_pattern.h"
+
+#include <inttypes.h>
 
 /* The rows, or the columns, that have a wrong element. */
 typedef struct {
@@ -29,11 +29,17 @@ static Marks find_marks(const double *scores, int64_t size, int64_t step, int64_
     return marks;
 }
 
+/* A wrong value can land within its budget by chance, so nine in ten count as all. */
+static bool nearly_all(int64_t count, int64_t of) {
+    return count * 10 >= of * 9;
+}
+
 /* Empty if the marks follow no rule that narrows them down. */
 static Text describe_marks(Marks m, const char *unit) {
     Text result = {""};
     int64_t span = m.last - m.first + 1;
-    bool solid = m.count * 10 >= span * 9; /* a wrong value can land within its budget by chance */
+    bool solid = nearly_all(m.count, span);
+    bool periodic = m.period > 1 && m.count >= 3 && m.count * m.period * 10 >= m.size * 7;
     bool at_end = m.last == m.size - 1;
     if (m.count == m.size)
         return result;
@@ -41,7 +47,7 @@ static Text describe_marks(Marks m, const char *unit) {
         SET_TEXT(result.text, "the %s %s", at_end ? "last" : "first", unit);
     else if (m.count == 1)
         SET_TEXT(result.text, "%s %" PRId64, unit, m.first);
-    else if (m.period > 1 && m.count >= 3 && m.count * m.period * 10 >= m.size * 7)
+    else if (periodic)
         SET_TEXT(result.text, "each %s whose number is %" PRId64 " modulo %" PRId64, unit,
                  m.first % m.period, m.period);
     else if (solid && span == m.size - 1)
@@ -66,12 +72,12 @@ Text describe_pattern(const double *scores, int64_t rows, int64_t cols, const ch
     if (*down.text || *along.text)
         SET_TEXT(result.text, "only in %s%s%s", down.text,
                  *down.text && *along.text ? ", and there only in " : "", along.text);
-    else if (wrong * 10 >= rows * cols * 9)
+    else if (nearly_all(wrong, rows * cols))
         SET_TEXT(result.text, "%severywhere", wrong < rows * cols ? "nearly " : "");
-    else if (wrong * 10 >= row_marks.count * cols * 9 && cols > 1)
+    else if (nearly_all(wrong, row_marks.count * cols) && cols > 1)
         SET_TEXT(result.text, "throughout %s of %s %ss", count_text(row_marks.count).text,
                  count_text(rows).text, row);
-    else if (wrong * 10 >= col_marks.count * rows * 9 && rows > 1)
+    else if (nearly_all(wrong, col_marks.count * rows) && rows > 1)
         SET_TEXT(result.text, "throughout %s of %s %ss", count_text(col_marks.count).text,
                  count_text(cols).text, col);
     else

@@ -2,35 +2,29 @@
 
 #include <limits.h>
 
+#include "diagnose/error_pattern.h"
 #include "model/npy_write.h"
 
 /* Every output's expectation, whole. */
 typedef struct {
-    Values want[TENSOR_COUNT], budget[TENSOR_COUNT];
+    Kept kept;
     double *scores[TENSOR_COUNT];
 } Whole;
 
-static bool keep(void *context, const Expected *expected) {
-    const Whole *whole = context;
-    values_store(&whole->want[expected->tensor], expected->slice, expected->value);
-    values_store(&whole->budget[expected->tensor], expected->slice, expected->budget);
-    return true;
-}
-
-static bool dump(const CaseData *p, const char *folder, TensorId tensor, const char *suffix,
+static bool dump(const CaseData *data, const char *folder, TensorId tensor, const char *suffix,
                  const Values *values, Error *error) {
     char path[PATH_MAX];
     SET_TEXT(path, "%s/%s%s.npy", folder, TENSOR_NAMES[tensor], suffix);
-    Shape shape = tensor_shape(&p->block, tensor);
+    Shape shape = tensor_shape(&data->block, tensor);
     return npy_write(path, &shape, values->dtype, values->data, error);
 }
 
-bool dump_inputs(const CaseData *p, const char *folder, Error *error) {
-    Access forward = case_access(&p->c, p->conventions, FORWARD);
-    Access backward = case_access(&p->c, p->conventions, BACKWARD);
+bool dump_inputs(const CaseData *data, const char *folder, Error *error) {
+    Access forward = case_access(&data->c, data->conventions, FORWARD);
+    Access backward = case_access(&data->c, data->conventions, BACKWARD);
     FOR_EACH_TENSOR (tensor, forward.reads | (backward.reads & ~forward.writes)) {
         bool updated = (forward.writes | backward.writes) & TENSOR(tensor);
-        if (!dump(p, folder, tensor, updated ? ".before" : "", &p->inputs.of[tensor], error))
+        if (!dump(data, folder, tensor, updated ? ".before" : "", &data->inputs.of[tensor], error))
             return false;
     }
     return true;
@@ -39,24 +33,25 @@ bool dump_inputs(const CaseData *p, const char *folder, Error *error) {
 /* Keeps all of a small tensor in order, and the worst of a large one, worst first. */
 static void list(Listing *listing, Element element) {
     int at = MIN(listing->listed, MOST_LISTED);
-    for (;
-         listing->count > MOST_LISTED && at > 0 && listing->elements[at - 1].score < element.score;
-         at--)
+    bool sorted = listing->count > MOST_LISTED;
+    while (sorted && at > 0 && listing->elements[at - 1].score < element.score) {
         if (at < MOST_LISTED)
             listing->elements[at] = listing->elements[at - 1];
+        at--;
+    }
     if (at < MOST_LISTED)
         listing->elements[at] = element;
     listing->listed = MIN(listing->listed + 1, MOST_LISTED);
 }
 
-static void score_all(const CaseData *p, const Values *got, const Whole *whole, TensorId tensor,
+static void score_all(const CaseData *data, const Values *got, const Whole *whole, TensorId tensor,
                       Listing *listing) {
-    const double *want = whole->want[tensor].data;
-    const double *budget = whole->budget[tensor].data;
+    const double *want = whole->kept.value.of[tensor].data;
+    const double *budget = whole->kept.budget.of[tensor].data;
     double *scores = whole->scores[tensor];
     values_load(got, slice_run(0, got->count), scores);
     score_elements(scores, want, budget, got->count, &DTYPES[got->dtype],
-                   p->settings.of[tensor].rule.set, scores);
+                   data->settings.of[tensor].rule.set, scores);
     listing->count = got->count;
     for (int64_t i = 0; i < got->count; i++) {
         listing->wrong += scores[i] > 1;
@@ -77,15 +72,17 @@ static TensorId tensor_to_map(const ElementDetails *details, TensorSet outputs) 
     return best;
 }
 
-static void draw_map(const CaseData *p, TensorId tensor, const double *scores,
+static void draw_map(const CaseData *data, TensorId tensor, const double *scores,
                      ElementDetails *details) {
     ErrorMap *map = &details->map;
-    bool by_rows = OPS[p->c.op].by_rows;
+    bool by_rows = OPS[data->c.op].by_rows;
     bool like_x = TENSOR(tensor) & X_SHAPED_TENSORS;
     bool saved = TENSOR(tensor) & SAVED_STATISTICS;
     int64_t count = details->of[tensor].count;
     map->tensor = tensor;
-    map->cols = like_x ? (by_rows ? p->view.D : p->view.S) : saved ? 1 : count;
+    map->cols = saved ? 1 : count;
+    if (like_x)
+        map->cols = by_rows ? data->view.D : data->view.S;
     map->rows = count / map->cols;
     map->cell_rows = (int)MIN(map->rows, MAP_ROWS);
     map->cell_cols = (int)MIN(map->cols, MAP_COLS);
@@ -94,44 +91,45 @@ static void draw_map(const CaseData *p, TensorId tensor, const double *scores,
                                   [i % map->cols * map->cell_cols / map->cols];
         *cell = MAX(*cell, (float)scores[i]);
     }
-    if (details->of[tensor].wrong)
-        SET_TEXT(details->pattern, "%s is wrong %s", TENSOR_NAMES[tensor],
-                 describe_pattern(scores, map->rows, map->cols,
-                                  by_rows ? "row"
-                                  : saved ? "group"
-                                          : "channel plane",
-                                  by_rows  ? "column"
-                                  : like_x ? "position"
-                                           : "channel")
-                     .text);
+    if (!details->of[tensor].wrong)
+        return;
+    const char *row = saved ? "group" : "channel plane";
+    const char *col = like_x ? "position" : "channel";
+    Text where = describe_pattern(scores, map->rows, map->cols, by_rows ? "row" : row,
+                                  by_rows ? "column" : col);
+    SET_TEXT(details->pattern, "%s is wrong %s", TENSOR_NAMES[tensor], where.text);
 }
 
-bool inspect_elements(Oracle *o, Direction direction, const Tensors *got, const char *folder,
-                      ElementDetails *details, Error *error) {
-    const CaseData *p = o->problem;
-    TensorSet outputs = case_access(&p->c, p->conventions, direction).writes & p->tensors;
-    outputs &= p->view.elements || direction == BACKWARD ? ALL_TENSORS : 0;
+bool inspect_elements(const CaseData *data, Direction direction, const Tensors *got,
+                      const char *folder, ElementDetails *details, Error *error) {
+    Computation right = computation_of(data);
+    TensorSet outputs = case_access(&data->c, data->conventions, direction).writes & data->tensors;
+    outputs &= data->view.elements || direction == BACKWARD ? ALL_TENSORS : 0;
     Pool pool = {0};
     Whole whole = {0};
     FOR_EACH_TENSOR (tensor, outputs) {
         int64_t count = got->of[tensor].count;
-        whole.want[tensor] = (Values){pool_take(&pool, count, sizeof(double)), F64, count};
-        whole.budget[tensor] = (Values){pool_take(&pool, count, sizeof(double)), F64, count};
+        whole.kept.value.of[tensor] = (Values){pool_take(&pool, count, sizeof(double)), F64, count};
+        whole.kept.budget.of[tensor] =
+            (Values){pool_take(&pool, count, sizeof(double)), F64, count};
         whole.scores[tensor] = pool_take(&pool, count, sizeof(double));
     }
     memset(details, 0, sizeof *details);
-    bool done = (!pool.exhausted && oracle_walk(o, direction, NULL, keep, &whole)) ||
+    bool done = (!pool.exhausted &&
+                 oracle_walk(&right, direction, keep_expected, &whole.kept) == WALK_DONE) ||
                 FAIL(error, "out of memory");
-    FOR_EACH_TENSOR (tensor, done ? outputs : 0) {
-        score_all(p, &got->of[tensor], &whole, tensor, &details->of[tensor]);
-        done =
-            done && (!folder || (dump(p, folder, tensor, "", &got->of[tensor], error) &&
-                                 dump(p, folder, tensor, ".want", &whole.want[tensor], error) &&
-                                 dump(p, folder, tensor, ".budget", &whole.budget[tensor], error)));
+    FOR_EACH_TENSOR (tensor, outputs) {
+        if (!done)
+            break;
+        score_all(data, &got->of[tensor], &whole, tensor, &details->of[tensor]);
+        done = (!folder ||
+                (dump(data, folder, tensor, "", &got->of[tensor], error) &&
+                 dump(data, folder, tensor, ".want", &whole.kept.value.of[tensor], error) &&
+                 dump(data, folder, tensor, ".budget", &whole.kept.budget.of[tensor], error)));
     }
     TensorId tensor = tensor_to_map(details, outputs);
     if (tensor != NO_TENSOR)
-        draw_map(p, tensor, whole.scores[tensor], details);
+        draw_map(data, tensor, whole.scores[tensor], details);
     pool_free(&pool);
     return done;
 }

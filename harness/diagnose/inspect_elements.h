@@ -5,12 +5,8 @@
 #include "results/element_details.h"
 
 /* With a `folder`, the tensors are also written there as .npy files. */
-bool inspect_elements(Oracle *o, Direction direction, const Tensors *got, const char *folder,
-                      ElementDetails *details, Error *error);
+bool inspect_elements(const CaseData *data, Direction direction, const Tensors *got,
+                      const char *folder, ElementDetails *details, Error *error);
 
 /* Writes the inputs alone, so that they are there even if the call never returns. */
-bool dump_inputs(const CaseData *p, const char *folder, Error *error);
-
-/* Says where the scores over 1 lie among `rows` by `cols` of them. */
-Text describe_pattern(const double *scores, int64_t rows, int64_t cols, const char *row,
-                      const char *col);
+bool dump_inputs(const CaseData *data, const char *folder, Error *error);

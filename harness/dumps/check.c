@@ -1,7 +1,7 @@
 #include "dumps/check.h"
 
 #include "checks/failure_text.h"
-#include "checks/gradients.h"
+#include "checks/gradients_vs_reference.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/inspect_elements.h"
 
@@ -12,44 +12,44 @@ static Values values_of(const DumpFile *file) {
                       : (Values){0};
 }
 
-static bool judge_direction(Oracle *o, Direction direction, const Tensors *got, CaseResult *result,
-                            ElementDetails *details) {
-    const CaseData *p = o->problem;
+static bool judge_direction(CaseData *data, Direction direction, const Tensors *got,
+                            CaseResult *result, ElementDetails *details) {
+    Kept kept = direction == BACKWARD ? kept_for_later(data, direction) : (Kept){0};
     PassResult *pass = &result->passes[direction];
     Comparisons comparisons;
     Differences differences;
     Error error;
-    if (!judge(o, direction, got, &comparisons))
+    if (data->pool.exhausted || !judge(data, direction, got, &kept, &comparisons))
         return false;
-    note_reference(&p->c, &comparisons, result, pass);
-    if (direction == BACKWARD && p->view.elements) {
-        if (!finite_differences(o, got, &differences))
+    note_reference(&data->c, &comparisons, result, pass);
+    if (direction == BACKWARD && data->view.elements) {
+        if (!finite_differences(&(Gradients){data, got, &kept.budget}, &differences))
             return false;
-        note_differences(&p->c, CHECK_FINITE_DIFFERENCE, &differences, pass);
+        note_differences(&data->c, CHECK_FINITE_DIFFERENCE, &differences, pass);
     }
     if (pass->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL)
-        diagnose(o, direction, got, &comparisons, &pass->failure.evidence);
-    return inspect_elements(o, direction, got, NULL, details, &error);
+        diagnose(data, direction, got, &comparisons, &pass->failure.evidence);
+    return inspect_elements(data, direction, got, NULL, details, &error);
 }
 
 bool dump_judge(const Dump *d, const Settings *settings, CaseResult *result,
                 ElementDetails details[DIRECTION_COUNT]) {
-    CaseData p = case_data_describe(&d->c, d->subject.conventions, settings);
+    CaseData data = case_data_describe(&d->c, d->subject.conventions, settings);
     TensorSet outputs = case_access(&d->c, 0, FORWARD).writes | GRADIENTS;
     Tensors got = {0};
-    Oracle oracle;
-    FOR_EACH_TENSOR (tensor, p.tensors) {
+
+    FOR_EACH_TENSOR (tensor, data.tensors) {
         bool is_output = outputs & TENSOR(tensor);
-        p.inputs.of[tensor] = values_of(is_output ? &d->before[tensor] : &d->of[tensor]);
+        data.inputs.of[tensor] = values_of(is_output ? &d->before[tensor] : &d->of[tensor]);
         got.of[tensor] = is_output ? values_of(&d->of[tensor]) : (Values){0};
         if (!d->of[tensor].path)
-            p.tensors &= ~TENSOR(tensor);
+            data.tensors &= ~TENSOR(tensor);
     }
     *result = (CaseResult){0};
-    bool judged = oracle_open(&oracle, &p);
+    bool judged = true;
     for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
         judged = judged && (!d->subject.has[direction] ||
-                            judge_direction(&oracle, direction, &got, result, &details[direction]));
-    case_data_close(&p);
+                            judge_direction(&data, direction, &got, result, &details[direction]));
+    case_data_close(&data);
     return judged;
 }

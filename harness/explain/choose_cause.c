@@ -2,7 +2,7 @@
  * it, and enough of them could have refuted it. */
 #include <stdlib.h>
 
-#include "diagnose/diagnose.h"
+#include "diagnose/hypotheses.h"
 #include "explain/investigation.h"
 
 /* Below this many telling failures, more are sought. */
@@ -111,12 +111,12 @@ static bool is_convincing(const Investigation *investigation, int finding, int h
     own = own.weighed ? own : support(investigation, finding, hypothesis, OWN_ANY);
     Cause cause = hypothesis_cause(hypothesis);
     /* A loose hypothesis fits much by vagueness, so next to nothing may contradict it. */
-    double share = cause == CAUSE_NARROW_INTERMEDIATES ? 1
-                   : hypothesis_is_loose(hypothesis)   ? 0.97
-                                                       : 0.85;
-    int64_t sharp = cause == CAUSE_INTERMEDIATE_OVERFLOW ? 0
-                    : hypothesis_is_loose(hypothesis)    ? 4
-                                                         : 2;
+    double share = cause == CAUSE_NARROW_INTERMEDIATES     ? 1
+                   : hypothesis_at(hypothesis).kind->loose ? 0.97
+                                                           : 0.85;
+    int64_t sharp = cause == CAUSE_INTERMEDIATE_OVERFLOW    ? 0
+                    : hypothesis_at(hypothesis).kind->loose ? 4
+                                                            : 2;
     /* Narrow arithmetic shows on any data; what shows only where terms cancel is something else. */
     if ((cause == CAUSE_NARROW_INTERMEDIATES || cause == CAUSE_NARROW_ACCUMULATOR) &&
         3 * all.mild < all.fits)
@@ -152,11 +152,12 @@ static int best_hypothesis(const Investigation *investigation, int finding, doub
     int best = NO_HYPOTHESIS;
     int64_t most = 0;
     for (int h = 0; h < hypothesis_count(); h++) {
-        if (best != NO_HYPOTHESIS && hypothesis_is_loose(h))
+        if (best != NO_HYPOTHESIS && hypothesis_at(h).kind->loose)
             break; /* they come last, and only if nothing exact will do */
         Support all = support(investigation, finding, h, ALL_TELLING);
         if (all.fits > most && is_convincing(investigation, finding, h, all) &&
-            (!hypothesis_is_fitted(h) || agree_on_parameter(investigation, finding, h, fitted))) {
+            (!hypothesis_at(h).kind->fitted ||
+             agree_on_parameter(investigation, finding, h, fitted))) {
             best = h;
             most = all.fits;
         }
@@ -173,7 +174,7 @@ static int lone_hypothesis(const Investigation *investigation, int finding) {
         &investigation->run->records[f->group.shown].failures[f->group.direction]->evidence;
     int best = NO_HYPOTHESIS;
     for (int h = 0; h < hypothesis_count() && is_telling(c) && case_elements(c) >= 16; h++) {
-        bool vague = hypothesis_is_loose(h) || hypothesis_is_fitted(h);
+        bool vague = hypothesis_at(h).kind->loose || hypothesis_at(h).kind->fitted;
         if (!set_has(&evidence->fits_sharply, h) || (vague && best != NO_HYPOTHESIS))
             continue;
         /* A wider budget takes in a stray element too, but a loss of precision is never that rare.
@@ -209,7 +210,7 @@ static void consider_race(Investigation *investigation, int finding) {
         sometimes_right += t->failure->evidence.sometimes_right;
         steady_repeats += t->failure->symptom == SAW_VARYING && !t->failure->evidence.varies;
     }
-    bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_is_loose(f->hypothesis) &&
+    bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_at(f->hypothesis).kind->loose &&
                     2 * sometimes_right <= weighed;
     /* An index that leaves a tensor of the subject's own finds other values each time. */
     bool race =

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "diagnose/diagnose.h"
+#include "diagnose/hypotheses.h"
 #include "explain/investigation.h"
 #include "plan/plan.h"
 

@@ -1,6 +1,6 @@
 /* Failures start apart, by direction, op and what was seen, and are joined where one bug would
  * account for both. */
-#include "diagnose/diagnose.h"
+#include "diagnose/hypotheses.h"
 #include "explain/investigation.h"
 
 static const Case *shown_case(const Investigation *investigation, const Finding *f) {
@@ -101,8 +101,8 @@ static bool is_side_effect(const Investigation *investigation, int from, int int
     if (other == CAUSE_WRONG_STREAM && suggests_timing(own) && only_on_streams(investigation, from))
         return true; /* two streams race even when neither is held */
     if (a->hypothesis != NO_HYPOTHESIS && b->hypothesis != NO_HYPOTHESIS) /* in another op */
-        return (own == other ||
-                (hypothesis_is_loose(a->hypothesis) && hypothesis_is_loose(b->hypothesis))) &&
+        return (own == other || (hypothesis_at(a->hypothesis).kind->loose &&
+                                 hypothesis_at(b->hypothesis).kind->loose)) &&
                (a->wrong & b->wrong) && hypothesis_covers(investigation, b->hypothesis, from);
     if (own == CAUSE_OVERRUN) /* a wrong index that also leaves its tensor */
         return (other == CAUSE_GAMMA_INDEX &&

@@ -2,9 +2,9 @@
 
 enum { CHUNK = 512 };
 
-bool outputs_open(Outputs *outputs, CaseData *p, TensorSet tensors) {
+bool outputs_open(Outputs *outputs, CaseData *data, TensorSet tensors) {
     *outputs = (Outputs){.tensors = tensors};
-    bool opened = case_data_allocate(p, tensors, &outputs->room);
+    bool opened = case_data_allocate(data, tensors, &outputs->room);
     outputs->values = outputs->room;
     return opened;
 }
@@ -19,16 +19,17 @@ void outputs_take(Outputs *outputs, TensorId tensor, const void *seen, int threa
         parallel_copy(threads, values->data, seen, values_bytes(values));
 }
 
-static bool start_spread(Outputs *outputs, CaseData *p, TensorId tensor) {
+static bool start_spread(Outputs *outputs, CaseData *data, TensorId tensor) {
     const Values *values = &outputs->values.of[tensor];
     Values *greatest = &outputs->greatest.of[tensor];
     if (!greatest->data) {
         *greatest = *values;
-        greatest->data = pool_take(&p->pool, 1, values_bytes(values));
+        greatest->data = pool_take(&data->pool, 1, values_bytes(values));
         for (int end = 0; end < 2; end++)
-            outputs->period_of[end][tensor] = pool_take(&p->pool, values->count, sizeof(int64_t));
+            outputs->period_of[end][tensor] =
+                pool_take(&data->pool, values->count, sizeof(int64_t));
     }
-    if (p->pool.exhausted)
+    if (data->pool.exhausted)
         return false;
     memcpy(greatest->data, values->data, values_bytes(values));
     for (int end = 0; end < 2; end++)
@@ -37,9 +38,9 @@ static bool start_spread(Outputs *outputs, CaseData *p, TensorId tensor) {
     return true;
 }
 
-bool outputs_widen(Outputs *outputs, CaseData *p, TensorId tensor, const Values *other,
+bool outputs_widen(Outputs *outputs, CaseData *data, TensorId tensor, const Values *other,
                    int64_t period) {
-    if (!(outputs->spread & TENSOR(tensor)) && !start_spread(outputs, p, tensor))
+    if (!(outputs->spread & TENSOR(tensor)) && !start_spread(outputs, data, tensor))
         return false;
     bool any_nan = false;
     for (int64_t first = 0; first < other->count; first += CHUNK) {
@@ -93,17 +94,17 @@ int64_t outputs_count_nans(const Outputs *outputs) {
     return nans;
 }
 
-bool outputs_judge(const Outputs *outputs, Oracle *o, Direction direction,
+bool outputs_judge(const Outputs *outputs, CaseData *data, Direction direction, Kept *kept,
                    Comparisons *comparisons) {
-    if (!judge(o, direction, &outputs->values, comparisons))
-        return false;
-    if (!outputs->spread)
-        return true;
+    data->pool.exhausted |= !judge(data, direction, &outputs->values, kept, comparisons);
+    if (data->pool.exhausted || !outputs->spread)
+        return !data->pool.exhausted;
     Tensors greatest = outputs->values;
     Comparisons upper;
     FOR_EACH_TENSOR (tensor, outputs->spread)
         greatest.of[tensor] = outputs->greatest.of[tensor];
-    if (!judge(o, direction, &greatest, &upper))
+    data->pool.exhausted |= !judge(data, direction, &greatest, NULL, &upper);
+    if (data->pool.exhausted)
         return false;
     FOR_EACH_TENSOR (tensor, outputs->spread) {
         Comparison *worst = &comparisons->of[tensor];

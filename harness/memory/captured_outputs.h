@@ -14,18 +14,18 @@ typedef struct {
     Tensors room;
 } Outputs;
 
-bool outputs_open(Outputs *outputs, CaseData *p, TensorSet tensors);
+bool outputs_open(Outputs *outputs, CaseData *data, TensorSet tensors);
 
 /* Takes in a whole dense output. */
 void outputs_take(Outputs *outputs, TensorId tensor, const void *seen, int threads);
 
 /* Takes in another period's values. Returns false once more of them cannot matter. */
-bool outputs_widen(Outputs *outputs, CaseData *p, TensorId tensor, const Values *other,
+bool outputs_widen(Outputs *outputs, CaseData *data, TensorId tensor, const Values *other,
                    int64_t period);
 
 bool outputs_identical(const Outputs *a, const Outputs *b, TensorId tensor);
 int64_t outputs_count_nans(const Outputs *outputs);
 
-/* Judges both ends, with indices into the whole tensor. */
-bool outputs_judge(const Outputs *outputs, Oracle *o, Direction direction,
+/* Judges both ends, with indices into the whole tensor. `kept` is as for `judge`. */
+bool outputs_judge(const Outputs *outputs, CaseData *data, Direction direction, Kept *kept,
                    Comparisons *comparisons);

@@ -36,9 +36,9 @@ static void inspect_borders(Inspection *in, TensorId stored, TensorId shown) {
 static void inspect_period(Inspection *in, TensorId stored, TensorId shown, const char *seen,
                            const char *sent, size_t start) {
     const Buffer *buffer = &in->buffers->of[stored];
-    const CaseData *p = in->buffers->problem;
+    const CaseData *data = in->buffers->data;
     size_t bytes = MIN(buffer->period, buffer->bytes - start);
-    if (parallel_same(p->settings.threads, seen, sent, bytes))
+    if (parallel_same(data->settings.threads, seen, sent, bytes))
         return;
     size_t at = 0;
     while (at < bytes && seen[at] == sent[at])
@@ -48,10 +48,10 @@ static void inspect_period(Inspection *in, TensorId stored, TensorId shown, cons
     Failure *failure = report(in, index < 0 ? SAW_GAP_WRITTEN : SAW_INPUT_MODIFIED, shown);
     if (failure && index < 0)
         SET_TEXT(failure->message, "%s was written in the gap after row %s", TENSOR_NAMES[shown],
-                 count_text(offset / (p->view.D + p->c.pad[stored])).text);
+                 count_text(offset / (data->view.D + data->c.pad[stored])).text);
     else if (failure)
         SET_TEXT(failure->message, "%s is an input, but was changed at %s", TENSOR_NAMES[shown],
-                 position_text(&p->c, shown, index).text);
+                 position_text(&data->c, shown, index).text);
 }
 
 /* Gathers an output's period into `values`, and checks the gaps between its rows. */
@@ -61,7 +61,7 @@ static void read_period(Inspection *in, TensorId stored, TensorId tensor, const 
     size_t size = DTYPES[values->dtype].size;
     char *sent = buffer->image + buffer->before;
     strided_gather(&buffer->block, size, seen, values->data);
-    if (in->buffers->problem->c.pad[stored]) {
+    if (in->buffers->data->c.pad[stored]) {
         strided_scatter(&buffer->block, size, values->data, sent);
         inspect_period(in, stored, tensor, seen, sent, start);
     }
@@ -80,10 +80,10 @@ static bool widen(Inspection *in, TensorId stored, TensorId tensor, const char *
         memcpy(whole, buffer->seen + buffer->before, buffer->period);
         memcpy(whole, seen, MIN(buffer->period, buffer->bytes - start));
         read_period(in, stored, tensor, whole, start, &other);
-        more = outputs_widen(in->outputs, in->buffers->problem, tensor, &other,
+        more = outputs_widen(in->outputs, in->buffers->data, tensor, &other,
                              (int64_t)(start / buffer->period));
     }
-    in->buffers->problem->pool.exhausted |= pool.exhausted;
+    in->buffers->data->pool.exhausted |= pool.exhausted;
     pool_free(&pool);
     return more;
 }
@@ -124,7 +124,7 @@ static void inspect_cached_input(Inspection *in, TensorId tensor) {
     char *room = pool_take(&pool, 1, buffer->bytes);
     if (room)
         inspect_period(in, tensor, tensor, fetch(b, buffer, room), buffer->direct, 0);
-    b->problem->pool.exhausted |= pool.exhausted;
+    b->data->pool.exhausted |= pool.exhausted;
     pool_free(&pool);
 }
 
@@ -137,7 +137,7 @@ static void take_cached_output(Inspection *in, TensorId stored, TensorId tensor)
     char *room = in->outputs->room.of[tensor].data;
     bool same = device_copy_confirms(copy, b->device, start, twin, buffer->bytes);
     outputs_take(in->outputs, tensor, same ? twin : fetch(b, buffer, room),
-                 b->problem->settings.threads);
+                 b->data->settings.threads);
     if (!twin)
         device_copy_keep(copy, b->device, start, room, buffer->bytes);
 }
@@ -158,7 +158,7 @@ bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage) {
             inspect_period(&in, stored, stored, seen,
                            buffer->bare ? buffer->direct : buffer->image + buffer->before, 0);
         else if (buffer->bare)
-            outputs_take(outputs, written, seen, b->problem->settings.threads);
+            outputs_take(outputs, written, seen, b->data->settings.threads);
         else
             read_period(&in, stored, written, seen, 0, &outputs->values.of[written]);
         if (buffer->period < buffer->bytes)

@@ -25,7 +25,7 @@ static size_t readback_size(const Buffer *buffer) {
 
 TensorId buffers_written(const Buffers *b, TensorId stored) {
     FOR_EACH_TENSOR (tensor, b->access.writes)
-        if (tensor_storage(&b->problem->c, tensor) == stored)
+        if (tensor_storage(&b->data->c, tensor) == stored)
             return tensor;
     return NO_TENSOR;
 }
@@ -45,13 +45,14 @@ static bool reserve_copies(Buffers *b, TensorId stored) {
 }
 
 static bool place(Buffers *b, TensorId tensor) {
-    const CaseData *p = b->problem;
+    const CaseData *data = b->data;
     Buffer *buffer = &b->of[tensor];
     Region *region = &b->regions[tensor];
-    size_t size = tensor_element_size(&p->c, p->conventions, tensor);
-    *buffer = (Buffer){.layout = tensor_layout(&p->c, p->conventions, tensor),
-                       .dtype = tensor_dtype(&p->c, p->conventions, tensor)};
-    buffer->block = p->c.tile ? tensor_layout(&p->block, p->conventions, tensor) : buffer->layout;
+    size_t size = tensor_element_size(&data->c, data->conventions, tensor);
+    *buffer = (Buffer){.layout = tensor_layout(&data->c, data->conventions, tensor),
+                       .dtype = tensor_dtype(&data->c, data->conventions, tensor)};
+    buffer->block =
+        data->c.tile ? tensor_layout(&data->block, data->conventions, tensor) : buffer->layout;
     buffer->bytes = buffer->period = (size_t)layout_span(&buffer->layout) * size;
     if (buffer->block.shape[0] != buffer->layout.shape[0])
         buffer->period = (size_t)(buffer->block.shape[0] * buffer->block.strides[0]) * size;
@@ -60,16 +61,16 @@ static bool place(Buffers *b, TensorId tensor) {
      * staging would wait for it. */
     buffer->bare = buffer->period == buffer->bytes &&
                    buffer->bytes >= (b->device->has_own_memory ? LEAST_BARE_ON_GPU : LEAST_BARE) &&
-                   !p->c.pad[tensor] && !(p->c.channels_last & TENSOR(tensor)) &&
-                   !case_has(&p->c, OPT_STREAM);
+                   !data->c.pad[tensor] && !(data->c.channels_last & TENSOR(tensor)) &&
+                   !case_has(&data->c, OPT_STREAM);
     /* An unaligned tensor starts an odd number of elements from a 16-byte boundary. */
-    bool unaligned = p->c.unaligned & TENSOR(tensor);
-    bool unguarded = p->c.unguarded & TENSOR(tensor);
+    bool unaligned = data->c.unaligned & TENSOR(tensor);
+    bool unguarded = data->c.unguarded & TENSOR(tensor);
     size_t border = unguarded ? WIDE_BORDER : BORDER;
     if (!region_reserve(b->device, region, buffer->bytes + 2 * border + 2 * (size_t)ALIGNMENT))
         return false;
     size_t start = (unguarded ? border : 0) + (unaligned ? size : 0);
-    if (!unguarded && !case_has(&p->c, OPT_GUARD_START)) {
+    if (!unguarded && !case_has(&data->c, OPT_GUARD_START)) {
         start = region->size - buffer->bytes;
         if (!unaligned)
             start -= start % ALIGNMENT;
@@ -93,12 +94,12 @@ static bool reserve_staging(Buffers *b, size_t bytes) {
     return b->staging != NULL;
 }
 
-bool buffers_place(Buffers *b, CaseData *p, Direction direction) {
-    b->problem = p;
-    b->access = case_access(&p->c, p->conventions, direction);
+bool buffers_place(Buffers *b, CaseData *data, Direction direction) {
+    b->data = data;
+    b->access = case_access(&data->c, data->conventions, direction);
     b->stored = b->access.reads;
     FOR_EACH_TENSOR (tensor, b->access.writes)
-        b->stored |= TENSOR(tensor_storage(&p->c, tensor));
+        b->stored |= TENSOR(tensor_storage(&data->c, tensor));
     size_t images = 0;
     b->window_size = 0;
     FOR_EACH_TENSOR (tensor, b->stored) {
@@ -137,7 +138,7 @@ void buffers_forget(Buffers *b) {
 }
 
 void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
-    const CaseData *p = b->problem;
+    const CaseData *data = b->data;
     FOR_EACH_TENSOR (tensor, b->stored) {
         Buffer *buffer = &b->of[tensor];
         size_t size = DTYPES[buffer->dtype].size;
@@ -150,14 +151,14 @@ void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
             buffer->bare && (b->access.reads & TENSOR(tensor)) ? inputs->of[tensor].data : NULL;
         if (buffer->bare)
             continue;
-        if (p->c.pad[tensor])
+        if (data->c.pad[tensor])
             fill_pattern(body, canary, buffer->period);
         if (b->access.reads & TENSOR(tensor)) {
             strided_scatter(&buffer->block, size, inputs->of[tensor].data, body);
             continue;
         }
-        size_t row = p->c.pad[tensor] ? (size_t)p->view.D * size : buffer->period;
-        for (size_t at = 0; at < buffer->period; at += row + p->c.pad[tensor] * size)
+        size_t row = data->c.pad[tensor] ? (size_t)data->view.D * size : buffer->period;
+        for (size_t at = 0; at < buffer->period; at += row + data->c.pad[tensor] * size)
             fill_pattern(body + at, buffer->poison, row);
     }
 }
@@ -185,7 +186,7 @@ static void upload_bare(Buffers *b, TensorId tensor) {
     }
     /* By way of where it will come back, which on the host is the tensor itself. */
     char *way = device->has_own_memory ? buffer->readback : start;
-    parallel_copy(b->problem->settings.threads, way, buffer->direct, buffer->bytes);
+    parallel_copy(b->data->settings.threads, way, buffer->direct, buffer->bytes);
     if (way != start)
         device->upload(device, start, way, buffer->bytes);
 }

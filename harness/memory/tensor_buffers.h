@@ -31,14 +31,14 @@ typedef struct {
     char *staging, *window; /* the window is where later periods come back */
     size_t staging_size, window_size;
 
-    CaseData *problem;
+    CaseData *data;
     Access access;
     TensorSet stored; /* an in-place output has no buffer of its own */
     Buffer of[TENSOR_COUNT];
 } Buffers;
 
 /* Lays out one direction's tensors. False if memory runs out. */
-bool buffers_place(Buffers *b, CaseData *p, Direction direction);
+bool buffers_place(Buffers *b, CaseData *data, Direction direction);
 void buffers_free(Buffers *b);
 
 /* To be called when the host's tensors are no longer those of the last call. */

@@ -32,15 +32,15 @@ double values_at(const Values *values, int64_t index) {
     return value;
 }
 
-bool case_data_allocate(CaseData *p, TensorSet wanted, Tensors *tensors) {
+bool case_data_allocate(CaseData *data, TensorSet wanted, Tensors *tensors) {
     *tensors = (Tensors){0};
     FOR_EACH_TENSOR (tensor, wanted) {
         Values *values = &tensors->of[tensor];
-        values->dtype = tensor_dtype(&p->c, p->conventions, tensor);
-        values->count = tensor_elements(&p->block, tensor);
-        values->data = pool_take(&p->pool, values->count, DTYPES[values->dtype].size);
+        values->dtype = tensor_dtype(&data->c, data->conventions, tensor);
+        values->count = tensor_elements(&data->block, tensor);
+        values->data = pool_take(&data->pool, values->count, DTYPES[values->dtype].size);
     }
-    return !p->pool.exhausted;
+    return !data->pool.exhausted;
 }
 
 CaseData case_data_describe(const Case *c, uint64_t conventions, const Settings *settings) {
@@ -50,39 +50,38 @@ CaseData case_data_describe(const Case *c, uint64_t conventions, const Settings 
                       conventions,
                       settings_for(settings, c),
                       case_view(&block),
+                      case_view(c).group_size,
                       .tensors = case_tensors(c, conventions)};
 }
 
-bool case_data_open(CaseData *p, const Case *c, uint64_t conventions, const Settings *settings) {
-    *p = case_data_describe(c, conventions, settings);
-    return case_data_allocate(p, case_access(c, conventions, BACKWARD).reads, &p->inputs);
+bool case_data_open(CaseData *data, const Case *c, uint64_t conventions, const Settings *settings) {
+    *data = case_data_describe(c, conventions, settings);
+    return case_data_allocate(data, case_access(c, conventions, BACKWARD).reads, &data->inputs);
 }
 
-void case_data_close(CaseData *p) {
-    pool_free(&p->pool);
+void case_data_close(CaseData *data) {
+    pool_free(&data->pool);
 }
 
-int64_t sample_repeats(const CaseData *p, int64_t sample) {
-    int64_t tile = p->c.tile;
+int64_t sample_repeats(const CaseData *data, int64_t sample) {
+    int64_t tile = data->c.tile;
     if (!tile)
         return 1;
-    int64_t outer = p->c.shape.dims[0];
-    return outer / tile + (sample / (p->view.N / tile) < outer % tile);
+    int64_t outer = data->c.shape.dims[0];
+    return outer / tile + (sample / (data->view.N / tile) < outer % tile);
 }
 
-Slice group_slice(const CaseData *p, int64_t group) {
-    const View *v = &p->view;
-    int64_t run = v->D * v->S;
-    return (Slice){group * run, run, OPS[p->c.op].across_batch ? v->N : 1, v->G * run};
+int part_count_for(const CaseData *data, double work) {
+    /* Each part has some thirty arrays of its own, as long as a group or as gamma. These limits
+     * keep them to about 60 MB in all, and give each part a millisecond's work, which a thread is
+     * worth. */
+    enum { MOST_ELEMENTS_IN_ALL_PARTS = 1 << 18, LEAST_WORK = 1 << 18 };
+    int64_t affordable =
+        MOST_ELEMENTS_IN_ALL_PARTS / MAX(MAX(data->view.group_size, data->view.parameters), 1);
+    int64_t worthwhile = (int64_t)MIN(work / LEAST_WORK, MOST_PARTS);
+    return (int)MAX(MIN(MIN(worthwhile, data->view.groups), affordable), 1);
 }
 
-int part_count_for(const CaseData *p, double work) {
-    /* Each part has some thirty arrays of its own, as long as a group or as gamma. */
-    int64_t affordable = (1 << 18) / MAX(MAX(p->view.group_size, p->view.parameters), 1);
-    int64_t worthwhile = (int64_t)MIN(work / (1 << 18), MOST_PARTS);
-    return (int)MAX(MIN(MIN(worthwhile, p->view.groups), affordable), 1);
-}
-
-int part_count(const CaseData *p) {
-    return part_count_for(p, (double)p->view.elements);
+int part_count(const CaseData *data) {
+    return part_count_for(data, (double)data->view.elements);
 }

@@ -45,7 +45,8 @@ typedef struct {
     Case c, block;
     uint64_t conventions;
     Settings settings;
-    View view; /* of the block */
+    View view;                /* of the block */
+    int64_t whole_group_size; /* with the repeats of a tiled case counted */
     TensorSet tensors;
     /* Also what a += starts from, and what a right forward leaves for the backward. */
     Tensors inputs;
@@ -56,25 +57,22 @@ typedef struct {
 CaseData case_data_describe(const Case *c, uint64_t conventions, const Settings *settings);
 
 /* Allocates the inputs without filling them. False if memory runs out. */
-bool case_data_open(CaseData *p, const Case *c, uint64_t conventions, const Settings *settings);
-void case_data_close(CaseData *p);
+bool case_data_open(CaseData *data, const Case *c, uint64_t conventions, const Settings *settings);
+void case_data_close(CaseData *data);
 
-/* Allocates tensors that last as long as the problem. */
-bool case_data_allocate(CaseData *p, TensorSet wanted, Tensors *tensors);
+/* Allocates tensors that last as long as the data. */
+bool case_data_allocate(CaseData *data, TensorSet wanted, Tensors *tensors);
 
 /* How many samples of the whole case this sample of the block stands for. */
-int64_t sample_repeats(const CaseData *p, int64_t sample);
+int64_t sample_repeats(const CaseData *data, int64_t sample);
 
-/* A large problem is worked on in parts. They depend on its shape alone, and their sums are merged
+/* A large case is worked on in parts. They depend on its shape alone, and their sums are merged
  * in order, so no result depends on the number of threads. */
 enum { MOST_PARTS = 32 };
-int part_count(const CaseData *p);
+int part_count(const CaseData *data);
 int part_count_for(const CaseData *p, double work); /* in visits of an element */
 
 /* Where a part begins, of `count` things. */
 static inline int64_t part_start(int64_t count, int part, int parts) {
     return count * part / parts;
 }
-
-/* Where a group lies in a tensor shaped like x. */
-Slice group_slice(const CaseData *p, int64_t group);

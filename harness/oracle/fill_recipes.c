@@ -68,7 +68,8 @@ static void tail(const GroupDraws *d, Recipe *x, Recipe *dy) {
     *dy = (Recipe){.scale = 8 * rest, .special_last = true, .last = copysign(8, d->g[1])};
 }
 
-/* A row dropped from dgamma. fill.c gives the whole last sample the scale of a last element. */
+/* A row dropped from dgamma. generate_inputs.c gives the whole last sample the scale of a last
+ * element. */
 static void impulse(const GroupDraws *d, Recipe *x, Recipe *dy) {
     x->shift = d->g[0];
     *dy = (Recipe){.special_last = true, .last_scale = 64};
@@ -82,9 +83,9 @@ static void vast(const GroupDraws *d, Recipe *x, Recipe *dy) {
     dy->follows = 0.5;
 }
 
-/* Partial sums of dgamma and dbeta that pass through 16 bits. fill.c keeps this dy in the first few
- * samples and negates it in the last few. However long a sum is, it then has few terms, and so a
- * small budget, and parts that are far larger than the whole. */
+/* Partial sums of dgamma and dbeta that pass through 16 bits. generate_inputs.c keeps this dy in
+ * the first few samples and negates it in the last few. However long a sum is, it then has few
+ * terms, and so a small budget, and parts that are far larger than the whole. */
 static void seesaw(const GroupDraws *d, Recipe *x, Recipe *dy) {
     dy->shift = dy->follows = 4;
     (void)d, (void)x;

@@ -5,12 +5,13 @@
 #include "base/random.h"
 #include "oracle/fill_recipes.h"
 
+/* Each tensor draws from the stream of its own number, and the groups from one past them all. */
 enum { CHUNK = 1024, GROUP_STREAM = 64 };
 
-static Random stream_of(const CaseData *p, uint64_t stream) {
-    uint64_t seed = hash_mix(p->c.seed, p->c.fill);
-    for (int axis = 0; axis < p->block.shape.rank; axis++)
-        seed = hash_mix(seed, (uint64_t)p->block.shape.dims[axis]);
+static Random stream_of(const CaseData *data, uint64_t stream) {
+    uint64_t seed = hash_mix(data->c.seed, data->c.fill);
+    for (int axis = 0; axis < data->block.shape.rank; axis++)
+        seed = hash_mix(seed, (uint64_t)data->block.shape.dims[axis]);
     return random_start(hash_mix(seed, stream), stream);
 }
 
@@ -21,11 +22,13 @@ static void draw_normals(Random *random, double *z, int64_t count) {
 }
 
 /* Tensors that are the same in every fill: scale * z + shift. */
-static void fill_affine(CaseData *p, TensorId tensor, double scale, double shift) {
-    const Values *values = &p->inputs.of[tensor];
-    Random random = stream_of(p, tensor);
+static void fill_affine(CaseData *data, TensorId tensor, double scale, double shift) {
+    const Values *values = &data->inputs.of[tensor];
+    if (!values->data)
+        return;
+    Random random = stream_of(data, tensor);
     double z[CHUNK];
-    for (int64_t first = 0; values->data && first < values->count; first += CHUNK) {
+    for (int64_t first = 0; first < values->count; first += CHUNK) {
         int64_t count = MIN(CHUNK, values->count - first);
         draw_normals(&random, z, count);
         for (int64_t i = 0; i < count; i++)
@@ -36,7 +39,7 @@ static void fill_affine(CaseData *p, TensorId tensor, double scale, double shift
 
 /* Walks the runs of D * S elements, each of which lies in one group. */
 typedef struct {
-    const CaseData *p;
+    const CaseData *data;
     Random first_group, groups;
     int64_t run, done; /* the current run, and how many of its elements are made */
     Recipe x, dy;
@@ -46,21 +49,23 @@ typedef struct {
 static double seesaw_side(const View *v, int64_t sample) {
     enum { TERMS = 32 }; /* that each end gives to a sum */
     int64_t few = MAX(MIN(TERMS / v->S, v->N / 4), 1);
-    return sample < few ? 1 : sample >= v->N - few ? -1 : 0;
+    if (sample < few)
+        return 1;
+    return sample >= v->N - few ? -1 : 0;
 }
 
 static void enter_run(Cursor *at) {
-    const View *v = &at->p->view;
-    bool across = OPS[at->p->c.op].across_batch;
+    const View *v = &at->data->view;
+    bool across = OPS[at->data->c.op].across_batch;
     bool last_sample = at->run / v->G == v->N - 1;
     if (across && at->run % v->G == 0)
         at->groups = at->first_group;
     uint32_t draws[GROUP_DRAWS];
     random_draw(&at->groups, draws, GROUP_DRAWS);
-    recipes_for(&at->p->c, v->group_size, draws, &at->x, &at->dy);
-    if (last_sample && at->p->c.fill == FILL_IMPULSE)
+    recipes_for(&at->data->c, v->group_size, draws, &at->x, &at->dy);
+    if (last_sample && at->data->c.fill == FILL_IMPULSE)
         at->dy.scale = at->dy.last_scale;
-    if (at->p->c.fill == FILL_SEESAW) {
+    if (at->data->c.fill == FILL_SEESAW) {
         double side = seesaw_side(v, at->run / v->G);
         at->dy.scale *= side;
         at->dy.shift *= side;
@@ -81,7 +86,7 @@ VECTORIZED static void apply_recipe(const Recipe *recipe, const double *z, const
 
 static void make_chunk(Cursor *at, const double *x_z, const double *dy_z, double *x, double *dy,
                        int64_t count) {
-    int64_t length = at->p->view.D * at->p->view.S;
+    int64_t length = at->data->view.D * at->data->view.S;
     for (int64_t i = 0; i < count;) {
         if (at->done == 0)
             enter_run(at);
@@ -97,8 +102,8 @@ static void make_chunk(Cursor *at, const double *x_z, const double *dy_z, double
 
 /* Splits each value between x and residual. The residual takes at least half, so the subtraction
  * is exact and the sum costs no budget. */
-static void split_off_residual(const CaseData *p, Random *random, Slice slice, double *x) {
-    const DtypeInfo *format = &DTYPES[p->c.dtype];
+static void split_off_residual(const CaseData *data, Random *random, Slice slice, double *x) {
+    const DtypeInfo *format = &DTYPES[data->inputs.of[RESIDUAL].dtype];
     uint32_t draws[CHUNK];
     double residual[CHUNK];
     random_draw(random, draws, slice.length);
@@ -107,28 +112,28 @@ static void split_off_residual(const CaseData *p, Random *random, Slice slice, d
         residual[i] = round_to(sum * (1 + uniform_from(draws[i])) / 2, format);
         x[i] = sum - residual[i];
     }
-    values_store(&p->inputs.of[RESIDUAL], slice, residual);
+    values_store(&data->inputs.of[RESIDUAL], slice, residual);
 }
 
-static Random stream_from(const CaseData *p, uint64_t stream, int64_t draws) {
-    Random random = stream_of(p, stream);
+static Random stream_from(const CaseData *data, uint64_t stream, int64_t draws) {
+    Random random = stream_of(data, stream);
     random_skip(&random, (uint64_t)draws);
     return random;
 }
 
-static void fill_x_and_dy(void *problem, int part) {
-    const CaseData *p = problem;
-    const View *v = &p->view;
-    int64_t run = part_start(v->N * v->G, part, part_count(p));
+static void fill_x_and_dy(void *context, int part) {
+    const CaseData *data = context;
+    const View *v = &data->view;
+    int64_t run = part_start(v->N * v->G, part, part_count(data));
     int64_t start = run * v->D * v->S;
-    int64_t end = part_start(v->N * v->G, part + 1, part_count(p)) * v->D * v->S;
-    Cursor at = {
-        p, stream_of(p, GROUP_STREAM),
-        stream_from(p, GROUP_STREAM, GROUP_DRAWS * (OPS[p->c.op].across_batch ? run % v->G : run)),
-        .run = run};
-    Random x_random = stream_from(p, X, start);
-    Random dy_random = stream_from(p, DY, start);
-    Random residual_random = stream_from(p, RESIDUAL, start);
+    int64_t end = part_start(v->N * v->G, part + 1, part_count(data)) * v->D * v->S;
+    Cursor at = {data, stream_of(data, GROUP_STREAM),
+                 stream_from(data, GROUP_STREAM,
+                             GROUP_DRAWS * (OPS[data->c.op].across_batch ? run % v->G : run)),
+                 .run = run};
+    Random x_random = stream_from(data, X, start);
+    Random dy_random = stream_from(data, DY, start);
+    Random residual_random = stream_from(data, RESIDUAL, start);
     double x_z[CHUNK];
     double dy_z[CHUNK];
     double x[CHUNK] = {0};
@@ -138,42 +143,45 @@ static void fill_x_and_dy(void *problem, int part) {
         draw_normals(&x_random, x_z, slice.length);
         draw_normals(&dy_random, dy_z, slice.length);
         make_chunk(&at, x_z, dy_z, x, dy, slice.length);
-        if (p->tensors & TENSOR(RESIDUAL))
-            split_off_residual(p, &residual_random, slice, x);
-        values_store(&p->inputs.of[X], slice, x);
-        if (p->tensors & TENSOR(DY))
-            values_store(&p->inputs.of[DY], slice, dy);
+        if (data->tensors & TENSOR(RESIDUAL))
+            split_off_residual(data, &residual_random, slice, x);
+        values_store(&data->inputs.of[X], slice, x);
+        if (data->tensors & TENSOR(DY))
+            values_store(&data->inputs.of[DY], slice, dy);
     }
 }
 
 /* Running statistics are near those of the data, as in a trained model, but never equal to them. */
-static void fill_running(CaseData *p) {
-    Random groups = stream_of(p, GROUP_STREAM);
-    Random means = stream_of(p, RUNNING_MEAN);
-    Random variances = stream_of(p, RUNNING_VAR);
-    for (int64_t channel = 0; channel < p->view.G; channel++) {
+static void fill_running(CaseData *data) {
+    Random groups = stream_of(data, GROUP_STREAM);
+    Random means = stream_of(data, RUNNING_MEAN);
+    Random variances = stream_of(data, RUNNING_VAR);
+    for (int64_t channel = 0; channel < data->view.G; channel++) {
         uint32_t draws[GROUP_DRAWS];
         Recipe x;
         Recipe dy;
         random_draw(&groups, draws, GROUP_DRAWS);
-        recipes_for(&p->c, p->view.group_size, draws, &x, &dy);
-        double spread = x.scale + fabs(x.step) > 0 ? x.scale + fabs(x.step) : sqrt(p->c.eps);
-        spread = p->c.fill == FILL_TAIL ? 1 : spread; /* or the last element would overflow y */
+        recipes_for(&data->c, data->view.group_size, draws, &x, &dy);
+        double spread = x.scale + fabs(x.step) > 0 ? x.scale + fabs(x.step) : sqrt(data->c.eps);
+        spread = data->c.fill == FILL_TAIL ? 1 : spread; /* or the last element would overflow y */
         double z[2];
         draw_normals(&means, &z[0], 1);
         draw_normals(&variances, &z[1], 1);
         double mean = x.shift + spread * z[0] / 2;
         double variance = spread * spread * power_of_two(z[1]);
-        values_store(&p->inputs.of[RUNNING_MEAN], slice_run(channel, 1), &mean);
-        values_store(&p->inputs.of[RUNNING_VAR], slice_run(channel, 1), &variance);
+        values_store(&data->inputs.of[RUNNING_MEAN], slice_run(channel, 1), &mean);
+        values_store(&data->inputs.of[RUNNING_VAR], slice_run(channel, 1), &variance);
     }
 }
 
-void generate_inputs(CaseData *p) {
-    parallel_for(p->settings.threads, part_count(p), fill_x_and_dy, p);
-    fill_affine(p, GAMMA, 0.5, p->conventions & NC_ZERO_CENTERED_GAMMA ? 0 : 1);
-    FOR_EACH_TENSOR (tensor, TENSOR(BETA) | TENSOR(DSUM) | GRADIENTS)
-        fill_affine(p, tensor, 1, 0);
-    if (p->tensors & RUNNING_STATISTICS)
-        fill_running(p);
+void generate_inputs(CaseData *data) {
+    parallel_for(data->settings.threads, part_count(data), fill_x_and_dy, data);
+    fill_affine(data, GAMMA, 0.5, data->conventions & NC_ZERO_CENTERED_GAMMA ? 0 : 1);
+    TensorSet own_recipe =
+        TENSOR(X) | TENSOR(RESIDUAL) | TENSOR(GAMMA) | TENSOR(DY) | RUNNING_STATISTICS;
+    TensorSet standard_normal = ALL_TENSORS & ~own_recipe & ~FORWARD_OUTPUTS;
+    FOR_EACH_TENSOR (tensor, standard_normal)
+        fill_affine(data, tensor, 1, 0);
+    if (data->tensors & RUNNING_STATISTICS)
+        fill_running(data);
 }

@@ -26,6 +26,8 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_WRONG_MOMENTUM] = {"wrong-momentum",
                               "Update as running = (1 - momentum) * running + momentum * new."},
     [CAUSE_RESIDUAL_IGNORED] = {"residual-ignored", "Normalize x + residual, in the backward too."},
+    [CAUSE_WRONG_ORDER] = {"wrong-order",
+                           "Two steps have changed places: the residual is added before the norm."},
     [CAUSE_WRONG_AFFINE] =
         {"wrong-affine", "Look at the line that applies gamma and beta: y = xhat * gamma + beta."},
     [CAUSE_ONE_PASS_VARIANCE] = {"one-pass-variance",

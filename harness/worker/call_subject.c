@@ -48,7 +48,7 @@ static nc_call empty_call(const Caller *caller) {
 }
 
 static nc_call make_call(const Caller *caller, const Buffers *b) {
-    const Case *c = &b->problem->c;
+    const Case *c = &b->data->c;
     View view = case_view(c);
     nc_call call = empty_call(caller);
     call.op = 1 << c->op;
@@ -172,16 +172,16 @@ void caller_close(Caller *caller) {
     caller->device = NULL;
 }
 
-static void prepare(Caller *caller, const CaseData *p, const CallPlan *plan) {
+static void prepare(Caller *caller, const CaseData *data, const CallPlan *plan) {
     Buffers *b = &caller->buffers;
     Device *device = caller->device;
     caller->busy = plan->busy;
     caller->shared->placement_count = 0;
     FOR_EACH_TENSOR (tensor, b->stored)
         note_placement(caller->shared, b->of[tensor].layout.data, b->of[tensor].bytes,
-                       tensor_element_size(&p->c, p->conventions, tensor), tensor);
-    scratch_begin(&caller->scratch, &plan->poison, &p->c);
-    heap_begin(&plan->poison, &p->c);
+                       tensor_element_size(&data->c, data->conventions, tensor), tensor);
+    scratch_begin(&caller->scratch, &plan->poison, &data->c);
+    heap_begin(&plan->poison, &data->c);
     buffers_stage(b, plan->inputs, &plan->poison);
     if (plan->busy) {
         buffers_poison(b);
@@ -193,18 +193,18 @@ static void prepare(Caller *caller, const CaseData *p, const CallPlan *plan) {
         device->settle(device);
 }
 
-CallEnd call_subject(Caller *caller, CaseData *p, const CallPlan *plan, Outputs *outputs,
+CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outputs *outputs,
                      Failure *failure) {
     Buffers *b = &caller->buffers;
     Device *device = caller->device;
-    if (plan->inputs != &p->inputs)
+    if (plan->inputs != &data->inputs)
         buffers_forget(b);
-    if (!buffers_place(b, p, plan->direction)) {
+    if (!buffers_place(b, data, plan->direction)) {
         SET_TEXT(failure->message, "no memory for %s of tensors",
-                 bytes_text(case_footprint(&p->c, caller->subject).device).text);
+                 bytes_text(case_footprint(&data->c, caller->subject).device).text);
         return CALL_UNSUPPORTED;
     }
-    prepare(caller, p, plan);
+    prepare(caller, data, plan);
     nc_call call = make_call(caller, b);
     Phase phase = caller->shared->phase;
     enter_phase(caller->shared, phase == PHASE_DIAGNOSING ? phase : PHASE_CALLING);
@@ -221,17 +221,17 @@ CallEnd call_subject(Caller *caller, CaseData *p, const CallPlan *plan, Outputs 
         return end;
     if (!plan->busy)
         buffers_download(b);
-    p->pool.exhausted |= !scratch_download(&caller->scratch);
+    data->pool.exhausted |= !scratch_download(&caller->scratch);
     device->settle(device);
     bool clean = buffers_inspect(b, outputs, failure) &&
-                 (p->pool.exhausted || scratch_inspect(&caller->scratch, failure)) &&
+                 (data->pool.exhausted || scratch_inspect(&caller->scratch, failure)) &&
                  heap_inspect(failure);
     return clean ? CALL_CLEAN : CALL_DAMAGED;
 }
 
 nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Direction direction) {
     nc_call call = make_call(caller, buffers);
-    scratch_begin(&caller->scratch, &(Poison){0}, &buffers->problem->c);
+    scratch_begin(&caller->scratch, &(Poison){0}, &buffers->data->c);
     caller->timing = true;
     nc_status status = enter(
         caller, direction == FORWARD ? caller->entry->forward : caller->entry->backward, &call);

@@ -48,7 +48,7 @@ typedef struct {
 } CallPlan;
 
 /* Makes one call. `failure` describes every end but a clean one. */
-CallEnd call_subject(Caller *caller, CaseData *p, const CallPlan *plan, Outputs *outputs,
+CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outputs *outputs,
                      Failure *failure);
 
 /* Only enters the subject, on tensors that are in place, with scratch that is not poisoned. */

@@ -1,64 +1,72 @@
-/* Gathers what explain/ needs to name a cause, once a case's verdict is final. */
+
+#include "worker/gather_evidence.h"
+
 #include "checks/failure_text.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/inspect_elements.h"
-#include "worker/check_case.h"
 
 /* Trying every hypothesis costs about a hundred passes over one group, and a few over all. */
-static bool is_affordable(const CaseData *p) {
-    bool small = p->view.group_size <= 4200 && p->view.elements <= 1 << 15;
-    return p->settings.thorough || p->settings.details
-               ? p->view.group_size <= 1 << 18 && p->view.elements <= 1 << 23
-               : small;
+static bool is_affordable(const CaseData *data) {
+    /* In passing that may take milliseconds; on request, seconds. The first is just past 4,096. */
+    enum {
+        USUAL_GROUP = 4200,
+        USUAL_ELEMENTS = 1 << 15,
+        MOST_GROUP = 1 << 18,
+        MOST_ELEMENTS = 1 << 23
+    };
+    if (data->settings.thorough || data->settings.details)
+        return data->view.group_size <= MOST_GROUP && data->view.elements <= MOST_ELEMENTS;
+    return data->view.group_size <= USUAL_GROUP && data->view.elements <= USUAL_ELEMENTS;
 }
 
-static bool latest_is_right(Pass *t) {
+static bool latest_is_right(Pass *pass) {
     Comparisons comparisons;
-    Failure ignored;
-    return outputs_judge(&t->again, t->oracle, t->direction, &comparisons) &&
-           !describe_comparisons(&t->problem->c, &comparisons, &ignored);
+    return outputs_judge(&pass->again, pass->data, pass->direction, NULL, &comparisons) &&
+           !wrong_tensors(&comparisons);
 }
 
 /* Sets calls with the same memory all round them beside the wrong one. */
-static void call_again(Pass *t, Evidence *evidence) {
-    CallPlan plan = {t->direction, &t->problem->inputs, t->poison, false};
-    for (int call = 0; call < 3 && !evidence->sometimes_right && !t->caller->shared->retire;
-         call++) {
+static void call_again(Pass *pass, Evidence *evidence) {
+    CallPlan plan = {pass->direction, &pass->data->inputs, pass->poison, false};
+    enum { MORE_CALLS = 3 };
+    for (int call = 0;
+         call < MORE_CALLS && !evidence->sometimes_right && !pass->caller->shared->retire; call++) {
         Failure ignored;
-        if (call_subject(t->caller, t->problem, &plan, &t->again, &ignored) != CALL_CLEAN)
+        if (call_subject(pass->caller, pass->data, &plan, &pass->again, &ignored) != CALL_CLEAN)
             return;
-        if (pass_first_changed(t) == NO_TENSOR ||
-            !outputs_diverge(t->oracle, t->direction, &t->first.values, &t->again.values))
+        if (pass_first_changed(pass) == NO_TENSOR ||
+            !outputs_diverge(pass->data, pass->direction, &pass->first.values, &pass->again.values))
             continue;
         evidence->varies = true;
-        evidence->sometimes_right = latest_is_right(t);
+        evidence->sometimes_right = latest_is_right(pass);
     }
 }
 
-static void weigh(Pass *t) {
-    Failure *failure = &t->pass->failure;
-    if (!any_failed(t->pass->outcomes) || !failure->wrong)
+static void weigh(Pass *pass) {
+    Failure *failure = &pass->result->failure;
+    if (!any_failed(pass->result->outcomes) || !failure->wrong)
         return;
     bool wrong_value = failure->symptom == SAW_WRONG_VALUE;
-    if (failure->symptom == SAW_VARYING || (wrong_value && is_affordable(t->problem)))
-        call_again(t, &failure->evidence);
-    if (wrong_value && is_affordable(t->problem))
-        diagnose(t->oracle, t->direction, &t->first.values, &t->comparisons, &failure->evidence);
+    if (failure->symptom == SAW_VARYING || (wrong_value && is_affordable(pass->data)))
+        call_again(pass, &failure->evidence);
+    if (wrong_value && is_affordable(pass->data))
+        diagnose(pass->data, pass->direction, &pass->first.values, &pass->comparisons,
+                 &failure->evidence);
 }
 
-void gather_evidence(Pass trials[DIRECTION_COUNT]) {
-    SharedState *shared = trials[FORWARD].caller->shared;
-    const Settings *settings = &trials[FORWARD].problem->settings;
+void gather_evidence(Pass passes[DIRECTION_COUNT]) {
+    SharedState *shared = passes[FORWARD].caller->shared;
+    const Settings *settings = &passes[FORWARD].data->settings;
     enter_phase(shared, PHASE_DIAGNOSING);
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
-        Pass *t = &trials[d];
-        if (t->pass->outcomes[CHECK_REFERENCE] == OUTCOME_NOT_RUN)
+        Pass *pass = &passes[d];
+        if (pass->result->outcomes[CHECK_REFERENCE] == OUTCOME_NOT_RUN)
             continue;
-        if (settings->details && !*shared->details_request.error.text)
-            inspect_elements(t->oracle, d, &t->first.values,
-                             *shared->details_request.folder ? shared->details_request.folder
-                                                             : NULL,
-                             &shared->details_request.details[d], &shared->details_request.error);
-        weigh(t);
+        DetailsRequest *request = &shared->details_request;
+        if (settings->details && !*request->error.text)
+            inspect_elements(pass->data, d, &pass->first.values,
+                             *request->folder ? request->folder : NULL, &request->details[d],
+                             &request->error);
+        weigh(pass);
     }
 }

@@ -76,33 +76,33 @@ static double copy_speed(Caller *caller) {
 
 /* The fewest that a kernel could move. A backward is offered y and beta, but has no need of them.
  */
-static double bytes_moved(const CaseData *p, Direction direction) {
-    Access access = case_access(&p->c, p->conventions, direction);
+static double bytes_moved(const CaseData *data, Direction direction) {
+    Access access = case_access(&data->c, data->conventions, direction);
     TensorSet unneeded = TENSOR(Y) | TENSOR(BETA) | TENSOR(SUM) | TENSOR(RESIDUAL);
     access.reads &= direction == BACKWARD ? ~unneeded : ALL_TENSORS;
     double bytes = 0;
     FOR_EACH_TENSOR (tensor, access.reads | access.writes)
-        bytes += (double)(tensor_elements(&p->c, tensor) *
-                          (int64_t)tensor_element_size(&p->c, p->conventions, tensor)) *
+        bytes += (double)(tensor_elements(&data->c, tensor) *
+                          (int64_t)tensor_element_size(&data->c, data->conventions, tensor)) *
                  ((access.reads >> tensor & 1) + (access.writes >> tensor & 1));
     return bytes;
 }
 
-void time_direction(Caller *caller, CaseData *p, Direction direction, Timing *timing) {
-    double bytes = bytes_moved(p, direction);
+void time_direction(Caller *caller, CaseData *data, Direction direction, Timing *timing) {
+    double bytes = bytes_moved(data, direction);
     int wanted = (int)MIN(ceil(ROTATED_BYTES / MAX(bytes, 1)), MOST_SETS);
     Bench b = {caller, direction, calloc((size_t)wanted, sizeof(Buffers)), .failed = false};
     for (; b.sets && b.set_count < wanted && !b.failed; b.set_count++) {
         Buffers *set = &b.sets[b.set_count];
         set->device = caller->device;
-        b.failed = !buffers_place(set, p, direction);
+        b.failed = !buffers_place(set, data, direction);
         if (b.failed)
             continue;
-        buffers_stage(set, &p->inputs, &(Poison){0});
+        buffers_stage(set, &data->inputs, &(Poison){0});
         buffers_upload(set);
     }
     if (b.sets && !b.failed && !caller->device->finish(caller->device)) {
-        Timing found = sample(&b, make_calls, case_has(&p->c, OPT_STREAM));
+        Timing found = sample(&b, make_calls, case_has(&data->c, OPT_STREAM));
         found.bytes = bytes;
         found.copy_speed = copy_speed(caller);
         if (!b.failed && !caller->device->finish(caller->device))

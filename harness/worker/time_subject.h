@@ -5,4 +5,4 @@
 #include "worker/call_subject.h"
 
 /* Leaves the timing empty if a call fails or memory runs out. */
-void time_direction(Caller *caller, CaseData *p, Direction direction, Timing *timing);
+void time_direction(Caller *caller, CaseData *data, Direction direction, Timing *timing);

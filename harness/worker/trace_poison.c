@@ -1,8 +1,8 @@
-/* Finds where the NaNs in an output came from, by calling again with one source of pattern at a
- * time. */
-#include "checks/failure_text.h"
+
+
+#include "worker/trace_poison.h"
+
 #include "memory/framework_allocator.h"
-#include "worker/check_case.h"
 
 static const Poison NO_POISON = {.zeroed_outputs = ALL_TENSORS | TENSOR(SCRATCH),
                                  .zeroed_borders = ALL_TENSORS | TENSOR(SCRATCH)};
@@ -18,13 +18,13 @@ static bool is_poison(const Values *values, int64_t index, uint16_t pattern) {
 }
 
 /* The number of NaNs that a call leaves, or -1 if it gives no outputs. */
-static int64_t nans_with(Pass *t, Poison poison) {
-    return pass_call(t, poison, false, &t->again) ? outputs_count_nans(&t->again) : -1;
+static int64_t nans_with(Pass *pass, Poison poison) {
+    return pass_call(pass, poison, false, &pass->again) ? outputs_count_nans(&pass->again) : -1;
 }
 
 /* Adding to poison can leave its bits as they were; adding to zeros, in `zeroed`, cannot. */
-static bool find_unwritten(Pass *t, TensorId tensor, const Values *zeroed, Failure *failure) {
-    const Values *values = &t->first.values.of[tensor];
+static bool find_unwritten(Pass *pass, TensorId tensor, const Values *zeroed, Failure *failure) {
+    const Values *values = &pass->first.values.of[tensor];
     uint16_t pattern = poison_pattern(&(Poison){0}, tensor, values->dtype);
     bool is_integer = DTYPES[values->dtype].is_integer;
     int64_t count = 0;
@@ -45,35 +45,35 @@ static bool find_unwritten(Pass *t, TensorId tensor, const Values *zeroed, Failu
     *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_UNWRITTEN, .tensor = tensor};
     SET_TEXT(failure->message, "%s: %s of %s elements were never written, the first at %s",
              TENSOR_NAMES[tensor], count_text(count).text, count_text(values->count).text,
-             position_text(&t->problem->c, tensor, first).text);
+             position_text(&pass->data->c, tensor, first).text);
     return true;
 }
 
-static bool find_source(Pass *t, int64_t own_nans, Failure *failure) {
-    const Access access = t->caller->buffers.access;
-    const TensorSet stored = t->caller->buffers.stored;
-    bool has_scratch = t->caller->scratch.piece_count || heap_in_use();
+static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
+    const Access access = pass->caller->buffers.access;
+    const TensorSet stored = pass->caller->buffers.stored;
+    bool has_scratch = pass->caller->scratch.piece_count || heap_in_use();
     *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_SCRATCH_READ, .tensor = NO_TENSOR};
     SET_TEXT(failure->message, "poison from scratch that was never written reached an output");
     Poison poison = NO_POISON;
     poison.zeroed_outputs = ALL_TENSORS;
-    if (has_scratch && nans_with(t, poison) > own_nans)
+    if (has_scratch && nans_with(pass, poison) > own_nans)
         return true;
     poison = NO_POISON;
     poison.zeroed_borders = ALL_TENSORS;
     failure->symptom = SAW_BORDER_READ;
     SET_TEXT(failure->message, "poison from just outside a block of scratch reached an output");
-    if (has_scratch && nans_with(t, poison) > own_nans)
+    if (has_scratch && nans_with(pass, poison) > own_nans)
         return true;
     FOR_EACH_TENSOR (tensor, stored) {
         poison = NO_POISON;
         poison.zeroed_borders &= ~TENSOR(tensor);
-        bool gaps = t->problem->c.pad[tensor];
+        bool gaps = pass->data->c.pad[tensor];
         failure->symptom = gaps ? SAW_GAP_READ : SAW_BORDER_READ;
         failure->tensor = tensor;
         SET_TEXT(failure->message, "poison from %s %s reached an output",
                  gaps ? "between the rows of" : "just outside", TENSOR_NAMES[tensor]);
-        if (nans_with(t, poison) > own_nans)
+        if (nans_with(pass, poison) > own_nans)
             return true;
     }
     FOR_EACH_TENSOR (tensor, stored & ~access.reads) {
@@ -84,33 +84,33 @@ static bool find_source(Pass *t, int64_t own_nans, Failure *failure) {
         SET_TEXT(failure->message,
                  "%s was read before it was written: its poison reached an output",
                  TENSOR_NAMES[tensor]);
-        if (nans_with(t, poison) > own_nans)
+        if (nans_with(pass, poison) > own_nans)
             return true;
     }
     return false;
 }
 
-void trace_poison(Pass *t) {
+void trace_poison(Pass *pass) {
     bool suspect = false;
-    FOR_EACH_TENSOR (tensor, t->first.tensors) {
-        const Comparison *found = &t->comparisons.of[tensor];
-        bool has_no_nan = DTYPES[t->first.values.of[tensor].dtype].is_integer;
+    FOR_EACH_TENSOR (tensor, pass->first.tensors) {
+        const Comparison *found = &pass->comparisons.of[tensor];
+        bool has_no_nan = DTYPES[pass->first.values.of[tensor].dtype].is_integer;
         suspect |= found->wrong_nans || found->unbounded || (has_no_nan && found->wrong);
     }
-    if (!suspect || t->pass->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)
+    if (!suspect || pass->result->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)
         return;
-    bool small = case_elements(&t->problem->c) <= MOST_ELEMENTS_TO_TRACE;
-    int64_t own_nans = small ? nans_with(t, NO_POISON) : -1;
+    bool small = case_elements(&pass->data->c) <= MOST_ELEMENTS_TO_TRACE;
+    int64_t own_nans = small ? nans_with(pass, NO_POISON) : -1;
     Failure failure;
-    FOR_EACH_TENSOR (tensor, t->first.tensors)
-        if (find_unwritten(t, tensor, own_nans < 0 ? NULL : &t->again.values.of[tensor],
+    FOR_EACH_TENSOR (tensor, pass->first.tensors)
+        if (find_unwritten(pass, tensor, own_nans < 0 ? NULL : &pass->again.values.of[tensor],
                            &failure)) {
-            pass_fail(t->pass, &failure);
+            pass_fail(pass->result, &failure);
             return;
         }
     /* Where no budget is broken the NaNs are allowed, and may come and go by themselves. */
-    if (own_nans >= 0 && t->pass->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL &&
-        own_nans < outputs_count_nans(&t->first) && find_source(t, own_nans, &failure) &&
-        nans_with(t, NO_POISON) == own_nans)
-        pass_fail(t->pass, &failure);
+    if (own_nans >= 0 && pass->result->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL &&
+        own_nans < outputs_count_nans(&pass->first) && find_source(pass, own_nans, &failure) &&
+        nans_with(pass, NO_POISON) == own_nans)
+        pass_fail(pass->result, &failure);
 }

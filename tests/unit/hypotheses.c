@@ -1,7 +1,7 @@
 /* The round trip of every hypothesis: outputs are made with its fault in them, and the diagnosis of
  * those outputs must find that it fits. */
 
-#include "diagnose/hypothesis.h"
+#include "diagnose/diagnose.h"
 #include "oracle/generate_inputs.h"
 #include "oracle/stages/normalize.h"
 #include "unit.h"
@@ -28,35 +28,27 @@ static const struct {
              {"layer_norm/f32/4199x3/fill=impulse", 0}};
 
 typedef struct {
-    const Family *family;
-    Fit fit;
+    const FaultKind *kind;
+    Trial trial;
     Tensors outputs;
-    bool moves_elements; /* so `fit.got` holds the place that each output element goes to */
 } Maker;
-
-static void apply(void *context, Group *g, Step step) {
-    const Maker *maker = context;
-    if (maker->family->apply)
-        maker->family->apply(&maker->fit, g, step);
-}
 
 static bool store_predicted(void *context, const Expected *expected) {
     const Maker *maker = context;
-    const Family *family = maker->family;
+    const FaultKind *kind = maker->kind;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
         int64_t index = slice_index(expected->slice, i);
-        double value = expected->value[i];
-        double budget = expected->budget[i];
-        if (family->cause == CAUSE_INTERMEDIATE_OVERFLOW)
-            value = index == 0 ? INFINITY : value;
-        else if (family->adjust)
-            family->adjust(&maker->fit, expected->tensor, value / 2, &value, &budget);
-        else if (family->loose && isfinite(budget))
-            value += 0.9 * budget;
-        if (maker->moves_elements)
-            index = (int64_t)values_at(&maker->fit.got.of[expected->tensor], index);
-        if (family->affects & TENSOR(expected->tensor))
-            values_store(&maker->outputs.of[expected->tensor], slice_run(index, 1), &value);
+        Estimate made = {expected->value[i], expected->budget[i]};
+        if (kind->unrefutable)
+            made.value = index == 0 ? INFINITY : made.value;
+        else if (kind->adjust)
+            kind->adjust(&maker->trial, expected->tensor, made.value / 2, &made);
+        else if (kind->loose && isfinite(made.error))
+            made.value += 0.9 * made.error;
+        if (kind->moves_outputs) /* then `got` holds the place that each element goes to */
+            index = (int64_t)values_at(&maker->trial.got.of[expected->tensor], index);
+        if (kind->affects & TENSOR(expected->tensor))
+            values_store(&maker->outputs.of[expected->tensor], slice_run(index, 1), &made.value);
     }
     return true;
 }
@@ -64,8 +56,8 @@ static bool store_predicted(void *context, const Expected *expected) {
 /* What a hypothesis reads its free parameters from: a kernel with an eps of its own. */
 static Tensors outputs_to_fit(Solved *s, bool places) {
     Tensors got;
-    ck_assert(case_data_allocate(&s->problem, s->problem.tensors, &got));
-    FOR_EACH_TENSOR (tensor, s->problem.tensors)
+    ck_assert(case_data_allocate(&s->data, s->data.tensors, &got));
+    FOR_EACH_TENSOR (tensor, s->data.tensors)
         for (int64_t i = 0; i < got.of[tensor].count; i++) {
             double value = values_at(&s->outputs.of[tensor], i);
             value = tensor == RSTD ? 1 / sqrt(1 / (value * value) + 0.37) : value;
@@ -76,39 +68,22 @@ static Tensors outputs_to_fit(Solved *s, bool places) {
 }
 
 /* False if the hypothesis does not apply to this call. */
-static bool make_outputs(Solved *s, Direction direction, int hypothesis) {
-    CaseData *p = &s->problem;
-    const View *v = &p->view;
-    double *means = pool_take(&p->pool, v->groups, sizeof(double));
-    double *variances = pool_take(&p->pool, v->groups, sizeof(double));
-    for (int64_t index = 0; index < v->groups; index++) {
-        group_load(&s->oracle.group, &p->inputs, index);
-        reference_statistics(&s->oracle.group);
-        means[index] = s->oracle.group.mean;
-        variances[index] = s->oracle.group.var;
-    }
+static bool make_outputs(Solved *s, Direction direction, int number) {
+    Hypothesis hypothesis = hypothesis_at(number);
+    const View *v = &s->data.view;
     /* An index that wraps round does so after two groups or three columns. One wrong gamma spoils
      * a whole group of dx, which therefore shows no column. */
     TensorId first = direction == FORWARD ? Y : DX;
-    Comparisons seen = {0};
-    seen.of[first].first_wrong = (2 * v->D + (direction == FORWARD ? 3 : 0)) * v->S;
-    Evidence unused;
-    int form = 0;
-    Maker maker = {hypothesis_family(hypothesis, &form), .outputs = s->outputs};
-    maker.moves_elements = maker.family->cause == CAUSE_LAYOUT_IGNORED;
-    maker.fit =
-        (Fit){&s->oracle,  p,     direction, TENSOR(first), outputs_to_fit(s, maker.moves_elements),
-              &seen,       means, variances, &unused,       &p->pool,
-              .form = form};
-    Tensors inputs = p->inputs;
-    Case c = p->c;
-    Group group = s->oracle.group;
-    bool applies = !maker.family->prepare || maker.family->prepare(&maker.fit);
+    Comparisons comparisons = {0};
+    comparisons.of[first].first_wrong = (2 * v->D + (direction == FORWARD ? 3 : 0)) * v->S;
+    Tensors got = outputs_to_fit(s, hypothesis.kind->moves_outputs);
+    WrongOutputs seen = {&s->data, direction, &got, &comparisons, .wrong = TENSOR(first)};
+    ck_assert(find_true_statistics(&seen, &s->data.pool));
+    Maker maker = {hypothesis.kind, .outputs = s->outputs};
+    bool applies = trial_open(&maker.trial, &seen, hypothesis);
     if (applies)
-        oracle_walk(&s->oracle, direction, &(Variant){apply, &maker}, store_predicted, &maker);
-    p->inputs = inputs;
-    p->c = c;
-    s->oracle.group = group;
+        oracle_walk(&maker.trial.computation, direction, store_predicted, &maker);
+    pool_free(&maker.trial.pool);
     return applies;
 }
 
@@ -118,18 +93,18 @@ static bool shows_and_fits(int hypothesis, int call, Direction direction) {
     Evidence evidence = {0};
     solve_under(&s, CALLS[call].id, CALLS[call].conventions, &(Settings){0});
     if (make_outputs(&s, direction, hypothesis)) {
-        ck_assert(judge(&s.oracle, direction, &s.outputs, &comparisons));
-        diagnose(&s.oracle, direction, &s.outputs, &comparisons, &evidence);
+        ck_assert(judge(&s.data, direction, &s.outputs, NULL, &comparisons));
+        diagnose(&s.data, direction, &s.outputs, &comparisons, &evidence);
     }
     Text text = hypothesis_text(hypothesis, evidence.fitted);
     ck_assert_msg(!evidence.taken || set_has(&evidence.fits, hypothesis), "%s does not fit %s",
                   text.text, CALLS[call].id);
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
     return evidence.taken;
 }
 
 START_TEST(outputs_made_with_a_hypothesis_fit_it) {
-    ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES);
+    ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES / 2);
     for (int hypothesis = 0; hypothesis < hypothesis_count(); hypothesis++) {
         bool shown = false;
         for (int call = 0; call < COUNT_OF(CALLS) && !shown; call++)

@@ -3,7 +3,8 @@
 
 #include "base/random.h"
 #include "checks/compare.h"
-#include "checks/gradients.h"
+#include "checks/gradients_vs_reference.h"
+#include "checks/gradients_vs_subject.h"
 #include "oracle/stages/normalize.h"
 #include "unit.h"
 
@@ -55,8 +56,8 @@ END_TEST
 
 static Outcome judged(Solved *s, TensorId tensor) {
     Comparisons found;
-    ck_assert(
-        judge(&s->oracle, TENSOR(tensor) & GRADIENTS ? BACKWARD : FORWARD, &s->outputs, &found));
+    ck_assert(judge(&s->data, TENSOR(tensor) & GRADIENTS ? BACKWARD : FORWARD, &s->outputs, NULL,
+                    &found));
     return comparison_outcome(&found.of[tensor]);
 }
 
@@ -73,7 +74,7 @@ static const char *const CALLS[] = {
 START_TEST(one_wrong_element_fails_any_output) {
     Solved s;
     solve(&s, CALLS[_i], &(Settings){0});
-    const Case *c = &s.problem.c;
+    const Case *c = &s.data.c;
     FOR_EACH_TENSOR (tensor,
                      case_access(c, 0, FORWARD).writes | case_access(c, 0, BACKWARD).writes) {
         const Values *output = &s.outputs.of[tensor];
@@ -81,7 +82,7 @@ START_TEST(one_wrong_element_fails_any_output) {
         scale_element(output, output->count - 1, 1 + 1e-6);
         ck_assert_msg(judged(&s, tensor) == OUTCOME_FAIL, "%s passed", TENSOR_NAMES[tensor]);
     }
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
 }
 END_TEST
 
@@ -89,26 +90,26 @@ START_TEST(a_budget_that_admits_zeros_is_inconclusive) {
     Solved s;
     solve(&s, "layer_norm/f32/2x8", &(Settings){.flags.slack = 1e9});
     ck_assert_int_eq(judged(&s, Y), OUTCOME_INCONCLUSIVE);
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
 }
 END_TEST
 
 static Outcome differenced(Solved *s, TensorId tensor) {
     Differences found;
-    judged(s, DX); /* which leaves the budgets that differences use */
-    ck_assert(finite_differences(&s->oracle, &s->outputs, &found));
-    return comparison_outcome(&found.of[tensor]);
+
+    ck_assert(finite_differences(&(Gradients){&s->data, &s->outputs, &s->budgets.budget}, &found));
+    return comparison_outcome(&found.gradients.of[tensor]);
 }
 
 START_TEST(differences_catch_each_wrong_gradient) {
     Solved s;
     solve(&s, CALLS[_i], &(Settings){0});
-    FOR_EACH_TENSOR (tensor, s.problem.tensors & GRADIENTS) {
+    FOR_EACH_TENSOR (tensor, s.data.tensors & GRADIENTS) {
         ck_assert_int_eq(differenced(&s, tensor), OUTCOME_PASS);
         scale_element(&s.outputs.of[tensor], s.outputs.of[tensor].count - 1, 1.001);
         ck_assert_msg(differenced(&s, tensor) == OUTCOME_FAIL, "%s passed", TENSOR_NAMES[tensor]);
     }
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
 }
 END_TEST
 
@@ -121,7 +122,7 @@ START_TEST(full_differences_reach_every_element) {
         ck_assert_int_eq(differenced(&s, DX), OUTCOME_FAIL);
         scale_element(&s.outputs.of[DX], i, 1 / 1.001);
     }
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
 }
 END_TEST
 
@@ -130,22 +131,20 @@ START_TEST(full_differences_in_parts_name_the_wrong_element) {
     Solved s;
     Differences found;
     solve(&s, "layer_norm/f64/7x400", &(Settings){.fd_full = true, .threads = 2});
-    ck_assert_int_gt(part_count_for(&s.problem, ROWS * COLS * COLS), 2);
+    ck_assert_int_gt(part_count_for(&s.data, ROWS * COLS * COLS), 2);
     int64_t wrong = (int64_t)_i * 3 * COLS + 123;
-    judged(&s, DX);
     scale_element(&s.outputs.of[DX], wrong, 1.001);
-    ck_assert(finite_differences(&s.oracle, &s.outputs, &found));
-    ck_assert_int_eq(found.of[DX].count, (int64_t)ROWS * COLS);
-    ck_assert_int_eq(found.of[DX].wrong, 1);
-    ck_assert_int_eq(found.of[DX].index, wrong);
-    case_data_close(&s.problem);
+    ck_assert(finite_differences(&(Gradients){&s.data, &s.outputs, &s.budgets.budget}, &found));
+    ck_assert_int_eq(found.gradients.of[DX].count, (int64_t)ROWS * COLS);
+    ck_assert_int_eq(found.gradients.of[DX].wrong, 1);
+    ck_assert_int_eq(found.gradients.of[DX].index, wrong);
+    case_data_close(&s.data);
 }
 END_TEST
 
 /* A right forward that gives out after so many calls. */
 typedef struct {
-    const CaseData *problem;
-    Group group;
+    const CaseData *data;
     pthread_t thread;
     int calls_left;
 } Forward;
@@ -153,18 +152,18 @@ typedef struct {
 static bool run_forward(void *context, const Tensors *inputs, const Values *y) {
     Forward *f = context;
     ck_assert(pthread_equal(pthread_self(), f->thread));
-    for (int64_t index = 0; index < f->problem->view.groups; index++) {
-        group_load_forward(&f->group, inputs, index);
-        reference_forward(&f->group);
-        values_store(y, f->group.slice, f->group.y);
-    }
+    Computation moved = computation_of(f->data);
+    Kept kept = {.value.of[Y] = *y};
+    moved.inputs = *inputs;
+    ck_assert_int_eq(oracle_walk(&moved, FORWARD, keep_expected, &kept), WALK_DONE);
     return --f->calls_left >= 0;
 }
 
 static bool consistent(Solved *s, int calls, Differences *found) {
-    Forward f = {&s->problem, .thread = pthread_self(), .calls_left = calls};
-    ck_assert(group_open(&f.group, &s->problem, &s->problem.pool));
-    bool done = consistency(&s->oracle, &s->outputs, (OwnForward){run_forward, &f}, found);
+    Forward f = {&s->data, .thread = pthread_self(), .calls_left = calls};
+
+    bool done = consistency(&(Gradients){&s->data, &s->outputs, &s->budgets.budget},
+                            (OwnForward){run_forward, &f}, found);
     ck_assert_int_eq(f.calls_left, done ? 0 : -1);
     return done;
 }
@@ -174,18 +173,17 @@ START_TEST(full_consistency_names_the_wrong_element_on_any_threads) {
     Solved s;
     Differences found;
     solve(&s, "layer_norm/f64/3x201", &(Settings){.fd_full = true, .threads = _i});
-    judged(&s, DX);
     for (int64_t wrong = 0; wrong < (int64_t)ROWS * COLS; wrong += 301) {
         scale_element(&s.outputs.of[DX], wrong, 2);
         ck_assert(consistent(&s, CALLS, &found));
-        ck_assert_int_eq(found.of[DX].count, (int64_t)ROWS * COLS);
-        ck_assert_int_eq(found.of[DX].wrong, 1);
-        ck_assert_int_eq(found.of[DX].index, wrong);
+        ck_assert_int_eq(found.gradients.of[DX].count, (int64_t)ROWS * COLS);
+        ck_assert_int_eq(found.gradients.of[DX].wrong, 1);
+        ck_assert_int_eq(found.gradients.of[DX].index, wrong);
         scale_element(&s.outputs.of[DX], wrong, 0.5);
     }
     for (int calls = 0; calls < CALLS; calls += 135)
         ck_assert(!consistent(&s, calls, &found));
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
 }
 END_TEST
 

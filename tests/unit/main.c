@@ -12,21 +12,18 @@ Case case_named(const char *id) {
     return c;
 }
 
-static bool store(void *context, const Expected *expected) {
-    const Tensors *outputs = context;
-    values_store(&outputs->of[expected->tensor], expected->slice, expected->value);
-    return true;
-}
-
 void solve_under(Solved *s, const char *id, uint64_t conventions, const Settings *settings) {
     Case c = case_named(id);
-    ck_assert(case_data_open(&s->problem, &c, conventions, settings));
-    ck_assert(oracle_open(&s->oracle, &s->problem));
-    generate_inputs(&s->problem);
-    oracle_save_forward(&s->oracle);
-    ck_assert(case_data_allocate(&s->problem, s->problem.tensors, &s->outputs));
-    ck_assert(oracle_walk(&s->oracle, FORWARD, NULL, store, &s->outputs));
-    ck_assert(oracle_walk(&s->oracle, BACKWARD, NULL, store, &s->outputs));
+    ck_assert(case_data_open(&s->data, &c, conventions, settings));
+    generate_inputs(&s->data);
+    ck_assert(save_forward(&s->data));
+    ck_assert(case_data_allocate(&s->data, s->data.tensors, &s->outputs));
+    s->budgets = kept_for_later(&s->data, BACKWARD);
+    Computation right = computation_of(&s->data);
+    Kept kept = {s->outputs, s->budgets.budget};
+    for (Direction d = 0; d < DIRECTION_COUNT; d++)
+        if (case_access(&c, conventions, d).writes)
+            ck_assert_int_eq(oracle_walk(&right, d, keep_expected, &kept), WALK_DONE);
 }
 
 void solve(Solved *s, const char *id, const Settings *settings) {

@@ -117,17 +117,6 @@ static const struct {
     {"batch_norm/f32/300x3/inference", 0, 0x81d43c1550705666},
 };
 
-typedef struct {
-    Values value[TENSOR_COUNT], budget[TENSOR_COUNT];
-} Expectations;
-
-static bool keep(void *context, const Expected *expected) {
-    const Expectations *kept = context;
-    values_store(&kept->value[expected->tensor], expected->slice, expected->value);
-    values_store(&kept->budget[expected->tensor], expected->slice, expected->budget);
-    return true;
-}
-
 static uint64_t hash_values(uint64_t hash, const Values *values) {
     for (int64_t i = 0; i < values->count; i++) {
         double value = values_at(values, i);
@@ -138,20 +127,20 @@ static uint64_t hash_values(uint64_t hash, const Values *values) {
 
 static uint64_t hash_expectations(uint64_t hash, const Case *c, uint64_t conventions) {
     CaseData p;
-    Oracle oracle;
-    Expectations kept;
-    ck_assert(case_data_open(&p, c, conventions, &(Settings){0}) && oracle_open(&oracle, &p));
+    Kept kept = {0};
+    ck_assert(case_data_open(&p, c, conventions, &(Settings){0}));
     generate_inputs(&p);
+    Computation right = computation_of(&p);
     FOR_EACH_TENSOR (tensor, p.tensors) {
         int64_t count = tensor_elements(&p.block, tensor);
-        kept.value[tensor] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
-        kept.budget[tensor] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
+        kept.value.of[tensor] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
+        kept.budget.of[tensor] = (Values){pool_zeros(&p.pool, count, sizeof(double)), F64, count};
     }
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         TensorSet outputs = case_access(c, conventions, d).writes;
-        ck_assert(!outputs || oracle_walk(&oracle, d, NULL, keep, &kept));
+        ck_assert(!outputs || oracle_walk(&right, d, keep_expected, &kept) == WALK_DONE);
         FOR_EACH_TENSOR (tensor, outputs)
-            hash = hash_values(hash_values(hash, &kept.value[tensor]), &kept.budget[tensor]);
+            hash = hash_values(hash_values(hash, &kept.value.of[tensor]), &kept.budget.of[tensor]);
     }
     case_data_close(&p);
     return hash;

@@ -8,7 +8,7 @@
 enum { BITS = 512, MOST = 128, STEP_EXPONENT = -160 };
 
 typedef struct {
-    const CaseData *problem;
+    const CaseData *data;
     mpfr_t of[TENSOR_COUNT][MOST];
     mpfr_t variance[MOST];
 } Exact;
@@ -31,8 +31,8 @@ static void average(Exact *e, int64_t group, mpfr_t about, unsigned power, mpfr_
     MPFR_DECL_INIT(sum, BITS);
     unsigned long count = 0;
     mpfr_set_zero(sum, 1);
-    for (int64_t i = 0, own = 0, p = 0; i < e->problem->view.elements; i++) {
-        locate(&e->problem->c, i, &own, &p);
+    for (int64_t i = 0, own = 0, p = 0; i < e->data->view.elements; i++) {
+        locate(&e->data->c, i, &own, &p);
         if (own != group)
             continue;
         mpfr_sub(term, e->of[SUM][i], about, MPFR_RNDN);
@@ -44,7 +44,7 @@ static void average(Exact *e, int64_t group, mpfr_t about, unsigned power, mpfr_
 }
 
 static void find_statistics(Exact *e, int64_t g) {
-    const Case *c = &e->problem->c;
+    const Case *c = &e->data->c;
     if (case_frozen(c)) {
         mpfr_set(e->of[MEAN][g], e->of[RUNNING_MEAN][g % c->shape.dims[1]], MPFR_RNDN);
         mpfr_set(e->variance[g], e->of[RUNNING_VAR][g % c->shape.dims[1]], MPFR_RNDN);
@@ -60,14 +60,14 @@ static void find_statistics(Exact *e, int64_t g) {
 
 /* Sets sum, mean, rstd and y, and `loss` to the sum of dy * y + dsum * sum. */
 static void forward(Exact *e, mpfr_t loss) {
-    const View *view = &e->problem->view;
+    const View *view = &e->data->view;
     for (int64_t i = 0; i < view->elements; i++)
         mpfr_add(e->of[SUM][i], e->of[X][i], e->of[RESIDUAL][i], MPFR_RNDN);
     for (int64_t g = 0; g < view->groups; g++)
         find_statistics(e, g);
     mpfr_set_zero(loss, 1);
     for (int64_t i = 0, g = 0, p = 0; i < view->elements; i++) {
-        locate(&e->problem->c, i, &g, &p);
+        locate(&e->data->c, i, &g, &p);
         mpfr_sub(e->of[Y][i], e->of[SUM][i], e->of[MEAN][g], MPFR_RNDN);
         mpfr_mul(e->of[Y][i], e->of[Y][i], e->of[RSTD][g], MPFR_RNDN);
         mpfr_fma(e->of[Y][i], e->of[Y][i], e->of[GAMMA][p], e->of[BETA][p], MPFR_RNDN);
@@ -80,8 +80,8 @@ static void forward(Exact *e, mpfr_t loss) {
  * their statistic times `up` / `down`. */
 static void move_towards(const Exact *e, mpfr_t *running, mpfr_t *statistic, long up, long down) {
     MPFR_DECL_INIT(fresh, BITS);
-    int64_t channels = e->problem->c.shape.dims[1];
-    int64_t groups = e->problem->view.groups;
+    int64_t channels = e->data->c.shape.dims[1];
+    int64_t groups = e->data->view.groups;
     for (int64_t channel = 0; channel < channels; channel++) {
         mpfr_set_zero(fresh, 1);
         for (int64_t g = channel; g < groups; g += channels)
@@ -89,13 +89,13 @@ static void move_towards(const Exact *e, mpfr_t *running, mpfr_t *statistic, lon
         mpfr_mul_si(fresh, fresh, up, MPFR_RNDN);
         mpfr_div_si(fresh, fresh, down * (groups / channels), MPFR_RNDN);
         mpfr_sub(fresh, fresh, running[channel], MPFR_RNDN);
-        mpfr_mul_d(fresh, fresh, e->problem->c.momentum, MPFR_RNDN);
+        mpfr_mul_d(fresh, fresh, e->data->c.momentum, MPFR_RNDN);
         mpfr_add(running[channel], running[channel], fresh, MPFR_RNDN);
     }
 }
 
 static void update_running(Exact *e) {
-    int64_t n = e->problem->view.group_size;
+    int64_t n = e->data->view.group_size;
     move_towards(e, e->of[RUNNING_MEAN], e->of[MEAN], 1, 1);
     move_towards(e, e->of[RUNNING_VAR], e->variance, n, n - 1);
 }
@@ -103,7 +103,7 @@ static void update_running(Exact *e) {
 static void differentiate(Exact *e, TensorId by, TensorId into) {
     MPFR_DECL_INIT(below, BITS);
     double step = ldexp(1, STEP_EXPONENT);
-    for (int64_t i = 0; i < e->problem->inputs.of[by].count; i++) {
+    for (int64_t i = 0; i < e->data->inputs.of[by].count; i++) {
         mpfr_sub_d(e->of[by][i], e->of[by][i], step, MPFR_RNDN);
         forward(e, below);
         mpfr_add_d(e->of[by][i], e->of[by][i], 2 * step, MPFR_RNDN);
@@ -117,7 +117,7 @@ static void differentiate(Exact *e, TensorId by, TensorId into) {
 static void compute_exactly(const CaseData *p, const Tensors *outputs) {
     static Exact e;
     MPFR_DECL_INIT(loss, BITS);
-    e.problem = p;
+    e.data = p;
     FOR_EACH_TENSOR (tensor, ALL_TENSORS)
         for (int i = 0; i < MOST; i++) {
             const Values *input = &p->inputs.of[tensor];
@@ -142,7 +142,7 @@ static void compute_exactly(const CaseData *p, const Tensors *outputs) {
             mpfr_clear(e.of[tensor][i]);
         }
     mpfr_free_cache();
-    e.problem = NULL;
+    e.data = NULL;
 }
 
 static const char *const CALLS[] = {"layer_norm/f64/2x19",
@@ -166,18 +166,18 @@ START_TEST(the_reference_is_within_its_half_of_the_budget) {
     Solved s;
     SET_TEXT(id.text, "%s/fill=%s", CALLS[_i / FILL_COUNT], FILL_NAMES[_i % FILL_COUNT]);
     solve(&s, id.text, &(Settings){0});
-    compute_exactly(&s.problem, &s.outputs);
+    compute_exactly(&s.data, &s.outputs);
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         Comparisons found;
-        ck_assert(judge(&s.oracle, d, &s.outputs, &found));
-        FOR_EACH_TENSOR (tensor, case_access(&s.problem.c, 0, d).writes) {
+        ck_assert(judge(&s.data, d, &s.outputs, NULL, &found));
+        FOR_EACH_TENSOR (tensor, case_access(&s.data.c, 0, d).writes) {
             const Comparison *c = &found.of[tensor];
             ck_assert_int_eq(c->count, s.outputs.of[tensor].count);
             ck_assert_msg(!c->unbounded && c->score <= 0.5, "%s: %s scores %g", id.text,
                           TENSOR_NAMES[tensor], c->score);
         }
     }
-    case_data_close(&s.problem);
+    case_data_close(&s.data);
 }
 END_TEST
 

@@ -6,8 +6,8 @@
 #include <check.h>
 #undef Suite
 
+#include "checks/compare.h"
 #include "model/subject.h"
-#include "oracle/walk.h"
 
 void add_dtype_tests(TCase *tests);
 void add_fill_tests(TCase *tests);
@@ -22,10 +22,10 @@ void add_hypothesis_tests(TCase *tests);
 /* The case with this id, which must be a valid one. */
 Case case_named(const char *id);
 
-/* A filled problem with its oracle, and outputs as a right subject stores them. */
+/* A case with its inputs, and outputs as a right subject stores them. */
 typedef struct {
-    CaseData problem;
-    Oracle oracle;
+    CaseData data;
+    Kept budgets; /* of dgamma and dbeta */
     Tensors outputs;
 } Solved;
 

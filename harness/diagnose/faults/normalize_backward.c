@@ -1,122 +1,126 @@
-/* Faults in the backward's formula. */
-#include "diagnose/hypothesis.h"
-#include "oracle/stages/normalize.h"
+#include "diagnose/faults/normalize_backward.h"
 
-static void scale_dx(Group *g, double by) {
-    for (int64_t i = 0; i < g->size; i++) {
-        g->dx[i] *= by;
-        g->e_dx[i] = g->e_dx[i] * fabs(by) + 1e-300;
-    }
+/* What a form multiplies the two terms of dx by, and all of dx. */
+typedef struct {
+    double mean_term, variance_term, whole;
+} Factors;
+
+static void scale_terms(Norm *norm, Factors by) {
+    norm->mean_w *= by.mean_term;
+    norm->mean_w_xhat *= by.variance_term;
 }
 
 /* A term that is scaled up has its errors scaled with it. */
-static void scale_terms(Group *g, Step step, double mean_term, double variance_term) {
-    if (step == AFTER_MEANS) {
-        g->mean_w *= mean_term;
-        g->mean_w_xhat *= variance_term;
+static void scale_dx(Norm *norm, Factors by) {
+    double on_errors = MAX(MAX(fabs(by.mean_term), fabs(by.variance_term)), 1) * fabs(by.whole);
+    for (int64_t i = 0; i < norm->group.size; i++) {
+        norm->dx[i] *= by.whole;
+        norm->e_dx[i] = norm->e_dx[i] * on_errors + NEARLY_ZERO;
     }
-    for (int64_t i = 0; step == AFTER_DX && i < g->size; i++)
-        g->e_dx[i] *= MAX(MAX(fabs(mean_term), fabs(variance_term)), 1);
 }
 
-enum { NO_VARIANCE_TERM, NO_MEAN_TERM, NO_TERMS, NO_DX, NO_DSUM, MISSING_FORMS };
+enum { NO_DSUM = 4, MISSING_FORMS };
+static const Factors MISSING[MISSING_FORMS] = {
+    {1, 0, 1}, {0, 1, 1}, {0, 0, 1}, {1, 1, 0}, {1, 1, 1}};
 
-static bool choose_missing(Fit *fit) {
-    if (fit->form != NO_DSUM)
+static bool choose_missing(Trial *trial) {
+    if (trial->form != NO_DSUM)
         return true;
-    fit->problem->inputs.of[DSUM].data = NULL;
-    return fit->problem->tensors & TENSOR(DSUM);
+    trial->computation.inputs.of[DSUM].data = NULL;
+    return trial->seen->data->tensors & TENSOR(DSUM);
 }
 
-static void missing_dx_term(const Fit *fit, Group *g, Step step) {
-    if (fit->form <= NO_TERMS)
-        scale_terms(g, step, fit->form == NO_VARIANCE_TERM, fit->form == NO_MEAN_TERM);
-    if (fit->form == NO_DX && step == AFTER_DX)
-        scale_dx(g, 0);
+static void missing_terms(const Trial *trial, Norm *norm) {
+    scale_terms(norm, MISSING[trial->form]);
 }
 
-const Family MISSING_DX_TERM = {CAUSE_MISSING_DX_TERM,
-                                MISSING_FORMS,
-                                TENSOR(DX),
-                                choose_missing,
-                                missing_dx_term,
-                                TEXTS("a backward without the variance term, xhat * mean(w * xhat)",
-                                      "a backward without the mean term, mean(w)",
-                                      "a backward with neither the mean term nor the variance term",
-                                      "a backward with no term at all: it is all zeros",
-                                      "a backward that does not add dsum")};
-
-static bool choose_extra(Fit *fit) {
-    return fit->form ? fit->oracle->group.frozen : !fit->oracle->group.centered;
+static void missing_dx(const Trial *trial, Norm *norm) {
+    scale_dx(norm, MISSING[trial->form]);
 }
 
-static void extra_dx_term(const Fit *fit, Group *g, Step step) {
-    if (step == AFTER_MEANS) {
-        g->centered = true;
-        g->frozen = false;
-        reference_means(g);
-    } else if (step == AFTER_DX) {
-        g->centered = OPS[fit->problem->c.op].centered;
-        g->frozen = case_frozen(&fit->problem->c);
+const FaultKind MISSING_DX_TERM = {
+    CAUSE_MISSING_DX_TERM,
+    INPUT_GRADIENTS,
+    .forms = MISSING_FORMS,
+    TEXTS("a backward without the variance term, xhat * mean(w * xhat)",
+          "a backward without the mean term, mean(w)",
+          "a backward with neither the mean term nor the variance term",
+          "a backward with no term at all: it is all zeros", "a backward that does not add dsum"),
+    .prepare = choose_missing,
+    .at = {.means = missing_terms, .dx = missing_dx}};
+
+enum { MEAN_TERM_UNCENTERED, TERMS_WHEN_FROZEN, EXTRA_FORMS };
+
+static bool choose_extra(Trial *trial) {
+    if (trial->form == TERMS_WHEN_FROZEN)
+        return case_frozen(&trial->seen->data->c);
+    return !trial_op(trial)->centered;
+}
+
+static void extra_terms(const Trial *trial, Norm *norm) {
+    (void)trial;
+    norm->centered = true;
+    norm->frozen = false;
+    norm_means(norm);
+}
+
+const FaultKind EXTRA_DX_TERM = {
+    CAUSE_EXTRA_DX_TERM,
+    INPUT_GRADIENTS,
+    .forms = EXTRA_FORMS,
+    TEXTS("a backward with LayerNorm's mean term, which RMS norm does not have",
+          "a training backward, with terms for statistics that inference holds fixed"),
+    .prepare = choose_extra,
+    .at.means = extra_terms};
+
+enum { SUMS_OF_DY = 16, GAMMA_LAST, DX_FORMS };
+
+static Factors wrong_factors(int form, const Norm *norm) {
+    double n = norm->group.divisor;
+    double bessel = norm->group.n / (norm->group.n - 1);
+    double rstd = norm->rstd;
+    const Factors factors[DX_FORMS] = {{-1, 1, 1},
+                                       {1, -1, 1},
+                                       {-1, -1, 1},
+                                       {n, 1, 1},
+                                       {1, n, 1},
+                                       {n, n, 1},
+                                       {1, 2, 1},
+                                       {1, 0.5, 1},
+                                       {1, bessel, 1},
+                                       {bessel, bessel, 1},
+                                       {1, 1 / rstd, 1},
+                                       {1, rstd, 1},
+                                       {1, 1 / (rstd * rstd), 1},
+                                       {1, 1, 1 / rstd},
+                                       {1, 1, rstd},
+                                       {1, 1, -1},
+                                       {1, 1, 1},
+                                       {1, 1, 1}};
+    return factors[form];
+}
+
+static void wrong_terms(const Trial *trial, Norm *norm) {
+    const Group *group = &norm->group;
+    scale_terms(norm, wrong_factors(trial->form, norm));
+    if (trial->form < SUMS_OF_DY || norm->frozen)
+        return;
+    norm->mean_w = norm->centered ? group_total(group, norm->dy, NULL) / group->divisor : 0;
+    norm->mean_w_xhat = group_total(group, norm->dy, norm->xhat) / group->divisor;
+    if (trial->form != GAMMA_LAST)
+        return;
+    for (int64_t i = 0; i < group->size; i++) {
+        double terms = norm->mean_w + norm->xhat[i] * norm->mean_w_xhat;
+        norm->w[i] = norm->gamma[i] * (norm->dy[i] - terms) + terms;
     }
 }
 
-const Family EXTRA_DX_TERM = {
-    CAUSE_EXTRA_DX_TERM,
-    2,
-    TENSOR(DX),
-    choose_extra,
-    extra_dx_term,
-    TEXTS("a backward with LayerNorm's mean term, which RMS norm does not have",
-          "a training backward, with terms for statistics that inference holds fixed")};
-
-enum {
-    TERM_FORMS = 13,
-    NO_RSTD = TERM_FORMS,
-    RSTD_TWICE,
-    NEGATED,
-    SUMS_OF_DY,
-    GAMMA_LAST,
-    DX_FORMS
-};
-
-static void wrong_dx_term(const Fit *fit, Group *g, Step step) {
-    double n = g->n;
-    double bessel = n / (n - 1);
-    const double factors[TERM_FORMS][2] = {{-1, 1},
-                                           {1, -1},
-                                           {-1, -1},
-                                           {n, 1},
-                                           {1, n},
-                                           {n, n},
-                                           {1, 2},
-                                           {1, 0.5},
-                                           {1, bessel},
-                                           {bessel, bessel},
-                                           {1, 1 / g->rstd},
-                                           {1, g->rstd},
-                                           {1, 1 / (g->rstd * g->rstd)}};
-    if (fit->form < TERM_FORMS)
-        scale_terms(g, step, factors[fit->form][0], factors[fit->form][1]);
-    else if (fit->form <= NEGATED && step == AFTER_DX)
-        scale_dx(g, fit->form == NO_RSTD ? 1 / g->rstd : fit->form == RSTD_TWICE ? g->rstd : -1);
-    if (fit->form < SUMS_OF_DY || step != AFTER_MEANS || g->frozen)
-        return;
-    g->mean_w = g->centered ? group_sum(g, g->dy).total / n : 0;
-    g->mean_w_xhat = group_dot(g, g->dy, g->xhat).total / n;
-    if (fit->form != GAMMA_LAST)
-        return;
-    for (int64_t i = 0; i < g->size; i++)
-        g->w[i] = g->gamma[i] * (g->dy[i] - g->mean_w - g->xhat[i] * g->mean_w_xhat) + g->mean_w +
-                  g->xhat[i] * g->mean_w_xhat;
+static void wrong_dx(const Trial *trial, Norm *norm) {
+    scale_dx(norm, wrong_factors(trial->form, norm));
 }
 
-const Family WRONG_DX_TERM = {
-    CAUSE_WRONG_DX_TERM,
-    DX_FORMS,
-    TENSOR(DX),
-    NULL,
-    wrong_dx_term,
+const FaultKind WRONG_DX_TERM = {
+    CAUSE_WRONG_DX_TERM, INPUT_GRADIENTS, .forms = DX_FORMS,
     TEXTS("a mean term of the wrong sign", "a variance term of the wrong sign",
           "mean and variance terms of the wrong sign", "a mean term that is not divided by n",
           "a variance term that is not divided by n",
@@ -128,69 +132,68 @@ const Family WRONG_DX_TERM = {
           "a backward that lacks the outer factor rstd", "a backward that applies rstd twice",
           "a backward of the wrong sign",
           "mean and variance terms that sum dy in place of dy * gamma",
-          "gamma applied after the terms are subtracted, instead of to dy")};
+          "gamma applied after the terms are subtracted, instead of to dy"),
+    .at = {.means = wrong_terms, .dx = wrong_dx}};
 
-enum { WITH_GAMMA, WITH_X, WITHOUT_RSTD, WITHOUT_MEAN, WITH_Y, WITHOUT_XHAT, DGAMMA_FORMS };
+enum { WITH_GAMMA, DGAMMA_FORMS = 6 };
 
-static void wrong_dgamma_term(const Fit *fit, Group *g, Step step) {
-    for (int64_t i = 0; step == AFTER_DX && i < g->size; i++) {
-        const double factors[] = {g->xhat[i],        g->x[i], g->x[i] - g->mean,
-                                  g->x[i] * g->rstd, g->y[i], 1};
-        const double errors[] = {g->e_xhat[i],
-                                 g->e_x[i],
-                                 g->e_xhat[i] / g->rstd,
-                                 g->e_xhat[i],
-                                 g->e_y[i] + half_ulp(g->y[i], g->precision.format),
-                                 0};
-        g->xhat[i] = factors[fit->form];
-        g->e_xhat[i] = errors[fit->form];
-        g->dy[i] *= fit->form == WITH_GAMMA ? g->gamma[i] : 1;
+static void wrong_dgamma_term(const Trial *trial, Norm *norm) {
+    for (int64_t i = 0; i < norm->group.size; i++) {
+        const Estimate in_place_of_xhat[DGAMMA_FORMS] = {
+            {norm->xhat[i], norm->e_xhat[i]},
+            {norm->x[i], norm->e_x ? norm->e_x[i] : 0},
+            {norm->x[i] - norm->mean, norm->e_xhat[i] / norm->rstd},
+            {norm->x[i] * norm->rstd, norm->e_xhat[i]},
+            {norm->y[i], norm->e_y[i] + half_ulp(norm->y[i], norm->precision.format)},
+            {1, 0}};
+        norm->xhat[i] = in_place_of_xhat[trial->form].value;
+        norm->e_xhat[i] = in_place_of_xhat[trial->form].error;
+        if (trial->form == WITH_GAMMA)
+            norm->dy[i] *= norm->gamma[i];
     }
 }
 
-const Family WRONG_DGAMMA_TERM = {CAUSE_WRONG_DGAMMA_TERM,
-                                  DGAMMA_FORMS,
-                                  PARAMETER_GRADIENTS,
-                                  NULL,
-                                  wrong_dgamma_term,
-                                  TEXTS("a sum with dy * gamma in place of dy", "a sum of dy * x",
-                                        "a sum of dy * (x - mean), without rstd",
-                                        "a sum of dy * x * rstd, without the mean",
-                                        "a sum of dy * y", "a sum of dy alone")};
+const FaultKind WRONG_DGAMMA_TERM = {
+    CAUSE_WRONG_DGAMMA_TERM, PARAMETER_GRADIENTS, .forms = DGAMMA_FORMS,
+    TEXTS("a sum with dy * gamma in place of dy", "a sum of dy * x",
+          "a sum of dy * (x - mean), without rstd", "a sum of dy * x * rstd, without the mean",
+          "a sum of dy * y", "a sum of dy alone"),
+    .at.dx = wrong_dgamma_term};
 
 enum { LAST_SAMPLE, FIRST_SAMPLE, AVERAGED, BATCH_FORMS };
 
-static bool choose_batch(Fit *fit) {
-    return fit->problem->view.N > 1 && !fit->problem->c.tile;
+static bool has_batch(Trial *trial) {
+    return trial->seen->data->view.N > 1 && !trial->seen->data->c.tile;
 }
 
-static void batch_not_summed(const Fit *fit, Group *g, Step step) {
-    const View *v = &fit->problem->view;
-    bool across = OPS[fit->problem->c.op].across_batch;
-    int64_t kept = fit->form == LAST_SAMPLE ? v->N - 1 : 0;
-    for (int64_t i = 0; step == AFTER_DX && i < g->size; i++)
-        g->dy[i] *=
-            fit->form == AVERAGED ? 1 / (double)v->N : (across ? i / v->S : g->sample) == kept;
+static void batch_not_summed(const Trial *trial, Norm *norm) {
+    int64_t samples = trial->seen->data->view.N;
+    int64_t kept = trial->form == LAST_SAMPLE ? samples - 1 : 0;
+    for (int64_t i = 0; i < norm->group.size; i++)
+        if (trial->form == AVERAGED)
+            norm->dy[i] /= (double)samples;
+        else if (sample_of(&norm->group, i) != kept)
+            norm->dy[i] = 0;
 }
 
-const Family BATCH_NOT_SUMMED = {CAUSE_BATCH_NOT_SUMMED,
-                                 BATCH_FORMS,
-                                 PARAMETER_GRADIENTS,
-                                 choose_batch,
-                                 batch_not_summed,
-                                 TEXTS("the last sample's share alone",
-                                       "the first sample's share alone",
-                                       "the mean over the batch, in place of the sum")};
+const FaultKind BATCH_NOT_SUMMED = {CAUSE_BATCH_NOT_SUMMED,
+                                    PARAMETER_GRADIENTS,
+                                    .forms = BATCH_FORMS,
+                                    TEXTS("the last sample's share alone",
+                                          "the first sample's share alone",
+                                          "the mean over the batch, in place of the sum"),
+                                    .prepare = has_batch,
+                                    .at.dx = batch_not_summed};
 
-static bool forget_addends(Fit *fit) {
+static bool forget_addends(Trial *trial) {
     bool added = false;
     FOR_EACH_TENSOR (tensor, GRADIENTS) {
-        added |= fit->problem->inputs.of[tensor].data != NULL;
-        fit->problem->inputs.of[tensor].data = NULL;
+        added |= trial->computation.inputs.of[tensor].data != NULL;
+        trial->computation.inputs.of[tensor].data = NULL;
     }
     return added;
 }
 
-const Family OVERWRITES = {
-    CAUSE_OVERWRITES, 1,    GRADIENTS,
-    forget_addends,   NULL, TEXTS("the gradient alone, without what the tensor held before")};
+const FaultKind OVERWRITES = {CAUSE_OVERWRITES, GRADIENTS, .forms = 1,
+                              TEXTS("the gradient alone, without what the tensor held before"),
+                              .prepare = forget_addends};

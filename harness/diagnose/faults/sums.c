@@ -1,5 +1,4 @@
-/* Faults at the end of a loop. Each comes in a form for every way that the work may be cut up. */
-#include "diagnose/hypothesis.h"
+#include "diagnose/faults/sums.h"
 
 /* A cut is a step of 2, 4, ... 1024 elements, or one of these. */
 enum { STEPS = 10, OFF_BY_ONE = STEPS, POWER_OF_TWO, CUTS };
@@ -12,261 +11,270 @@ static int64_t power_at_most(int64_t n) {
 }
 
 static int64_t dropped_by(int cut, int64_t n) {
-    return cut < STEPS           ? n % (2 << cut)
-           : cut == OFF_BY_ONE   ? 1
-           : cut == POWER_OF_TWO ? n - power_at_most(n)
-                                 : MAX(n - PASSES[cut - CUTS], 0);
+    if (cut < STEPS)
+        return n % (2 << cut);
+    if (cut == OFF_BY_ONE)
+        return 1;
+    return cut == POWER_OF_TWO ? n - power_at_most(n) : MAX(n - PASSES[cut - CUTS], 0);
 }
 
 static int64_t added_by(int cut, int64_t n) {
-    return cut < STEPS         ? -n & ((2 << cut) - 1)
-           : cut == OFF_BY_ONE ? 1
-                               : power_at_most(2 * n - 1) - n;
+    if (cut < STEPS)
+        return -n & ((2 << cut) - 1);
+    return cut == OFF_BY_ONE ? 1 : power_at_most(2 * n - 1) - n;
 }
 
-static Text dropped_text(int cut, const char *count, const char *thing, const char *from) {
-    Text result;
+static Text dropped_text(int cut, const char *count, const char *thing, const char *how) {
     if (cut < STEPS)
-        SET_TEXT(result.text, "the last %s %% %d %ss", count, 2 << cut, thing);
-    else if (cut == OFF_BY_ONE)
-        SET_TEXT(result.text, "the last %s", thing);
-    else if (cut == POWER_OF_TWO)
-        SET_TEXT(result.text, "the %ss past the last power of two", thing);
-    else
-        SET_TEXT(result.text, "all but the first %d %ss", (int)PASSES[cut - CUTS], thing);
-    APPEND(result.text, " %s", from);
-    return result;
+        return short_text("the last %s %% %d %ss %s", count, 2 << cut, thing, how);
+    if (cut == OFF_BY_ONE)
+        return short_text("the last %s %s", thing, how);
+    if (cut == POWER_OF_TWO)
+        return short_text("the %ss past the last power of two %s", thing, how);
+    return short_text("all but the first %d %ss %s", (int)PASSES[cut - CUTS], thing, how);
 }
 
 static Text added_text(int cut, const char *how) {
-    Text result;
     if (cut < STEPS)
-        SET_TEXT(result.text, "a group rounded up to a multiple of %d, %s", 2 << cut, how);
-    else
-        SET_TEXT(result.text, "a group %s, %s",
-                 cut == OFF_BY_ONE ? "one element too long" : "rounded up to a power of two", how);
-    return result;
+        return short_text("a group rounded up to a multiple of %d, %s", 2 << cut, how);
+    return short_text("a group %s, %s",
+                      cut == OFF_BY_ONE ? "one element too long" : "rounded up to a power of two",
+                      how);
 }
 
-static bool set_amount(Fit *fit, int64_t amount, int place) {
-    fit->amount = amount;
-    fit->key = amount * 8 + place;
-    return amount > 0 && !fit->oracle->group.frozen;
+/* A form is place * cuts + cut. Cuts that come to the same amount are the same fault. */
+static bool set_amount(Trial *trial, int cuts, int64_t (*amount_of)(int cut, int64_t n),
+                       Direction direction) {
+    const WrongOutputs *seen = trial->seen;
+    trial->amount = amount_of(trial->form % cuts, seen->data->view.group_size);
+    trial->key = trial->amount << 8 | trial->form / cuts;
+    /* A backward that works out its own statistics would show a fault in them in dx first. */
+    bool in_dx = seen->wrong & INPUT_GRADIENTS;
+    if (direction == BACKWARD)
+        return trial->amount > 0 && in_dx;
+    return trial->amount > 0 && sums_statistics(trial) && (seen->direction == FORWARD || in_dx);
 }
 
-static bool choose_dropped(Fit *fit) {
-    return set_amount(fit, dropped_by(fit->form % DROPS, fit->problem->view.group_size),
-                      fit->form / DROPS);
+static const SumSite *site_of(const StageInfo *stage, int form, int cuts) {
+    return &stage->kind->sum_sites[form / cuts];
 }
 
-static bool choose_added(Fit *fit) {
-    return set_amount(fit, added_by(fit->form % CUTS, fit->problem->view.group_size),
-                      fit->form / CUTS);
+static int drops_at(const StageInfo *stage) {
+    return stage->kind->sum_site_count * DROPS;
 }
 
-/* A backward that works out its own statistics would show the fault in dx first. */
-static bool in_statistics(const Fit *fit) {
-    return computes_statistics(fit) && (fit->direction == FORWARD || (fit->wrong & TENSOR(DX)));
+static int cuts_at(const StageInfo *stage) {
+    return stage->kind->sum_site_count * CUTS;
 }
 
-static bool choose_dropped_statistics(Fit *fit) {
-    return in_statistics(fit) && choose_dropped(fit);
+static bool choose_dropped(Trial *trial) {
+    return set_amount(trial, DROPS, dropped_by,
+                      site_of(trial->stage, trial->form, DROPS)->direction);
 }
 
-static bool choose_added_statistics(Fit *fit) {
-    return in_statistics(fit) && choose_added(fit);
+static bool choose_added(Trial *trial) {
+    return set_amount(trial, CUTS, added_by, site_of(trial->stage, trial->form, CUTS)->direction);
 }
 
+static double total_without_tail(const Trial *trial, const Group *group, const Terms *terms) {
+    return group_sum_of(group, terms, 0, group->size - trial->amount, ONLY_TOTAL).total;
+}
+
+static void drop_terms(const Trial *trial, const Group *group, int sum, const Terms *terms,
+                       Quotient *mean) {
+    if (has_bit(site_of(trial->stage, trial->form, DROPS)->sums, sum))
+        mean->total = total_without_tail(trial, group, terms);
+}
+
+static Text describe_dropped(Hypothesis h, double fitted) {
+    (void)fitted;
+    Text how = short_text("missing from %s", site_of(h.stage, h.form, DROPS)->name);
+    return dropped_text(h.form % DROPS, "cols", "element", how.text);
+}
+
+const FaultKind DROPPED_TERMS = {CAUSE_DROPPED_TAIL,        NORMALIZED_OUTPUTS,
+                                 .forms_at = drops_at,      .describe = describe_dropped,
+                                 .prepare = choose_dropped, .at.sum = drop_terms};
+
+/* In an op whose sums are not divided, nothing is counted. */
+static void add_to_count(const Trial *trial, Quotient *mean, int64_t more) {
+    if (!trial_op(trial)->undivided)
+        mean->divisor += (double)more;
+}
+
+static void pad_divisor(const Trial *trial, const Group *group, int sum, const Terms *terms,
+                        Quotient *mean) {
+    (void)group, (void)terms;
+    if (has_bit(site_of(trial->stage, trial->form, CUTS)->sums, sum))
+        add_to_count(trial, mean, trial->amount);
+}
+
+static Text describe_padded(Hypothesis h, double fitted) {
+    (void)fitted;
+    return added_text(
+        h.form % CUTS,
+        short_text("in the divisor of %s", site_of(h.stage, h.form, CUTS)->name).text);
+}
+
+const FaultKind PADDED_DIVISOR = {CAUSE_PADDING_COUNTED,   NORMALIZED_OUTPUTS,
+                                  .forms_at = cuts_at,     .describe = describe_padded,
+                                  .prepare = choose_added, .at.sum = pad_divisor};
+
+/* The next group's terms are known only for sums over x itself, which come first. */
+static int forward_cuts_at(const StageInfo *stage) {
+    int sites = 0;
+    while (sites < stage->kind->sum_site_count &&
+           stage->kind->sum_sites[sites].direction == FORWARD)
+        sites++;
+    return sites * CUTS;
+}
+
+static bool choose_run_on(Trial *trial) {
+    return !trial_op(trial)->across_batch && !trial->seen->data->c.tile && choose_added(trial);
+}
+
+static void run_on(const Trial *trial, const Group *group, int sum, const Terms *terms,
+                   Quotient *mean) {
+    const Values *x = &trial->computation.inputs.of[X];
+    if (!has_bit(site_of(trial->stage, trial->form, CUTS)->sums, sum))
+        return;
+    int64_t first = group->slice.first + group->size;
+    for (int64_t i = first; i < MIN(first + trial->amount, x->count); i++) {
+        double value = values_at(x, i);
+        mean->total +=
+            sum_of(&(Terms){terms->kind, &value, &value, terms->center}, 0, 1, ONLY_TOTAL).total;
+    }
+}
+
+static Text describe_run_on(Hypothesis h, double fitted) {
+    (void)fitted;
+    Text how = short_text("which takes the next group's elements into %s",
+                          site_of(h.stage, h.form, CUTS)->name);
+    return added_text(h.form % CUTS, how.text);
+}
+
+const FaultKind RUNS_PAST_GROUP = {CAUSE_RUNS_PAST_GROUP,       NORMALIZED_OUTPUTS,
+                                   .forms_at = forward_cuts_at, .describe = describe_run_on,
+                                   .prepare = choose_run_on,    .at.sum = run_on};
+
+/* Ways in which the norm's two statistics go wrong together. Each field is a set of its sums. */
+typedef struct {
+    const char *text;
+    unsigned terms; /* these lose the tail */
+    unsigned count; /* these are divided by the length that the loop had */
+    unsigned zeros; /* in these, each element that is not really there counts as a zero */
+} Moments;
 enum {
-    FROM_VARIANCE,
-    FROM_MEAN,
-    FROM_BOTH,
-    FROM_BOTH_AND_COUNT,
-    FROM_MOMENTS,
-    FROM_MERGE,
-    FROM_VARIANCE_AND_COUNT,
-    PLACES
+    OF_MEAN = 1 << SUM_OF_X,
+    OF_VARIANCE = 1 << SUM_OF_SQUARES,
+    OF_BOTH = OF_MEAN | OF_VARIANCE
 };
 
-static void dropped_elements(const Fit *fit, Group *g, Step step) {
-    if (step != AFTER_STATISTICS)
-        return;
-    int place = fit->form / DROPS;
-    int64_t kept = g->size - fit->amount;
-    double counted = kept ? (double)kept : g->n;
-    double n = place == FROM_BOTH_AND_COUNT || place == FROM_VARIANCE_AND_COUNT ? counted : g->n;
-    double mean = g->mean;
-    if (g->centered && place != FROM_VARIANCE && place != FROM_VARIANCE_AND_COUNT)
-        mean = group_sum_part(g, g->x, 0, kept).total / (place == FROM_MERGE ? counted : n);
-    double var = squares_about(g, mean, 0, place == FROM_MEAN ? g->size : kept) / n;
-    if (place == FROM_MOMENTS) /* in a one-pass variance, a missing element counts as a zero */
-        var += (double)fit->amount * mean * mean / n;
-    set_statistics(g, mean, var);
+static const Moments SHORT_MOMENTS[] = {
+    {"missing from the mean, the variance and their count", OF_BOTH, OF_BOTH, 0},
+    {"missing from the sums of x and x*x", OF_BOTH, 0, OF_VARIANCE},
+    {"never merged into the moments", OF_BOTH, OF_MEAN, 0},
+    {"missing from the variance and its count", OF_VARIANCE, OF_VARIANCE, 0}};
+static const Moments LONG_MOMENTS[] = {
+    {"whose zeros are centred and squared into the variance", 0, 0, OF_VARIANCE},
+    {"whose zeros count as data", 0, OF_BOTH, OF_VARIANCE}};
+
+static bool choose_short_moments(Trial *trial) {
+    return set_amount(trial, DROPS, dropped_by, FORWARD);
 }
 
-static Text describe_dropped(int form, double fitted) {
-    static const char *const FROM[] = {"missing from the variance",
-                                       "missing from the mean",
-                                       "missing from the mean and the variance",
-                                       "missing from the mean, the variance and their count",
-                                       "missing from the sums of x and x*x",
-                                       "never merged into the moments",
-                                       "missing from the variance and its count"};
+static bool choose_long_moments(Trial *trial) {
+    return set_amount(trial, CUTS, added_by, FORWARD);
+}
+
+static void short_moments(const Trial *trial, const Group *group, int sum, const Terms *terms,
+                          Quotient *mean) {
+    const Moments *how = &SHORT_MOMENTS[trial->form / DROPS];
+    if (has_bit(how->terms, sum))
+        mean->total = total_without_tail(trial, group, terms);
+    if (has_bit(how->zeros, sum))
+        mean->total += (double)trial->amount * terms->center * terms->center;
+    if (has_bit(how->count, sum) && trial->amount < group->size)
+        add_to_count(trial, mean, -trial->amount);
+}
+
+static void long_moments(const Trial *trial, const Group *group, int sum, const Terms *terms,
+                         Quotient *mean) {
+    const Moments *how = &LONG_MOMENTS[trial->form / CUTS];
+    (void)group;
+    if (has_bit(how->zeros, sum))
+        mean->total += (double)trial->amount * terms->center * terms->center;
+    if (has_bit(how->count, sum))
+        add_to_count(trial, mean, trial->amount);
+}
+
+static Text describe_short_moments(Hypothesis h, double fitted) {
     (void)fitted;
-    return dropped_text(form % DROPS, "cols", "element", FROM[form / DROPS]);
+    return dropped_text(h.form % DROPS, "cols", "element", SHORT_MOMENTS[h.form / DROPS].text);
 }
 
-const Family DROPPED_ELEMENTS = {CAUSE_DROPPED_TAIL, PLACES *DROPS,
-                                 COMPUTED_OUTPUTS,   choose_dropped_statistics,
-                                 dropped_elements,   .describe = describe_dropped};
-
-static void dropped_from_dx(const Fit *fit, Group *g, Step step) {
-    if (step != AFTER_MEANS)
-        return;
-    int place = fit->form / DROPS;
-    int64_t kept = g->size - fit->amount;
-    for (int64_t i = 0; i < g->size; i++)
-        g->terms[i] = g->w[i] * g->xhat[i];
-    if (place != FROM_MEAN)
-        g->mean_w_xhat = group_sum_part(g, g->terms, 0, kept).total / g->n;
-    if (place != FROM_VARIANCE && g->centered)
-        g->mean_w = group_sum_part(g, g->w, 0, kept).total / g->n;
-}
-
-static Text describe_dropped_from_dx(int form, double fitted) {
-    static const char *const FROM[] = {"missing from the sum of w * xhat",
-                                       "missing from the sum of w",
-                                       "missing from both of its sums"};
+static Text describe_long_moments(Hypothesis h, double fitted) {
     (void)fitted;
-    return dropped_text(form % DROPS, "cols", "element", FROM[form / DROPS]);
+    return added_text(h.form % CUTS, LONG_MOMENTS[h.form / CUTS].text);
 }
 
-const Family DROPPED_FROM_DX = {CAUSE_DROPPED_TAIL, 3 * DROPS,
-                                TENSOR(DX),         choose_dropped,
-                                dropped_from_dx,    .describe = describe_dropped_from_dx};
+const FaultKind DROPPED_FROM_MOMENTS = {CAUSE_DROPPED_TAIL,
+                                        NORMALIZED_OUTPUTS,
+                                        .forms = COUNT_OF(SHORT_MOMENTS) * DROPS,
+                                        .describe = describe_short_moments,
+                                        .prepare = choose_short_moments,
+                                        .at.sum = short_moments};
 
-static bool choose_dropped_rows(Fit *fit) {
-    fit->key = fit->amount = dropped_by(fit->form, fit->problem->view.N);
-    return fit->amount > 0 && !fit->problem->c.tile;
+const FaultKind PADDING_IN_MOMENTS = {CAUSE_PADDING_COUNTED,
+                                      NORMALIZED_OUTPUTS,
+                                      .forms = COUNT_OF(LONG_MOMENTS) * CUTS,
+                                      .describe = describe_long_moments,
+                                      .prepare = choose_long_moments,
+                                      .at.sum = long_moments};
+
+static bool choose_remainder(Trial *trial) {
+    return set_amount(trial, STEPS, dropped_by, FORWARD);
 }
 
-static void dropped_rows(const Fit *fit, Group *g, Step step) {
-    const View *v = &fit->problem->view;
-    int64_t kept = v->N - fit->amount;
-    int64_t first = OPS[fit->problem->c.op].across_batch ? kept * v->S
-                    : g->sample < kept                   ? g->size
-                                                         : 0;
-    for (int64_t i = first; step == AFTER_DX && i < g->size; i++)
-        g->dy[i] = 0;
+static void wrong_remainder(const Trial *trial, Norm *norm) {
+    int64_t whole = norm->group.size - trial->amount;
+    double rest = trial->form < STEPS ? squares_about(norm, 0, whole, trial->amount)
+                                      : 2 * squares_about(norm, norm->mean, whole, trial->amount);
+    norm_set_statistics(norm, norm->mean,
+                        (squares_about(norm, norm->mean, 0, whole) + rest) / norm->group.divisor);
 }
 
-static Text describe_dropped_rows(int form, double fitted) {
+static Text describe_remainder(Hypothesis h, double fitted) {
     (void)fitted;
-    return dropped_text(form, "rows", "row", "missing from the sum");
+    return dropped_text(h.form % STEPS, "cols", "element",
+                        h.form < STEPS ? "squared without subtracting the mean"
+                                       : "counted twice in the variance");
 }
 
-const Family DROPPED_ROWS = {CAUSE_DROPPED_TAIL,  DROPS,        PARAMETER_GRADIENTS,
-                             choose_dropped_rows, dropped_rows, .describe = describe_dropped_rows};
+const FaultKind WRONG_REMAINDER = {CAUSE_WRONG_REMAINDER,       NORMALIZED_OUTPUTS,
+                                   .forms = 2 * STEPS,          .describe = describe_remainder,
+                                   .prepare = choose_remainder, .at.statistics = wrong_remainder};
 
-enum { ZEROS_CENTERED, ZEROS_AS_DATA, BOTH_DIVISORS, VARIANCE_DIVISOR, MEAN_DIVISOR, PADDINGS };
-
-static void padding_counted(const Fit *fit, Group *g, Step step) {
-    if (step != AFTER_STATISTICS)
-        return;
-    int how = fit->form / CUTS;
-    double padding = (double)fit->amount;
-    double mean = how == ZEROS_CENTERED || how == VARIANCE_DIVISOR
-                      ? g->mean
-                      : g->mean * g->n / (g->n + padding);
-    double squares =
-        squares_about(g, mean, 0, g->size) + (how <= ZEROS_AS_DATA ? padding * mean * mean : 0);
-    set_statistics(g, mean,
-                   squares / (g->n + (how == ZEROS_CENTERED || how == MEAN_DIVISOR ? 0 : padding)));
+static bool choose_dropped_rows(Trial *trial) {
+    trial->key = trial->amount = dropped_by(trial->form, trial->seen->data->view.N);
+    return trial->amount > 0 && !trial->seen->data->c.tile;
 }
 
-static Text describe_padding(int form, double fitted) {
-    static const char *const HOW[] = {
-        "whose zeros are centred and squared into the variance", "whose zeros count as data",
-        "in the divisor of the mean and the variance", "in the divisor of the variance",
-        "in the divisor of the mean"};
+static void dropped_rows(const Trial *trial, Norm *norm) {
+    int64_t kept = trial->seen->data->view.N - trial->amount;
+    for (int64_t i = 0; i < norm->group.size; i++)
+        if (sample_of(&norm->group, i) >= kept)
+            norm->dy[i] = 0;
+}
+
+static Text describe_dropped_rows(Hypothesis h, double fitted) {
     (void)fitted;
-    return added_text(form % CUTS, HOW[form / CUTS]);
+    return dropped_text(h.form, "rows", "row", "missing from the sum");
 }
 
-const Family PADDING_COUNTED = {CAUSE_PADDING_COUNTED, PADDINGS *CUTS,
-                                COMPUTED_OUTPUTS,      choose_added_statistics,
-                                padding_counted,       .describe = describe_padding};
-
-static void padding_in_dx(const Fit *fit, Group *g, Step step) {
-    if (step != AFTER_MEANS)
-        return;
-    g->mean_w *= g->n / (g->n + (double)fit->amount);
-    g->mean_w_xhat *= g->n / (g->n + (double)fit->amount);
-}
-
-static Text describe_padding_in_dx(int form, double fitted) {
-    (void)fitted;
-    return added_text(form, "in the divisor of its two sums");
-}
-
-const Family PADDING_IN_DX = {
-    CAUSE_PADDING_COUNTED, CUTS,          TENSOR(DX),
-    choose_added,          padding_in_dx, .describe = describe_padding_in_dx};
-
-static bool choose_remainder(Fit *fit) {
-    int64_t rest = dropped_by(fit->form % STEPS, fit->problem->view.group_size);
-    return in_statistics(fit) && set_amount(fit, rest, fit->form / STEPS);
-}
-
-static void wrong_remainder(const Fit *fit, Group *g, Step step) {
-    if (step != AFTER_STATISTICS)
-        return;
-    int64_t whole = g->size - fit->amount;
-    double rest = fit->form < STEPS ? squares_about(g, 0, whole, fit->amount)
-                                    : 2 * squares_about(g, g->mean, whole, fit->amount);
-    set_statistics(g, g->mean, (squares_about(g, g->mean, 0, whole) + rest) / g->n);
-}
-
-static Text describe_remainder(int form, double fitted) {
-    (void)fitted;
-    return dropped_text(form % STEPS, "cols", "element",
-                        form < STEPS ? "squared without subtracting the mean"
-                                     : "counted twice in the variance");
-}
-
-const Family WRONG_REMAINDER = {CAUSE_WRONG_REMAINDER, 2 * STEPS,
-                                COMPUTED_OUTPUTS,      choose_remainder,
-                                wrong_remainder,       .describe = describe_remainder};
-
-static bool choose_run_on(Fit *fit) {
-    return !OPS[fit->problem->c.op].across_batch && !fit->problem->c.tile &&
-           choose_added_statistics(fit);
-}
-
-static void runs_past_group(const Fit *fit, Group *g, Step step) {
-    if (step != AFTER_STATISTICS)
-        return;
-    const Values *x = &fit->problem->inputs.of[X];
-    int place = fit->form / CUTS;
-    int64_t first = g->slice.first + g->size;
-    int64_t end = MIN(first + fit->amount, x->count);
-    double mean = g->mean;
-    for (int64_t i = first; g->centered && place != FROM_VARIANCE && i < end; i++)
-        mean += values_at(x, i) / g->n;
-    double squares = squares_about(g, mean, 0, g->size);
-    for (int64_t i = first; place != FROM_MEAN && i < end; i++)
-        squares += (values_at(x, i) - mean) * (values_at(x, i) - mean);
-    set_statistics(g, mean, squares / g->n);
-}
-
-static Text describe_run_on(int form, double fitted) {
-    static const char *const HOW[] = {"which takes the next group's elements into the variance",
-                                      "which takes the next group's elements into the mean",
-                                      "which takes the next group's elements into both statistics"};
-    (void)fitted;
-    return added_text(form % CUTS, HOW[form / CUTS]);
-}
-
-const Family RUNS_PAST_GROUP = {CAUSE_RUNS_PAST_GROUP, 3 * CUTS,
-                                COMPUTED_OUTPUTS,      choose_run_on,
-                                runs_past_group,       .describe = describe_run_on};
+const FaultKind DROPPED_ROWS = {CAUSE_DROPPED_TAIL,
+                                PARAMETER_GRADIENTS,
+                                .forms = DROPS,
+                                .describe = describe_dropped_rows,
+                                .prepare = choose_dropped_rows,
+                                .at.dx = dropped_rows};

@@ -1,50 +1,129 @@
 #include "oracle/stages/normalize.h"
 
-void reference_statistics(Group *g) {
-    if (!g->frozen) {
-        g->mean = g->centered ? group_total(g, g->x, NULL) / g->n : 0;
-        g->var = group_squared_deviations(g, ONLY_TOTAL).total / g->n;
+#include "oracle/stages/running_statistics.h"
+
+typedef struct {
+    Norm norm;
+    ParameterSums sums[MOST_NORM_SUMS];
+} State;
+
+static void open_norm(Stage *stage, Pool *pool) {
+    const CaseData *data = stage->computation->data;
+    Norm *norm = stage->state;
+    *norm = (Norm){.stage = stage,
+                   .precision = stage->computation->precision,
+                   .gamma_offset = data->conventions & NC_ZERO_CENTERED_GAMMA ? 1 : 0,
+                   .loaded_param = -1};
+    double **arrays[] = {&norm->gamma, &norm->beta, &norm->xhat, &norm->e_xhat,
+                         &norm->w,     &norm->dx,   &norm->e_dx, &norm->terms};
+    pool_arrays(pool, data->view.group_size, arrays, COUNT_OF(arrays));
+}
+
+VECTORIZED static void load_parameters(const Stage *stage, Norm *norm) {
+    const Group *group = &norm->group;
+    double offset = stage->computation->inputs.of[GAMMA].data ? norm->gamma_offset : 1;
+    stage_load(stage, group, GAMMA, norm->gamma);
+    stage_load(stage, group, BETA, norm->beta);
+    if (offset != 0)
+        for (int64_t i = 0; i < group->size; i++)
+            norm->gamma[i] += offset;
+    norm->loaded_param = group->param;
+}
+
+static void reduce(Stage *stage, const Group *group, Bounded in) {
+    const Case *c = &group->data->c;
+    Norm *norm = stage->state;
+    norm->group = *group;
+    norm->centered = OPS[c->op].centered;
+    norm->frozen = case_frozen(c);
+    norm->eps = c->eps;
+    norm->x = in.value;
+    norm->e_x = in.error;
+    /* Rows share their gamma and beta, unless a fault has changed them. */
+    if (norm->loaded_param != group->param || stage->computation->fault)
+        load_parameters(stage, norm);
+    NORM_SITE(norm, operands);
+    norm_statistics(norm);
+}
+
+static void normalize(Norm *norm, Bounded out) {
+    norm->y = out.value;
+    norm->e_y = out.error;
+    norm_xhat(norm);
+    if (norm->stage->result_is_used)
+        norm_y(norm);
+    NORM_SITE(norm, y);
+}
+
+static void forward(Stage *stage, const Group *piece, Bounded in, Bounded out) {
+    Norm *norm = stage->state;
+    (void)in; /* `reduce` has kept it */
+    if (piece->size == norm->group.size) {
+        normalize(norm, out);
+        return;
     }
-    g->rstd = 1 / sqrt(g->var + g->eps);
+    Norm part = norm_piece(norm, piece, false);
+    normalize(&part, out);
 }
 
-VECTORIZED void reference_xhat(Group *g) {
-    double mean = g->mean;
-    double rstd = g->rstd;
-    for (int64_t i = 0; i < g->size; i++)
-        g->xhat[i] = (g->x[i] - mean) * rstd;
+static Bounded backward(Stage *stage, const Group *group, Bounded d_out) {
+    Norm *norm = stage->state;
+    (void)group;
+    norm->dy = d_out.value;
+    norm->e_dy = d_out.error;
+    norm_means(norm);
+    NORM_SITE(norm, means);
+    norm_dx(norm);
+    NORM_SITE(norm, dx);
+    return (Bounded){norm->dx, norm->e_dx};
 }
 
-VECTORIZED void reference_normalize(Group *g) {
-    reference_xhat(g);
-    for (int64_t i = 0; i < g->size; i++)
-        g->y[i] = affine(g->xhat[i], g->gamma[i], g->beta[i]);
+static void open_sums(Stage *stage, Direction direction, Pool *pool) {
+    const CaseData *data = stage->computation->data;
+    stage->sums = ((State *)stage->state)->sums;
+    if (direction == FORWARD)
+        stage->sum_count = running_statistics_open(stage->sums, data, pool);
+    else if (data->tensors & PARAMETER_GRADIENTS)
+        stage->sum_count = parameter_gradients_open(stage->sums, data, pool);
 }
 
-void reference_forward(Group *g) {
-    reference_statistics(g);
-    reference_normalize(g);
+static void accumulate(Stage *stage, Direction direction) {
+    if (direction == FORWARD)
+        running_statistics_add(stage->sums, stage->state);
+    else
+        parameter_gradients_add(stage->sums, stage->state);
 }
 
-VECTORIZED void reference_means(Group *g) {
-    for (int64_t i = 0; i < g->size; i++)
-        g->w[i] = g->dy[i] * g->gamma[i];
-    g->mean_w = g->centered && !g->frozen ? group_total(g, g->w, NULL) / g->n : 0;
-    g->mean_w_xhat = g->frozen ? 0 : group_total(g, g->w, g->xhat) / g->n;
+static Estimate output(const Stage *stage, TensorId tensor, int64_t entry) {
+    const Norm *norm = stage->state;
+    if (tensor == MEAN)
+        return (Estimate){norm->mean, norm->e_mean};
+    if (tensor == RSTD)
+        return (Estimate){norm->rstd, norm->rstd * norm->rel};
+    if (TENSOR(tensor) & RUNNING_STATISTICS)
+        return running_statistic(stage, tensor, entry);
+    return parameter_gradient(stage, tensor, entry);
 }
 
-VECTORIZED void reference_dx(Group *g) {
-    double rstd = g->rstd;
-    double mean_w = g->mean_w;
-    double mean_w_xhat = g->mean_w_xhat;
-    for (int64_t i = 0; i < g->size; i++)
-        g->dx[i] = rstd * (g->w[i] - mean_w - g->xhat[i] * mean_w_xhat);
-}
+static const SumSite SUM_SITES[] = {
+    {"the variance", FORWARD, 1 << SUM_OF_SQUARES},
+    {"the mean", FORWARD, 1 << SUM_OF_X},
+    {"the mean and the variance", FORWARD, 1 << SUM_OF_X | 1 << SUM_OF_SQUARES},
+    {"the sum of w * xhat", BACKWARD, 1 << SUM_OF_W_XHAT},
+    {"the sum of w", BACKWARD, 1 << SUM_OF_W},
+    {"both of its sums", BACKWARD, 1 << SUM_OF_W | 1 << SUM_OF_W_XHAT},
+};
 
-VECTORIZED void reference_parameter_gradients(const Group *g, const ParameterSums *dgamma,
-                                              const ParameterSums *dbeta) {
-    for (int64_t i = 0; i < g->size; i++)
-        g->terms[i] = g->dy[i] * g->xhat[i];
-    parameter_sums_add(dgamma, g, g->terms);
-    parameter_sums_add(dbeta, g, g->dy);
-}
+const StageKind NORMALIZE = {
+    .state_size = sizeof(State),
+    .open = open_norm,
+    .reduce = reduce,
+    .forward = forward,
+    .backward = backward,
+    .outputs = SAVED_STATISTICS | RUNNING_STATISTICS | TENSOR(DGAMMA) | TENSOR(DBETA),
+    .open_sums = open_sums,
+    .accumulate = accumulate,
+    .output = output,
+    .sum_sites = SUM_SITES,
+    .sum_site_count = COUNT_OF(SUM_SITES),
+};

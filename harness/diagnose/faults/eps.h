@@ -1,0 +1,6 @@
+/* Faults in how eps is applied. */
+#pragma once
+
+#include "diagnose/fault_kind.h"
+
+extern const FaultKind EPS_OUTSIDE_ROOT, WRONG_EPS, FITTED_EPS;

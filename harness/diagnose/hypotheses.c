@@ -1,0 +1,61 @@
+#include "diagnose/hypotheses.h"
+
+#include "diagnose/faults/eps.h"
+#include "diagnose/faults/layouts.h"
+#include "diagnose/faults/lookups.h"
+#include "diagnose/faults/normalize_backward.h"
+#include "diagnose/faults/normalize_forward.h"
+#include "diagnose/faults/precision.h"
+#include "diagnose/faults/stages.h"
+#include "diagnose/faults/sums.h"
+
+/* Where two explain the same failures, the earlier one is named. Loose ones come last. */
+static const FaultKind *const KINDS[] = {
+    &OVERWRITES,          &LAYOUT_IGNORED,     &UNBIASED_VARIANCE,    &BIASED_RUNNING_VARIANCE,
+    &EPS_OUTSIDE_ROOT,    &WRONG_EPS,          &WRONG_CENTERING,      &WRONG_STATISTIC,
+    &WRONG_DIVISOR,       &WRONG_ROOT,         &WRONG_MOMENTUM,       &STAGE_SKIPPED,
+    &STAGES_SWAPPED,      &MISSING_DX_TERM,    &EXTRA_DX_TERM,        &WRONG_DX_TERM,
+    &WRONG_DGAMMA_TERM,   &WRONG_AFFINE,       &BATCH_NOT_SUMMED,     &OPERAND_INDEX,
+    &GAMMA_INDEX_IN_DX,   &STATS_INDEX,        &DROPPED_TERMS,        &DROPPED_FROM_MOMENTS,
+    &DROPPED_ROWS,        &PADDING_IN_MOMENTS, &PADDED_DIVISOR,       &WRONG_REMAINDER,
+    &RUNS_PAST_GROUP,     &TRUNCATING_STORE,   &FITTED_EPS,           &INTERMEDIATE_OVERFLOW,
+    &TRUNCATING_IN_PART,  &ONE_PASS_VARIANCE,  &NARROW_INTERMEDIATES, &NARROW_ACCUMULATOR,
+    &NARROW_PARTIAL_SUMS,
+};
+
+int form_count(const FaultKind *kind, const StageInfo *stage) {
+    if (kind->forms_at)
+        return kind->forms_at(stage);
+    return stage->kind == &NORMALIZE ? kind->forms : 0;
+}
+
+int hypothesis_count(void) {
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(KINDS); i++)
+        for (int stage = 0; stage < STAGE_COUNT; stage++)
+            count += form_count(KINDS[i], &STAGES[stage]);
+    return count;
+}
+
+Hypothesis hypothesis_at(int number) {
+    for (int i = 0;; i++)
+        for (const StageInfo *stage = STAGES; stage < STAGES + STAGE_COUNT; stage++) {
+            int forms = form_count(KINDS[i], stage);
+            if (number < forms)
+                return (Hypothesis){KINDS[i], stage, number};
+            number -= forms;
+        }
+}
+
+Cause hypothesis_cause(int number) {
+    Hypothesis hypothesis = hypothesis_at(number);
+    return hypothesis.kind->cause != CAUSE_UNKNOWN ? hypothesis.kind->cause
+                                                   : hypothesis.stage->if_skipped;
+}
+
+Text hypothesis_text(int number, double fitted) {
+    Hypothesis hypothesis = hypothesis_at(number);
+    if (hypothesis.kind->describe)
+        return hypothesis.kind->describe(hypothesis, fitted);
+    return short_text("%s", hypothesis.kind->texts[hypothesis.form]);
+}

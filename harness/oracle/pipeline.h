@@ -1,0 +1,58 @@
+/* The stages of a call, run on one group at a time. Each thread has a pipeline of its own. */
+#pragma once
+
+#include "oracle/stages/add.h"
+#include "oracle/stages/normalize.h"
+
+/* In the order of the forward. The last that a call has gives y. */
+enum { STAGE_COUNT = 2 };
+extern const StageInfo STAGES[STAGE_COUNT];
+
+/* Some elements of one output. The budget already has the user's tolerances applied. */
+typedef struct {
+    TensorId tensor;
+    Slice slice;
+    const double *value, *budget;
+} Expected;
+
+/* Returns false to end the walk. */
+typedef bool Visitor(void *context, const Expected *expected);
+
+typedef struct {
+    const Computation *computation;
+    Stage stages[STAGE_COUNT];
+    Bounded results[STAGE_COUNT];
+    int count;
+    int last_reducing; /* the stages from this one on can work in pieces */
+    Norm *norm;        /* the normalize stage's state */
+
+    Group group;
+    double *x, *dy;
+    Bounded reduced; /* what goes into the last stage that reduces */
+    Bounded y, dx;   /* of the whole group, after a forward that was not in pieces, or a backward */
+    double *e_dy, *addend, *budget;
+
+    /* The outputs that it shows to the visitor as they come. None, unless the caller sets these. */
+    TensorSet shown;
+    Visitor *visit;
+    void *context;
+} Pipeline;
+
+/* Its memory is from `pool`, and it must stay where it is. False if memory runs out. */
+bool pipeline_open(Pipeline *pipeline, const Computation *computation, Pool *pool);
+
+/* Moves to a group, and loads its values of `x`. */
+void pipeline_load(Pipeline *pipeline, int64_t index, const Values *x);
+
+/* Each is false if the visitor was. The first stops once the statistics are found, and the others
+ * include it. Only where the backward `needs_y` is y left as after a forward. */
+bool pipeline_reduce(Pipeline *pipeline);
+bool pipeline_forward(Pipeline *pipeline, bool in_pieces);
+bool pipeline_backward(Pipeline *pipeline, bool needs_y);
+
+/* Shows some elements of an output, and leaves their errors changed into budgets. */
+bool pipeline_show(const Pipeline *pipeline, TensorId tensor, Slice slice, Bounded values);
+
+/* Turns model budgets into those that the settings ask for. */
+void apply_tolerance(const Tolerance *tolerance, const double *value, double *budget,
+                     int64_t count);

@@ -1,0 +1,81 @@
+/* The normalize stage's state. Every op is this one formula, applied to each group:
+ *
+ *     mean = E[x]             (0 in an op that is not centred)
+ *     var  = E[(x - mean)^2]
+ *     xhat = (x - mean) * rstd,  rstd = 1 / sqrt(var + eps)
+ *     y    = xhat * gamma + beta
+ *
+ *     w    = dy * gamma
+ *     dx   = rstd * (w - E[w] - xhat * E[w * xhat])
+ *     dgamma = sum of dy * xhat,  dbeta = sum of dy
+ *
+ * E is a sum over the group's divisor. Frozen statistics are inputs, so their terms leave dx.
+ * The bounds are derived for the formula as a whole: bounding it one operation at a time is about
+ * ten times as loose where the mean is large, and then misses a one-pass variance. */
+#pragma once
+
+#include "oracle/stage.h"
+
+/* Its sums over a group, as sites for faults. */
+enum { SUM_OF_X, SUM_OF_SQUARES, SUM_OF_W, SUM_OF_W_XHAT };
+
+/* The most sums over many groups that one direction keeps. */
+enum { MOST_NORM_SUMS = 6 };
+
+/* A name that starts with e_ bounds how far correct arithmetic can move that quantity. Each array
+ * has an entry for each element of the group. */
+struct Norm {
+    const Stage *stage;
+    Group group;
+    Precision precision;
+    bool centered, frozen;
+    double eps;
+    double gamma_offset;  /* 1 if the scale is 1 + gamma */
+    int64_t loaded_param; /* the group's `param` when gamma and beta were last loaded, or -1 */
+
+    double *x, *e_x;      /* e_x is NULL where x is exact */
+    double *gamma, *beta; /* gamma is the whole scale */
+    double mean, var, rstd;
+    double e_mean, e_var;
+    double rel; /* rstd's error, as a share of it */
+    double *xhat, *e_xhat, *y, *e_y;
+
+    double *dy, *e_dy; /* e_dy is NULL where dy is exact */
+    double *w, mean_w, mean_w_xhat;
+    double *dx, *e_dx;
+
+    double *terms; /* of whatever sum is being taken */
+};
+
+/* The same state as a piece of the group sees it. Its xhat is scratch, unless it `keeps_xhat`. */
+static inline Norm norm_piece(const Norm *norm, const Group *piece, bool keeps_xhat) {
+    Norm part = *norm;
+    part.group = *piece;
+    part.x += piece->first;
+    part.gamma += piece->first;
+    part.beta += piece->first;
+    part.e_x = norm->e_x ? norm->e_x + piece->first : NULL;
+    part.dy = norm->dy ? norm->dy + piece->first : NULL;
+    part.e_dy = norm->e_dy ? norm->e_dy + piece->first : NULL;
+    part.xhat += keeps_xhat ? piece->first : 0;
+    part.e_xhat += keeps_xhat ? piece->first : 0;
+    return part;
+}
+
+/* The error of a sum over the group. */
+static inline double norm_sum_error(const Norm *norm, Sum sum) {
+    return sum_error(sum, (Chain){norm->group.n, (double)norm->group.size}, norm->precision.u);
+}
+
+/* 1 + gamma may be applied as xhat + xhat * gamma, which rounds at the size of both. */
+static inline double scale_size(double scale, double gamma_offset) {
+    return fabs(scale - gamma_offset) + gamma_offset;
+}
+
+/* Lets a fault act, if there is one and it has this hook. */
+#define NORM_SITE(norm, site)                                                                      \
+    do {                                                                                           \
+        const Fault *fault = (norm)->stage->computation->fault;                                    \
+        if (fault && fault->at.site)                                                               \
+            fault->at.site(fault->trial, norm);                                                    \
+    } while (0)
