@@ -15,6 +15,11 @@ static json_t *subjects_of(const Baseline *baseline) {
     return json_object_get(baseline, "subjects");
 }
 
+int baseline_edition(const Baseline *baseline) {
+    const json_t *edition = json_object_get(baseline, "edition");
+    return edition ? (int)json_integer_value(edition) : FIRST_EDITION;
+}
+
 static bool is_sound(const Baseline *baseline, Error *error) {
     const char *name = NULL;
     const char *id = NULL;
@@ -23,6 +28,8 @@ static bool is_sound(const Baseline *baseline, Error *error) {
     Case c;
     if (!json_is_object(subjects_of(baseline)))
         return FAIL(error, "it has no object `subjects`");
+    if (!stored_edition(baseline, error))
+        return false;
     json_object_foreach (subjects_of(baseline), name, cases) {
         if (!json_is_object(cases))
             return FAIL(error, "subject '%s' is not an object of cases", name);
@@ -44,8 +51,8 @@ Baseline *baseline_parse(Bytes text, Error *error) {
 
 Baseline *baseline_load(const char *path, bool may_be_new, Error *error) {
     if (may_be_new && access(path, F_OK))
-        return json_pack("{ss si s{}}", "format", FORMAT.name, "format_version", FORMAT.version,
-                         "subjects");
+        return json_pack("{ss si si s{}}", "format", FORMAT.name, "format_version", FORMAT.version,
+                         "edition", 0, "subjects");
     Pool pool = {0};
     Bytes text;
     Baseline *baseline = NULL;
@@ -164,6 +171,8 @@ static bool write_baseline(FILE *file, const void *baseline) {
 
 bool baseline_update(Baseline *baseline, const Run *run, const char *path, Error *error) {
     baseline_mark_all(baseline, run);
+    if (json_object_set_new(baseline, "edition", json_integer(run->edition)))
+        return FAIL(error, "out of memory");
     for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++)
         if (s->count && !take_in(cases_of(baseline, s, true), s))
             return FAIL(error, "out of memory");

@@ -26,10 +26,9 @@ static void put_box(FILE *file, const char *kind, const double box[4], const cha
 static void put_cell(FILE *file, const Grid *grid, int row, int col, double x, double y,
                      double size) {
     const Cell *cell = &grid->cells[row][col];
-    Text title;
-    SET_TEXT(title.text, "rows %s, cols %s: %d passed, %d failed, %d skipped",
-             band_text(&grid->rows, row).text, band_text(&grid->cols, col).text, cell->passed,
-             cell->failed, cell->unchecked);
+    Text title = short_text("rows %s, cols %s: %d passed, %d failed, %d skipped",
+                            band_text(&grid->rows, row).text, band_text(&grid->cols, col).text,
+                            cell->passed, cell->failed, cell->unchecked);
     if (cell->passed || cell->unchecked)
         put_box(file, cell->passed ? "pass" : "skip", (double[]){x, y, size, size}, title.text);
     double height =
@@ -117,8 +116,7 @@ void chart_headroom(FILE *file, const SubjectRun *subject) {
     open_chart(file, "headroom", "passing cases by the share of the budget used",
                2 * LEFT + BINS * STEP + 8, TOP + HEIGHT + 20);
     for (int bin = 0; bin <= BINS; bin++) {
-        Text edge;
-        SET_TEXT(edge.text, "%d%%", 100 * bin / BINS);
+        Text edge = short_text("%d%%", 100 * bin / BINS);
         put_label(file, "middle", LEFT + bin * STEP, TOP + HEIGHT + 15, edge.text);
         if (bin == BINS || !counts[bin])
             continue;
@@ -137,8 +135,7 @@ void chart_speed(FILE *file, const Timing *timing, int subject) {
     static const char *const KINDS[] = {"s0", "s1", "s2", "s3"};
     double share =
         timing->copy_speed > 0 ? timing->bytes / timing->seconds / timing->copy_speed : 0;
-    Text label;
-    SET_TEXT(label.text, "%.0f%%", 100 * share);
+    Text label = short_text("%.0f%%", 100 * share);
     open_chart(file, "bar", "share of a copy's speed", WIDTH, HEIGHT);
     put_box(file, "skip", (double[]){0, 0, FULL, HEIGHT}, "");
     put_box(file, KINDS[subject % COUNT_OF(KINDS)],

@@ -1,7 +1,9 @@
 /* The summary for people: the table, the failures, what was not checked, and the verdict. */
 #include "reports/console.h"
 
+#include "reports/console_grid.h"
 #include "reports/escape.h"
+#include "results/exit_status.h"
 
 void console_labelled(FILE *file, const char *label, const char *text) {
     fprintf(file, "  %-9s ", label);
@@ -89,7 +91,7 @@ static void put_gaps(FILE *file, const Run *run, const Palette *color) {
 }
 
 void console_verdict(FILE *file, const Run *run, const Palette *color) {
-    Error why;
+    LongText why;
     ExitCode code = run_conclusion(run, &why);
     const char *colors[] = {
         [EXIT_PASSED] = color->good, [EXIT_FAILED] = color->bad, [EXIT_INCOMPLETE] = color->unsure};

@@ -42,9 +42,8 @@ Text timing_label(const TimingRow *row) {
     c.shape = row->c->shape;
     c.options &= ~OPT_STREAM;
     CaseId id = case_id(&c);
-    Text label;
-    SET_TEXT(label.text, "%.*s %s", (int)(strstr(id.text, "/fill=") - id.text), id.text,
-             DIRECTION_NAMES[row->direction]);
+    Text label = short_text("%.*s %s", (int)(strstr(id.text, "/fill=") - id.text), id.text,
+                            DIRECTION_NAMES[row->direction]);
     return label;
 }
 

@@ -16,3 +16,5 @@ typedef struct {
 int64_t timing_rows(const Run *run, Pool *pool, TimingRow **rows);
 
 Text timing_label(const TimingRow *row); /* layer_norm/bf16/16384x768 forward */
+
+Writer write_timings;

@@ -1,10 +1,10 @@
-/* The view of `normcheck explain`: one case, element by element. */
+#include "reports/console_explain.h"
+
 #include <math.h>
 
 #include "model/case_tensors.h"
 #include "reports/console.h"
 #include "reports/escape.h"
-#include "reports/report.h"
 
 /* Of a large tensor that is wrong; a right one gets its one closest call. */
 enum { WORST_SHOWN = 8 };

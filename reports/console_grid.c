@@ -1,7 +1,7 @@
-/* A sweep's passes and failures by rows and cols, in characters. */
+#include "reports/console_grid.h"
+
 #include <inttypes.h>
 
-#include "reports/console.h"
 #include "reports/escape.h"
 #include "reports/grid.h"
 
@@ -19,8 +19,7 @@ static void put_heads(FILE *file, const Bands *cols, int width, int digits) {
     for (int line = 0; line < (width > digits ? 1 : digits); line++) {
         fprintf(file, "  %14s", line ? "" : "rows \\ cols");
         for (int col = 0; col < cols->count; col++) {
-            Text number;
-            SET_TEXT(number.text, "%*" PRId64, digits, cols->most[col]);
+            Text number = short_text("%*" PRId64, digits, cols->most[col]);
             fprintf(file, "%*.*s", width, width > digits ? digits : 1, number.text + line);
         }
         fputc('\n', file);

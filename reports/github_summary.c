@@ -1,9 +1,9 @@
-/* A job summary for GitHub Actions. Users' text goes only into indented code, where Markdown and
- * HTML have no meaning. */
+#include "reports/github_summary.h"
+
 #include <stdlib.h>
 
 #include "reports/escape.h"
-#include "reports/report.h"
+#include "results/exit_status.h"
 
 /* GitHub trims a summary at 65,535 bytes. */
 enum { MOST_BYTES = 60000 };
@@ -37,7 +37,7 @@ static void put_subject(FILE *file, const SubjectRun *subject) {
 bool write_summary(FILE *file, const Run *run) {
     char *text = NULL;
     size_t size = 0;
-    Error why;
+    LongText why;
     FILE *whole = open_memstream(&text, &size);
     if (!whole)
         return false;

@@ -63,8 +63,7 @@ void grid_make(Grid *grid, const SubjectRun *subject) {
 }
 
 Text band_text(const Bands *bands, int band) {
-    Text result;
-    SET_TEXT(result.text, "%" PRId64, bands->least[band]);
+    Text result = short_text("%" PRId64, bands->least[band]);
     if (bands->most[band] > bands->least[band])
         APPEND(result.text, "..%" PRId64, bands->most[band]);
     return result;

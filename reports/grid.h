@@ -6,7 +6,7 @@
 /* Enough for a band at each power of two that a size can reach. */
 enum { MOST_BANDS = 64 };
 
-/* The sizes along one pass: each on its own if they are few, and otherwise in bands. */
+/* The sizes along one side: each on its own if they are few, and otherwise in bands. */
 typedef struct {
     int count;
     int64_t least[MOST_BANDS], most[MOST_BANDS]; /* of those that occur in each */

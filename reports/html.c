@@ -1,11 +1,12 @@
-/* One page that needs no other file and runs no script. */
+#include "reports/html.h"
+
 #include <string.h>
 
 #include "base/embed.h"
 #include "reports/charts.h"
 #include "reports/console_bench.h"
 #include "reports/escape.h"
-#include "reports/report.h"
+#include "results/exit_status.h"
 
 EMBED_FILE(PAGE_STYLE, "reports/page.css");
 
@@ -26,7 +27,7 @@ static void put_between(FILE *file, const char *before, const char *text, const 
 }
 
 static void put_header(FILE *file, const Run *run) {
-    Error why;
+    LongText why;
     const char *verdict = CONCLUSIONS[run_conclusion(run, &why)];
     fprintf(file,
             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"

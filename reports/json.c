@@ -1,12 +1,12 @@
-/* Everything that a run found. Cases are written one at a time, a line each, so that memory does
- * not grow with their number. docs/reports.md lists the keys. */
+#include "reports/json.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "model/case_tensors.h"
 #include "reports/escape.h"
-#include "reports/report.h"
 #include "reports/versioned_json.h"
+#include "results/exit_status.h"
 
 /* Nothing, or the empty string, is null. */
 static json_t *text(const char *value) {
@@ -18,15 +18,13 @@ static json_t *text(const char *value) {
 
 /* JSON has no NaN or infinity, so those are the strings "nan", "inf" and "-inf". */
 static json_t *number(double value) {
-    return isfinite(value) ? json_real(value)
-                           : json_string(isnan(value) ? "nan"
-                                         : value > 0  ? "inf"
-                                                      : "-inf");
+    if (isnan(value))
+        return json_string("nan");
+    return isinf(value) ? json_string(value > 0 ? "inf" : "-inf") : json_real(value);
 }
 
 static json_t *hexadecimal(uint64_t value) {
-    Text result;
-    SET_TEXT(result.text, "%016" PRIx64, value);
+    Text result = short_text("%016" PRIx64, value);
     return json_string(result.text);
 }
 
@@ -209,7 +207,7 @@ static json_t *run_json(const Run *run) {
     static const char *const VERDICTS[] = {
         [EXIT_PASSED] = "pass", [EXIT_FAILED] = "fail", [EXIT_INCOMPLETE] = "incomplete"};
     const Settings *s = &run->settings;
-    Error why;
+    LongText why;
     ExitCode code = run_conclusion(run, &why);
     Tally tally = run_tally(run);
     Fact facts[FACT_COUNT];
@@ -228,6 +226,7 @@ static json_t *run_json(const Run *run) {
     run_facts(run, facts);
     for (int i = 0; i < FACT_COUNT; i++)
         json_object_set_new(json, facts[i].name, text(facts[i].value.text));
+    json_object_set_new(json, "edition", json_integer(run->edition));
     return json;
 }
 

@@ -1,12 +1,13 @@
-/* Reads a JSON report back into a run, for `merge`. The file may have been damaged, so whatever a
+/* The file may have been damaged, so whatever a
  * writer would use as an index is checked. */
+#include "reports/json_read.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/parse.h"
 #include "model/case_id.h"
 #include "model/case_tensors.h"
-#include "reports/versioned_json.h"
 
 /* The first mistake is kept, and reading goes on with harmless values. */
 typedef struct {
@@ -225,6 +226,7 @@ static void read_subject(Reader *r, const json_t *json, SubjectRun *s) {
         .cases = calloc(json_array_size(cases) + 1, sizeof(Case)),
         .records = calloc(json_array_size(cases) + 1, sizeof(Record)),
         .groups = pool_zeros(&r->run->pool, (int64_t)json_array_size(groups), sizeof(FailureGroup)),
+        .edition = r->run->edition,
         .plan_hash = strtoull(text_in(json, "plan_hash"), NULL, 16),
         .is_sweep = json_is_true(json_object_get(json, "sweep")),
         .shapes_asked = count_in(r, json, "shapes_asked", INT64_MAX),
@@ -294,8 +296,12 @@ bool report_parse(Bytes text, Run *run, Error *error) {
     if (!json)
         return false;
     Reader r = {run, NULL};
-    read_run(&r, json);
+    run->edition = stored_edition(json, error);
+    if (run->edition)
+        read_run(&r, json);
     json_decref(json);
+    if (!run->edition)
+        return false;
     if (run->pool.exhausted)
         return FAIL(error, "out of memory");
     return !r.bad_key ||

@@ -1,9 +1,10 @@
-/* JUnit XML that also fits Jenkins' schema: no properties in a case, no `skipped` on the root. */
+#include "reports/junit.h"
+
 #include <inttypes.h>
 #include <mxml.h>
 
 #include "reports/escape.h"
-#include "reports/report.h"
+#include "results/exit_status.h"
 
 /* GitLab takes 30 MB. The rest is for the suites, and for one case of each failure group. */
 enum { ROOM = 20 * 1000 * 1000 };
@@ -128,8 +129,7 @@ static bool is_listed(Document *doc, const SubjectRun *subject, int64_t index,
 static void add_folded(mxml_node_t *suite, Verdict verdict, int64_t count) {
     static const char *const WORDS[] = {
         [PASSED] = "passed", [FAILED] = "failed", [SKIPPED] = "skipped"};
-    Text name;
-    SET_TEXT(name.text, "%s more cases %s", count_text(count).text, WORDS[verdict]);
+    Text name = short_text("%s more cases %s", count_text(count).text, WORDS[verdict]);
     mxml_node_t *test = add_test(suite, name.text);
     if (verdict != PASSED)
         mxmlElementSetAttr(mxmlNewElement(test, verdict == FAILED ? "failure" : "skipped"),
@@ -169,7 +169,7 @@ static void add_subject(Document *doc, mxml_node_t *root, const SubjectRun *subj
 
 /* Or a reader that never sees the exit code would take the run for a pass. */
 static void add_broken_off(Document *doc, mxml_node_t *root) {
-    Error why;
+    LongText why;
     run_conclusion(doc->run, &why);
     mxml_node_t *suite = add_suite(doc, root, "normcheck", "");
     set_text(doc, mxmlNewElement(add_test(suite, "the run is complete"), "error"), "message",

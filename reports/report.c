@@ -4,19 +4,15 @@
 #include <stdlib.h>
 
 #include "model/case_tensors.h"
-
-const Format FORMATS[FORMAT_COUNT] = {
-    {"tap", write_tap}, {"junit", write_junit}, {"json", write_json}, {"html", write_html}};
+#include "results/exit_status.h"
 
 void run_facts(const Run *run, Fact facts[FACT_COUNT]) {
-    Text seed;
-    SET_TEXT(seed.text, "%" PRIu64, run->seed);
-    const char *const rows[FACT_COUNT][2] = {{"version", run->version},
-                                             {"suite", run->suite},
-                                             {"seed", seed.text},
-                                             {"card", run->machine.card},
-                                             {"driver", run->machine.driver},
-                                             {"cudnn", run->machine.cudnn}};
+    Text seed = short_text("%" PRIu64, run->seed);
+    Text edition = short_text("%d", run->edition);
+    const char *const rows[FACT_COUNT][2] = {
+        {"version", run->version},    {"suite", run->suite},       {"edition", edition.text},
+        {"seed", seed.text},          {"card", run->machine.card}, {"driver", run->machine.driver},
+        {"cudnn", run->machine.cudnn}};
     for (int i = 0; i < FACT_COUNT; i++) {
         facts[i].name = rows[i][0];
         SET_TEXT(facts[i].value.text, "%s", *rows[i][1] ? rows[i][1] : "none");
@@ -142,8 +138,7 @@ Text worst_text(const Tally *tally) {
 
 LongText run_summary(const Run *run) {
     Tally tally = run_tally(run);
-    LongText line;
-    SET_TEXT(line.text, "%s passed", count_text(tally.of[PASSED]).text);
+    LongText line = long_text("%s passed", count_text(tally.of[PASSED]).text);
     if (tally.partly)
         APPEND(line.text, " (%s in one direction only)", count_text(tally.partly).text);
     APPEND(line.text, ", %s failed", count_text(tally.of[FAILED]).text);
@@ -154,12 +149,19 @@ LongText run_summary(const Run *run) {
     if (tally.of[NOT_REACHED])
         APPEND(line.text, ", %s not run", count_text(tally.of[NOT_REACHED]).text);
     APPEND(line.text, " in %.1f s", run->seconds);
-    Error why;
+    LongText why;
     if (run_conclusion(run, &why) == EXIT_INCOMPLETE)
         APPEND(line.text, "; %s", why.text);
     if (tally.fixed)
         APPEND(line.text, "; %s known failure%s now fixed, which --update-baseline records",
                count_text(tally.fixed).text, tally.fixed > 1 ? "s are" : " is");
+    if (run->baseline_edition && run->baseline_edition != run->edition)
+        APPEND(line.text,
+               "; the baseline is of edition %d, and --update-baseline moves it to edition %d",
+               run->baseline_edition, run->edition);
+    else if (run->edition < NEWEST_EDITION)
+        APPEND(line.text, "; edition %d checks more, and --edition %d%s moves to it",
+               NEWEST_EDITION, NEWEST_EDITION, run->baseline_edition ? " --update-baseline" : "");
     return line;
 }
 
@@ -168,7 +170,7 @@ typedef struct {
     const char *reason; /* NULL stands for all the rarer ones */
     int64_t count;
 } Skip;
-enum { MOST_SKIPS = MOST_GAPS - 4 };
+enum { MOST_SKIPS = MOST_GAPS - 5 };
 
 static int by_count(const void *left, const void *right) {
     const Skip *a = left;
@@ -191,7 +193,10 @@ static int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]) {
             at++;
         if (at == count && count < TRACKED)
             all[count++] = (Skip){reason, 0};
-        *(at < TRACKED ? &all[at].count : &others) += 1;
+        if (at < TRACKED)
+            all[at].count++;
+        else
+            others++;
     }
     qsort(all, (size_t)count, sizeof *all, by_count);
     for (; count > MOST_SKIPS - 1; count--)
@@ -200,6 +205,24 @@ static int subject_skips(const SubjectRun *subject, Skip skips[MOST_SKIPS]) {
     if (others)
         skips[count++] = (Skip){NULL, others};
     return count;
+}
+
+/* The ops and flags that the subject declares, its edition lacks, and none of its cases has. */
+static LongText left_to_later_editions(const SubjectRun *subject) {
+    const Subject *s = &subject->subject;
+    Subject drawn = subject_in_edition(s, subject->edition, 0);
+    OpSet ops = s->ops & ~drawn.ops;
+    uint64_t flags = s->accepts & ~drawn.accepts;
+    for (int64_t i = 0; (ops || flags) && i < subject->count; i++) {
+        ops &= ~(1U << subject->cases[i].op);
+        flags &= ~case_needs(&subject->cases[i]);
+    }
+    LongText list = {""};
+    for (; ops; ops &= ops - 1)
+        list_append(&list, OPS[__builtin_ctz(ops)].name);
+    for (; flags; flags &= flags - 1)
+        list_append(&list, flag_name(flags));
+    return list;
 }
 
 int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]) {
@@ -222,9 +245,12 @@ int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]) {
         gaps[count++] = long_text(
             "%s of the %s shapes, as the sweep was sampled; --cases or --time takes more",
             count_text(subject->shapes_left_out).text, count_text(subject->shapes_asked).text);
+    LongText later = left_to_later_editions(subject);
+    if (*later.text)
+        gaps[count++] = long_text("not in edition %d: %s", subject->edition, later.text);
     if (*subject->subject.caveat)
         gaps[count++] = long_text("%s", subject->subject.caveat);
-    LongText unchecked = subject_unchecked(&subject->subject);
+    LongText unchecked = subject_unchecked(&subject->subject, subject->edition);
     if (*unchecked.text && !(subject->count && subject->cases->fill == FILL_GIVEN))
         gaps[count++] = long_text("not declared: %s", unchecked.text);
     return count;

@@ -1,4 +1,5 @@
-/* The writers. Each is given the whole run once it is over, and sees results, never tensors. */
+/* The text that the writers share. Each is given the whole run once it is over, and sees results,
+ * never tensors. */
 #pragma once
 
 #include <limits.h>
@@ -10,24 +11,13 @@
 /* False if it could not be made; errors of the file itself are left for the caller to find. */
 typedef bool Writer(FILE *file, const Run *run);
 
-Writer write_console, write_explanation, write_tap, write_junit, write_json, write_html,
-    write_summary, write_timings;
-
-typedef struct {
-    const char *flag;
-    Writer *write;
-} Format;
-
-enum { FORMAT_COUNT = 4 };
-extern const Format FORMATS[FORMAT_COUNT];
-
 /* Facts that every report records, as names and values. */
 typedef struct {
     const char *name;
     Text value;
 } Fact;
 
-enum { FACT_COUNT = 6 };
+enum { FACT_COUNT = 7 };
 void run_facts(const Run *run, Fact facts[FACT_COUNT]);
 
 /* A failed case's lines, as names and one-line values. Returns how many there are. */
@@ -56,5 +46,5 @@ Text worst_text(const Tally *tally);
 LongText run_summary(const Run *run);
 
 /* What went unchecked in a subject, a line for each reason. Returns how many there are. */
-enum { MOST_GAPS = 12 };
+enum { MOST_GAPS = 13 };
 int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]);

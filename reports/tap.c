@@ -1,8 +1,9 @@
-/* TAP version 13, with one-line quoted YAML values: prove reads no other kind. */
+#include "reports/tap.h"
+
 #include <inttypes.h>
 
 #include "reports/escape.h"
-#include "reports/report.h"
+#include "results/exit_status.h"
 
 static void put_point(FILE *file, bool ok, int64_t *number, const SubjectRun *subject) {
     fprintf(file, "%sok %" PRId64 " - ", ok ? "" : "not ", ++*number);
@@ -77,7 +78,7 @@ bool write_tap(FILE *file, const Run *run) {
     int64_t number = 0;
     for (int s = 0; s < run->subject_count; s++)
         put_subject(file, &number, &run->subjects[s]);
-    Error why;
+    LongText why;
     run_conclusion(run, &why);
     if (broke_off) /* or a reader that never sees the exit code would take it for a pass */
         fprintf(file, "not ok %" PRId64 " - the run is complete\n", ++number);

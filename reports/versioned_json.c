@@ -23,3 +23,17 @@ json_t *stored_parse(Bytes text, const StoredFormat *format, Error *error) {
     json_decref(json);
     return NULL;
 }
+
+int stored_edition(const json_t *json, Error *error) {
+    const json_t *stored = json_object_get(json, "edition");
+    json_int_t edition = stored ? json_integer_value(stored) : FIRST_EDITION;
+    if (edition >= FIRST_EDITION && edition <= NEWEST_EDITION)
+        return (int)edition;
+    if (edition > NEWEST_EDITION)
+        error_set(error, "it is of edition %lld, and this normcheck has up to %d; use a newer one",
+                  (long long)edition, NEWEST_EDITION);
+    else
+        error_set(error, "its `edition` is not a whole number from %d to %d; mend it",
+                  FIRST_EDITION, NEWEST_EDITION);
+    return 0;
+}

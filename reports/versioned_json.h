@@ -20,5 +20,6 @@ extern const StoredFormat REPORT_FORMAT;
 /* NULL unless it is JSON of that format, in a version that this program reads. */
 json_t *stored_parse(Bytes text, const StoredFormat *format, Error *error);
 
-/* Reads back what write_json wrote. The run must be freed either way. */
-bool report_parse(Bytes text, Run *run, Error *error);
+/* The `edition` of such a file, which is the first if it has none. 0 if it is no edition of ours.
+ */
+int stored_edition(const json_t *json, Error *error);

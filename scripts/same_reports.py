@@ -35,6 +35,14 @@ def differences(old: Any, new: Any, place: str = "") -> Iterator[str]:
         yield f"{place}: {str(old)[:200]} became {str(new)[:200]}"
 
 
+def forget_later_features(old: Any, new: Any) -> None:
+    """A built-in may now declare more than it did, and be told that the first edition lacks it."""
+    for before, after in zip(old["subjects"], new["subjects"]):
+        after["unchecked"] = [gap for gap in after["unchecked"] if "not in edition 1" not in gap]
+        for key in ("ops", "accepts"):
+            after["declares"][key] = after["declares"][key][: len(before["declares"][key])]
+
+
 def subjects_of(program: Path, device: str) -> list[str]:
     listing = subprocess.run([program, "list"], capture_output=True, text=True, check=True).stdout
     return re.findall(rf"^  (\S+) +{device} ", listing, re.MULTILINE)
@@ -54,7 +62,8 @@ def main() -> None:
         for subject in subjects:
             file = subject.replace("/", "-") + ".json"
             old = report_of(options.release, subject, flags, Path(options.keep or folder, file))
-            new = report_of(NORMCHECK, subject, flags, Path(folder, f"new-{file}"))
+            new = report_of(NORMCHECK, subject, [*flags, "--edition=1"], Path(folder, f"new-{file}"))
+            forget_later_features(old, new)
             found = list(differences(old, new))
             same += not found
             if found:

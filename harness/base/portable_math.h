@@ -1,4 +1,4 @@
-/* Functions of random draws, in plain IEEE arithmetic. libm's results differ between machines,
+/* Mathematics in integers and plain IEEE arithmetic. libm's results differ between machines,
  * and even between glibc's own code paths; these do not. */
 #pragma once
 
@@ -15,3 +15,11 @@ void normals_from(const uint32_t *draws, double *z, int64_t count);
 double normal_above(double p);
 
 double power_of_two(double exponent);
+
+static inline int floor_log2(int64_t positive) {
+    return 63 - __builtin_clzll((uint64_t)positive);
+}
+
+static inline int64_t common_divisor(int64_t a, int64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}

@@ -8,12 +8,10 @@ VECTORIZED void score_elements(const double *got, const double *want, const doub
     double allowance = exact ? 0 : 1;
     for (int64_t i = 0; i < count; i++) {
         /* Each end of the format stands for all that lies beyond it. */
-        bool at_top = got[i] >= f.highest;
-        bool at_bottom = got[i] <= f.lowest;
-        double end = at_top ? f.highest : f.lowest;
-        bool beyond = (at_top & (want[i] > end)) | (at_bottom & (want[i] < end));
-        double stored = (at_top | at_bottom) ? end : got[i];
-        double target = beyond ? end : want[i];
+        bool at_end = (got[i] >= f.highest) | (got[i] <= f.lowest);
+        double stored = at_end ? MAX(MIN(got[i], f.highest), f.lowest) : got[i];
+        bool beyond = (want[i] > f.highest) | (want[i] < f.lowest);
+        double target = (at_end & beyond) ? MAX(MIN(want[i], f.highest), f.lowest) : want[i];
         /* The spacing halves just below a power of two, so it is taken on the target's side. */
         double inward = (target - stored) * stored < 0 ? 1 - 0x1p-53 : 1;
         double excess = fabs(stored - target) - allowance * half_ulp(stored * inward, &f);

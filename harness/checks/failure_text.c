@@ -4,9 +4,7 @@
 static Text describe_pair(double got, double want) {
     double apart = fabs(got - want) / fabs(want);
     int digits = apart > 0 && apart < 1e-4 ? (int)MIN(2.5 - log10(apart), 17) : 6;
-    Text result;
-    SET_TEXT(result.text, "got %.*g, want %.*g", digits, isnan(got) ? NAN : got, digits, want);
-    return result;
+    return short_text("got %.*g, want %.*g", digits, isnan(got) ? NAN : got, digits, want);
 }
 
 static Text describe_score(double score) {

@@ -1,9 +1,10 @@
-/* One subject's part of a session: plan, run, and explain the failures. */
+
+#include "cli/check_subject.h"
+
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "cli/replay_command.h"
-#include "cli/session.h"
 #include "explain/explain.h"
 
 typedef struct {
@@ -74,7 +75,8 @@ static bool draw(Checking *c, const Request *request, uint64_t number, Error *wh
     SubjectRun *subject = c->subject;
     Plan plan;
     bool planned =
-        plan_make(&subject->subject, request, run->seed + number, &plan, why) && plan.count;
+        plan_make(&subject->subject, request, run->seed + number, run->edition, &plan, why) &&
+        plan.count;
     for (int64_t i = 0; number && i < plan.count; i++)
         plan.cases[i].seed =
             hash_mix(plan.cases[i].seed, number) % 1000000000000; /* listed ones too */
@@ -161,8 +163,10 @@ void check_subject(Session *s, int index, const Request *request) {
     Run *run = &s->run;
     Tally so_far = run_tally(run);
     SubjectRun *subject = &run->subjects[run->subject_count++];
-    *subject = (SubjectRun){
-        .subject = entry->target.subject, .named = entry->named, .skipped = entry->missing};
+    *subject = (SubjectRun){.subject = entry->target.subject,
+                            .named = entry->named,
+                            .edition = run->edition,
+                            .skipped = entry->missing};
     if (s->options->limits.fail_fast && so_far.of[FAILED] > so_far.known && !subject->skipped)
         subject->skipped = "another subject failed first (--fail-fast)";
     if (subject->skipped)

@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/choose_subjects.h"
 
 bool choose_subjects(const Options *o, int count, bool all_builtins, SubjectList *subjects,
                      Error *error) {

@@ -4,7 +4,6 @@
 #include <sys/random.h>
 
 #include "cli/shard_and_device.h"
-#include "supervisor/worker_process.h"
 
 static bool is(const char *flag, const char *name) {
     return strcmp(flag, name) == 0;
@@ -33,6 +32,7 @@ static bool read_count(Options *o, const char *flag, const char *value, Error *e
         const char *flag;
         int *to, least, most;
     } counts[] = {{"jobs", &o->limits.jobs, 1, MOST_PROCESSES},
+                  {"edition", &o->edition, FIRST_EDITION, NEWEST_EDITION},
                   {"repeat", &o->settings.repeat, 1, 1000000},
                   {"min-checked", &o->gate.min_checked, 0, INT32_MAX},
                   {"max-crashes", &o->limits.max_crashes, 1, MOST_CASES}};
@@ -104,13 +104,19 @@ static bool read_subject(Options *o, const char *flag, const char *value, Error 
     return true;
 }
 
-static bool read_path(Options *o, const char *flag, const char *value, Error *error) {
-    const char **to = is(flag, "dump")     ? &o->dump
-                      : is(flag, "suite")  ? &o->suite_name
-                      : is(flag, "python") ? &o->limits.python
-                                           : &o->baseline;
+static const char **path_field(Options *o, const char *flag) {
     for (int i = 0; i < FORMAT_COUNT; i++)
-        to = is(flag, FORMATS[i].flag) ? &o->reports[i] : to;
+        if (is(flag, FORMATS[i].flag))
+            return &o->reports[i];
+    if (is(flag, "dump"))
+        return &o->dump;
+    if (is(flag, "suite"))
+        return &o->suite_name;
+    return is(flag, "python") ? &o->limits.python : &o->baseline;
+}
+
+static bool read_path(Options *o, const char *flag, const char *value, Error *error) {
+    const char **to = path_field(o, flag);
     if (*to)
         return FAIL(error, "it is given twice; keep one");
     *to = value;
@@ -133,12 +139,12 @@ const FlagInfo FLAGS[] = {
     {"suite", "NAME|FILE", read_path, LOADING,
      .help = "quick (the default), full, huge, models, regressions, or a case file"},
     {"op", "LIST", read_request, PLANNING | FOR_COMPARE,
-     .help = "layer_norm, rms_norm, group_norm, instance_norm, batch_norm"},
+     .help = "such as layer_norm,rms_norm; `normcheck list` names them"},
     {"dtype", "LIST", read_request, PLANNING | FOR_COMPARE, .help = "f64, f32, f16, bf16"},
     {"shape", "SHAPE", read_request, PLANNING,
      .help = "such as 4,2,2,4 or B=1..8,S=1/128,H=64..4096:64; may be repeated"},
     {"axis", "N", read_request, PLANNING | FOR_COMPARE,
-     .help = "layer and RMS norm: the first normalized axis; -1 is the last"},
+     .help = "ops on rows: the first normalized axis; -1 is the last"},
     {"groups", "N", read_request, PLANNING | FOR_COMPARE,
      .help = "group norm: the number of groups"},
     {"eps", "LIST", read_request, PLANNING | FOR_COMPARE, .help = "such as 1e-6"},
@@ -150,6 +156,8 @@ const FlagInfo FLAGS[] = {
     {"cases", "N", read_request, FOR_RUN | FOR_BENCH, .help = "how many cases each subject gets"},
     {"cases", "[N]", read_request, FOR_LIST, .help = "show the cases that `run` would check"},
     {"time", "TIME", read_time, FOR_RUN, .help = "keep drawing new cases for so long, such as 10m"},
+    {"edition", "N", read_count, PLANNING,
+     .help = "of the suites; the default is the baseline's, or else the newest"},
     {"seed", "N|random", read_seed, PLANNING, .help = "for shapes and data; the default is 1"},
     {"case", "ID", read_request, PLANNING, .help = "exactly this case; may be repeated"},
     {"shard", "I/N|auto", read_place, FOR_RUN | FOR_LIST,

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/read_options.h"
 #include "reports/escape.h"
 #include "worker/main_loop.h"
 

@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 #include "plan/suite.h"
-#include "reports/report.h"
+#include "reports/formats.h"
 #include "supervisor/worker_pool.h"
 
 typedef enum {
@@ -30,6 +30,7 @@ typedef struct {
     Request request; /* of the flags alone */
     Suite suite;     /* with the flags applied */
     uint64_t seed, conventions;
+    int edition; /* 0 if it is not given */
     double time, momentum;
     Shard shard;
     Gate gate;
@@ -42,8 +43,3 @@ typedef struct {
     int carried_count;
     Pool pool;
 } Options;
-
-/* `argv` starts at the command's name. */
-bool options_read(Options *options, Commands command, int argc, char **argv, Error *error);
-
-void options_print_help(FILE *file, Commands command);

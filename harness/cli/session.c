@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/version.h"
+#include "cli/choose_subjects.h"
+#include "reports/github_summary.h"
 
 static bool is_stdout(const char *path) {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
@@ -75,25 +77,30 @@ bool session_open(Session *s, const Options *o, Error *error) {
         if (o->reports[i] && is_stdout(o->reports[i]))
             s->console = stderr;
     }
-    bool custom = o->request.case_count || o->request.sweep_count;
+    const char *unnamed =
+        o->request.case_count || o->request.sweep_count ? "custom" : SUITE_NAMES[0];
     s->run = (Run){.seed = o->seed,
                    .version = NORMCHECK_VERSION,
-                   .suite = o->suite_name ? o->suite_name
-                            : custom      ? "custom"
-                                          : SUITE_NAMES[0],
+                   .suite = o->suite_name ? o->suite_name : unnamed,
                    .tolerances = o->suite.override_count ? o->suite_name : NULL,
                    .settings_hash = settings_hash(&o->settings),
                    .shard = o->shard,
                    .settings = o->settings};
-    return !o->baseline || open_baseline(s, error);
+    if (o->baseline && !open_baseline(s, error))
+        return false;
+    s->run.baseline_edition = s->baseline ? baseline_edition(s->baseline) : 0;
+    s->run.edition = o->edition ? o->edition : s->run.baseline_edition;
+    if (!s->run.edition)
+        s->run.edition = NEWEST_EDITION;
+    return true;
 }
 
 bool session_load(Session *s, int count, Error *error) {
     if (!choose_subjects(s->options, count, false, &s->subjects, error)) {
         s->run.interrupted = *s->options->limits.interrupted;
         s->subjects.count = 0;
-        return s->run
-            .interrupted; /* which is no mistake of the user's, and still gets its reports */
+        /* An interruption is no mistake of the user's, and still gets its reports. */
+        return s->run.interrupted;
     }
     s->run.subjects = pool_zeros(&s->run.pool, s->subjects.count, sizeof(SubjectRun));
     return s->run.subjects || FAIL(error, "out of memory");
@@ -136,6 +143,8 @@ ExitCode session_report(Session *s, Writer *console, Error *error) {
     }
     error->text[0] = '\0';
     bool written = !o->update_baseline || baseline_update(s->baseline, run, o->baseline, error);
+    if (o->update_baseline && written)
+        run->baseline_edition = run->edition;
     baseline_mark_all(s->baseline, run);
     for (int i = 0; i < FORMAT_COUNT; i++)
         if (o->reports[i])
@@ -145,7 +154,7 @@ ExitCode session_report(Session *s, Writer *console, Error *error) {
                                        &(Report){FORMATS[i].write, run}, error);
     written &= add_job_summary(run, error);
     written &= write_through(s->console, console, run, error);
-    Error why;
+    LongText why;
     ExitCode code = run_conclusion(run, &why);
     return code == EXIT_PASSED && !written ? EXIT_INCOMPLETE : code;
 }

@@ -1,9 +1,11 @@
 /* What the commands that give a verdict share: checking subjects, and delivering the reports. */
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/options.h"
 #include "reports/baseline.h"
 #include "reports/terminal.h"
+#include "results/exit_status.h"
+#include "supervisor/find_subjects.h"
 
 typedef struct {
     const Options *options;
@@ -22,9 +24,6 @@ bool session_open(Session *session, const Options *options, Error *error);
 
 /* Loads the subjects that the first `count` operands name. */
 bool session_load(Session *session, int count, Error *error);
-
-/* Runs the request on one subject of the subjects, into the run. */
-void check_subject(Session *session, int index, const Request *request);
 
 /* Writes the reports, with `console` as the view for people, and gives the exit code. */
 ExitCode session_report(Session *session, Writer *console, Error *error);

@@ -43,8 +43,7 @@ static bool find_rank(int64_t *index, int64_t *count) {
 bool shard_parse(const char *text, Shard *shard, Error *error) {
     int64_t index = 0;
     int64_t count = 0;
-    Text first;
-    SET_TEXT(first.text, "%.*s", (int)strcspn(text, "/"), text);
+    Text first = short_text("%.*s", (int)strcspn(text, "/"), text);
     if (strcmp(text, "auto") == 0) {
         if (!find_rank(&index, &count))
             return FAIL(error, "no rank from MPI, Slurm or GitLab is in the environment; give one "

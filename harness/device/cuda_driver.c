@@ -41,8 +41,6 @@ Text driver_version(const Driver *driver) {
     const char *release = NULL;
     if (dladdr((void *)driver->cuInit, &info) && realpath(info.dli_fname, path))
         release = strstr(path, "libcuda.so.");
-    Text result;
-    SET_TEXT(result.text, "%s (CUDA %d.%d)", release ? release + strlen("libcuda.so.") : "unknown",
-             api / 1000, api % 1000 / 10);
-    return result;
+    return short_text("%s (CUDA %d.%d)", release ? release + strlen("libcuda.so.") : "unknown",
+                      api / 1000, api % 1000 / 10);
 }

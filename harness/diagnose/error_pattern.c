@@ -3,15 +3,13 @@
 
 #include <inttypes.h>
 
+#include "base/portable_math.h"
+
 /* The rows, or the columns, that have a wrong element. */
 typedef struct {
     int64_t size, count, first, last;
     int64_t period; /* the greatest common divisor of the gaps between them */
 } Marks;
-
-static int64_t common_divisor(int64_t a, int64_t b) {
-    return b ? common_divisor(b, a % b) : a;
-}
 
 static Marks find_marks(const double *scores, int64_t size, int64_t step, int64_t across,
                         int64_t across_step) {

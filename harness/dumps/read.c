@@ -5,13 +5,11 @@
 #include <stdlib.h>
 
 #include "base/parse.h"
-#include "model/case_tensors.h"
 
 /* By its name or an alias. Case, hyphens and underscores do not matter. */
 static TensorId tensor_called(const char *name) {
     FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
-        Text names;
-        SET_TEXT(names.text, "%s", TENSOR_NAMES[tensor]);
+        Text names = short_text("%s", TENSOR_NAMES[tensor]);
         if (TENSORS[tensor].aliases)
             APPEND(names.text, " %s", TENSORS[tensor].aliases);
         for (char *rest = names.text; rest;)
@@ -33,8 +31,7 @@ static TensorId tensor_of_file(const char *name) {
     int stem = (int)strlen(name) - (int)strlen("grad");
     if (stem <= 0 || strcasecmp(name + stem, "grad") != 0)
         return NO_TENSOR;
-    Text bare;
-    SET_TEXT(bare.text, "%.*s", stem, name);
+    Text bare = short_text("%.*s", stem, name);
     return gradient_tensor(tensor_called(bare.text));
 }
 

@@ -1,15 +1,26 @@
-/* Any one case can fit a hypothesis by chance. A cause is named when nearly all the failures fit
- * it, and enough of them could have refuted it. */
+#include "explain/choose_cause.h"
+
 #include <stdlib.h>
 
 #include "diagnose/hypotheses.h"
-#include "explain/investigation.h"
 
 /* Below this many telling failures, more are sought. */
 enum { ENOUGH = 24 };
 
 /* And below this many, no loose hypothesis can be named, so the surest source comes first. */
 enum { FEWEST = 6 };
+
+/* The share of failures that must fit. A few may differ where a fault meets a NaN or a limit, but a
+ * loose hypothesis fits much by vagueness, so next to nothing may contradict it. */
+static const double SHARE_TO_FIT = 0.85, SHARE_TO_FIT_LOOSELY = 0.97;
+
+/* The fits that must have had a budget which could have refuted the hypothesis. */
+enum { SHARP_FITS = 2, SHARP_LOOSE_FITS = 4 };
+
+/* A lone case can name a cause from this size on. A vague one needs several groups, and more wrong
+ * elements than a stray one or two: a loss of precision is never that rare. */
+enum { LONE_ELEMENTS = 16, LONE_GROUPS = 4 };
+static const double LONE_WRONG_SHARE = 0.02;
 
 /* With one or two elements in a group, or one value, many faults come to the same. */
 static bool is_telling(const Case *c) {
@@ -23,31 +34,31 @@ typedef struct {
 
 typedef enum { ALL_TELLING, OWN_TELLING, OWN_ANY } Among;
 
-static bool counts(const Observation *t, int finding, Among among) {
-    return t->finding == finding && t->failure && t->failure->evidence.taken &&
-           (among == ALL_TELLING || t->record >= 0) && (among == OWN_ANY || is_telling(&t->c));
+static bool counts(const Observation *seen, int finding, Among among) {
+    return seen->finding == finding && seen->failure && seen->failure->evidence.taken &&
+           (among == ALL_TELLING || seen->record >= 0) &&
+           (among == OWN_ANY || is_telling(&seen->c));
 }
 
 static Support support(const Investigation *investigation, int finding, int hypothesis,
                        Among among) {
     Support s = {0};
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++)
-        if (counts(t, finding, among)) {
+    FOR_EACH_OBSERVATION (seen, investigation)
+        if (counts(seen, finding, among)) {
             s.weighed++;
-            s.fits += set_has(&t->failure->evidence.fits, hypothesis);
-            s.mild += set_has(&t->failure->evidence.fits, hypothesis) && t->c.fill != FILL_OFFSET &&
-                      t->c.fill != FILL_PLATEAU;
-            s.sharp += set_has(&t->failure->evidence.fits_sharply, hypothesis);
+            s.fits += set_has(&seen->failure->evidence.fits, hypothesis);
+            s.mild += set_has(&seen->failure->evidence.fits, hypothesis) &&
+                      seen->c.fill != FILL_OFFSET && seen->c.fill != FILL_PLATEAU;
+            s.sharp += set_has(&seen->failure->evidence.fits_sharply, hypothesis);
         }
     return s;
 }
 
 static void try_for(Investigation *investigation, int finding, Case c) {
     const Finding *f = &investigation->findings[finding];
-    Observation *t = try_case(investigation, c, f->group.direction);
-    if (t && finding_covers(f, t->failure))
-        t->finding = finding;
+    Observation *seen = try_case(investigation, c, f->group.direction);
+    if (seen && finding_covers(f, seen->failure))
+        seen->finding = finding;
 }
 
 static int64_t admitted_width(const Investigation *investigation, Op op, int64_t width) {
@@ -66,9 +77,9 @@ static void seek_more(Investigation *investigation, int finding) {
     Case first = investigation->run->cases[investigation->findings[finding].group.shown];
     allow_seconds(investigation, 1);
     for (int64_t i = 0, tried = 0; i < own && tried < ENOUGH / 2; i++)
-        if (investigation->trials[i].finding == finding &&
-            !investigation->trials[i].failure->evidence.taken) {
-            try_for(investigation, finding, investigation->trials[i].c);
+        if (investigation->observations[i].finding == finding &&
+            !investigation->observations[i].failure->evidence.taken) {
+            try_for(investigation, finding, investigation->observations[i].c);
             tried++;
         }
     allow_seconds(investigation, 3);
@@ -94,36 +105,31 @@ static void seek_more(Investigation *investigation, int finding) {
     }
 }
 
-/* Narrow products in dgamma alone cannot be told from narrow partial sums, unless y has them too.
- */
+/* Narrow products in dgamma cannot be told from narrow partial sums, unless y has them too. */
 static bool only_in_sums(const Investigation *investigation, int finding, int hypothesis) {
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++)
-        if (t->failure && t->direction == FORWARD &&
-            set_has(&t->failure->evidence.fits, hypothesis))
+    FOR_EACH_OBSERVATION (seen, investigation)
+        if (seen->failure && seen->direction == FORWARD &&
+            set_has(&seen->failure->evidence.fits, hypothesis))
             return false;
-    return !(investigation->findings[finding].wrong & ~(TENSOR(DGAMMA) | TENSOR(DBETA)));
+    return !(investigation->findings[finding].wrong & ~PARAMETER_GRADIENTS);
 }
 
 static bool is_convincing(const Investigation *investigation, int finding, int hypothesis,
                           Support all) {
     Support own = support(investigation, finding, hypothesis, OWN_TELLING);
     own = own.weighed ? own : support(investigation, finding, hypothesis, OWN_ANY);
-    Cause cause = hypothesis_cause(hypothesis);
-    /* A loose hypothesis fits much by vagueness, so next to nothing may contradict it. */
-    double share = cause == CAUSE_NARROW_INTERMEDIATES     ? 1
-                   : hypothesis_at(hypothesis).kind->loose ? 0.97
-                                                           : 0.85;
-    int64_t sharp = cause == CAUSE_INTERMEDIATE_OVERFLOW    ? 0
-                    : hypothesis_at(hypothesis).kind->loose ? 4
-                                                            : 2;
-    /* Narrow arithmetic shows on any data; what shows only where terms cancel is something else. */
-    if ((cause == CAUSE_NARROW_INTERMEDIATES || cause == CAUSE_NARROW_ACCUMULATOR) &&
-        3 * all.mild < all.fits)
+    const FaultKind *kind = hypothesis_at(hypothesis).kind;
+    double share = kind->loose ? SHARE_TO_FIT_LOOSELY : SHARE_TO_FIT;
+    int64_t sharp = kind->loose ? SHARP_LOOSE_FITS : SHARP_FITS;
+    if (kind->catch_all)
+        share = 1;
+    /* Most fills do not cancel, so under a third of the fits on them points to something else. */
+    if (kind->ignores_data && 3 * all.mild < all.fits)
         return false;
-    if (cause == CAUSE_NARROW_INTERMEDIATES && only_in_sums(investigation, finding, hypothesis))
+    if (kind->catch_all && only_in_sums(investigation, finding, hypothesis))
         return false;
-    return all.fits >= 2 && all.sharp >= sharp && (double)all.fits >= share * (double)all.weighed &&
+    return all.fits >= 2 && (kind->unrefutable || all.sharp >= sharp) &&
+           (double)all.fits >= share * (double)all.weighed &&
            (double)own.fits >= share * (double)own.weighed;
 }
 
@@ -134,10 +140,11 @@ static bool agree_on_parameter(const Investigation *investigation, int finding, 
     double values[SAMPLE];
     int count = 0;
     int most = 0;
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count && count < SAMPLE; t++)
-        if (counts(t, finding, ALL_TELLING) && set_has(&t->failure->evidence.fits, hypothesis))
-            values[count++] = t->failure->evidence.fitted;
+    for (const Observation *seen = investigation->observations;
+         seen < investigation->observations + investigation->count && count < SAMPLE; seen++)
+        if (counts(seen, finding, ALL_TELLING) &&
+            set_has(&seen->failure->evidence.fits, hypothesis))
+            values[count++] = seen->failure->evidence.fitted;
     for (int i = 0; i < count; i++) {
         int same = 0;
         for (int j = 0; j < count; j++)
@@ -173,16 +180,17 @@ static int lone_hypothesis(const Investigation *investigation, int finding) {
     const Evidence *evidence =
         &investigation->run->records[f->group.shown].failures[f->group.direction]->evidence;
     int best = NO_HYPOTHESIS;
-    for (int h = 0; h < hypothesis_count() && is_telling(c) && case_elements(c) >= 16; h++) {
-        bool vague = hypothesis_at(h).kind->loose || hypothesis_at(h).kind->fitted;
+    if (!is_telling(c) || case_elements(c) < LONE_ELEMENTS)
+        return best;
+    for (int h = 0; h < hypothesis_count(); h++) {
+        const FaultKind *kind = hypothesis_at(h).kind;
+        bool vague = kind->loose || kind->fitted;
         if (!set_has(&evidence->fits_sharply, h) || (vague && best != NO_HYPOTHESIS))
             continue;
-        /* A wider budget takes in a stray element too, but a loss of precision is never that rare.
-         */
-        if (vague && (case_view(c).groups < 4 || evidence->wrong_share < 0.02))
+        if (vague &&
+            (case_view(c).groups < LONE_GROUPS || evidence->wrong_share < LONE_WRONG_SHARE))
             continue;
-        if (hypothesis_cause(h) == CAUSE_NARROW_INTERMEDIATES &&
-            only_in_sums(investigation, finding, h))
+        if (kind->catch_all && only_in_sums(investigation, finding, h))
             continue;
         if (best != NO_HYPOTHESIS && hypothesis_cause(h) != hypothesis_cause(best))
             return NO_HYPOTHESIS;
@@ -200,19 +208,19 @@ static void consider_race(Investigation *investigation, int finding) {
     int64_t varying = 0;
     int64_t sometimes_right = 0;
     int64_t steady_repeats = 0;
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++) {
-        if (t->finding != finding ||
-            !(t->failure->evidence.taken || t->failure->symptom == SAW_VARYING))
+    FOR_EACH_OBSERVATION (seen, investigation) {
+        if (seen->finding != finding ||
+            !(seen->failure->evidence.taken || seen->failure->symptom == SAW_VARYING))
             continue;
         weighed++;
-        varying += t->failure->evidence.varies;
-        sometimes_right += t->failure->evidence.sometimes_right;
-        steady_repeats += t->failure->symptom == SAW_VARYING && !t->failure->evidence.varies;
+        varying += seen->failure->evidence.varies;
+        sometimes_right += seen->failure->evidence.sometimes_right;
+        steady_repeats += seen->failure->symptom == SAW_VARYING && !seen->failure->evidence.varies;
     }
     bool rounding = f->hypothesis != NO_HYPOTHESIS && hypothesis_at(f->hypothesis).kind->loose &&
                     2 * sometimes_right <= weighed;
-    /* An index that leaves a tensor of the subject's own finds other values each time. */
+    /* A race shows in one repeated call in ten, at the least.
+     * An index that leaves a tensor of the subject's own finds other values each time. */
     bool race =
         varying && 10 * varying >= weighed && !rounding && f->group.cause != CAUSE_GAMMA_INDEX;
     /* Right with NaNs all round, and steadily wrong with numbers: it reads what it should not. */
@@ -227,7 +235,7 @@ static void consider_race(Investigation *investigation, int finding) {
 
 bool hypothesis_covers(const Investigation *investigation, int hypothesis, int finding) {
     Support s = support(investigation, finding, hypothesis, ALL_TELLING);
-    return s.fits && (double)s.fits >= 0.85 * (double)s.weighed;
+    return s.fits && (double)s.fits >= SHARE_TO_FIT * (double)s.weighed;
 }
 
 void choose_cause(Investigation *investigation, int finding) {

@@ -3,31 +3,41 @@
 #include <stdlib.h>
 
 #include "diagnose/hypotheses.h"
-#include "explain/investigation.h"
+#include "explain/failure_conditions.h"
+#include "explain/follow_up.h"
+#include "explain/group_failures.h"
+#include "explain/shrink.h"
 #include "plan/plan.h"
+
+/* The seconds that each step may spend on further cases, so that a failure is explained in a few.
+ */
+static const double SURVEY_SECONDS = 1, SHRINK_SECONDS = 2, FOLLOW_UP_SECONDS = 1.5;
+enum { SURVEY_CASES = 400 };
+
+/* A closer look holds the drawn elements several times over, and runs the whole case. */
+enum { MOST_DRAWN_TO_INSPECT = 1 << 24, MOST_TO_INSPECT = 1 << 26 };
 
 /* A lone case has no suite round it to draw a boundary through, so a small one is run. */
 static void survey_around(Investigation *investigation, int finding) {
     const Finding *f = &investigation->findings[finding];
     const Case *c = &f->group.smallest;
-    Request request = {.ops = 1U << c->op, .count = 400};
+    Request request = {.ops = 1U << c->op, .count = SURVEY_CASES};
     Plan plan;
     Error why;
     if (!investigation->workers || investigation->run->count > 1)
         return;
-    plan_make(investigation->subject, &request, c->seed, &plan, &why);
-    allow_seconds(investigation, 1);
+    plan_make(investigation->subject, &request, c->seed, investigation->run->edition, &plan, &why);
+    allow_seconds(investigation, SURVEY_SECONDS);
     investigation->settings.thorough = false;
     for (int64_t i = 0; i < plan.count; i++) {
-        Observation *t = try_case(investigation, plan.cases[i], f->group.direction);
-        if (!t)
+        Observation *seen = try_case(investigation, plan.cases[i], f->group.direction);
+        if (!seen)
             continue;
-        bool undiagnosed = t->failure && !direct_cause(t->failure) && !t->failure->evidence.taken;
-        t->survey = true;
-        t->finding =
-            finding_covers(f, t->failure) || (undiagnosed && f->hypothesis != NO_HYPOTHESIS)
-                ? finding
-                : -1;
+        bool undiagnosed =
+            seen->failure && !direct_cause(seen->failure) && !seen->failure->evidence.taken;
+        seen->survey = true;
+        if (finding_covers(f, seen->failure) || (undiagnosed && f->hypothesis != NO_HYPOTHESIS))
+            seen->finding = finding;
     }
     investigation->settings.thorough = true;
     plan_free(&plan);
@@ -46,15 +56,14 @@ static void choose_cases(Investigation *investigation, int finding) {
     Finding *f = &investigation->findings[finding];
     const Observation *shown = NULL;
     const Observation *least = NULL;
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++) {
-        if (t->finding != finding || t->direction != f->group.direction ||
-            !finding_covers(f, t->failure))
+    FOR_EACH_OBSERVATION (seen, investigation) {
+        if (seen->finding != finding || seen->direction != f->group.direction ||
+            !finding_covers(f, seen->failure))
             continue;
-        if (t->record >= 0 && (!shown || clarity(&t->c) > clarity(&shown->c)))
-            shown = t;
-        if (!least || case_elements(&t->c) < case_elements(&least->c))
-            least = t;
+        if (seen->record >= 0 && (!shown || clarity(&seen->c) > clarity(&shown->c)))
+            shown = seen;
+        if (!least || case_elements(&seen->c) < case_elements(&least->c))
+            least = seen;
     }
     f->group.shown = shown ? shown->record : f->group.shown;
     f->group.smallest = least ? least->c : investigation->run->cases[f->group.shown];
@@ -86,13 +95,13 @@ static void write_evidence(const Investigation *investigation, Finding *f) {
         SET_TEXT(group->evidence, "no known fault reproduces it");
 }
 
-static void take_a_look(Investigation *investigation, FailureGroup *group) {
+static void inspect_shown_case(Investigation *investigation, FailureGroup *group) {
     const Case *c = &investigation->run->cases[group->shown];
     Case block = case_block(c);
     const Record *record = &investigation->run->records[group->shown];
     if (!investigation->workers ||
         record->outcomes[group->direction][CHECK_REFERENCE] == OUTCOME_NOT_RUN ||
-        case_elements(&block) > 1 << 24 || case_elements(c) > 1 << 26)
+        case_elements(&block) > MOST_DRAWN_TO_INSPECT || case_elements(c) > MOST_TO_INSPECT)
         return;
     DetailsRequest *details_request = pool_zeros(investigation->pool, 1, sizeof *details_request);
     Settings settings = investigation->settings;
@@ -111,16 +120,16 @@ static void complete(Investigation *investigation, int finding) {
     choose_cases(investigation, finding);
     write_evidence(investigation, f);
     if (!examine_overflow(investigation, finding)) {
-        allow_seconds(investigation, 2);
+        allow_seconds(investigation, SHRINK_SECONDS);
         shrink(investigation, finding);
-        allow_seconds(investigation, 1.5);
+        allow_seconds(investigation, FOLLOW_UP_SECONDS);
         if (f->symptom == SAW_STRAY_ACCESS)
             examine_device_fault(investigation, finding);
         survey_around(investigation, finding);
         examine_layout(investigation, finding);
         find_conditions(investigation, finding);
     }
-    take_a_look(investigation, &f->group);
+    inspect_shown_case(investigation, &f->group);
     f->group.explained = f->explained;
     f->group.weighed = f->weighed;
 }
@@ -132,13 +141,12 @@ static void publish(Investigation *investigation, int finding) {
     *group = investigation->findings[finding].group;
     group->count = 0;
     int64_t last = -1;
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++) {
-        if (t->finding != finding || t->record < 0)
+    FOR_EACH_OBSERVATION (seen, investigation) {
+        if (seen->finding != finding || seen->record < 0)
             continue;
-        run->records[t->record].groups[t->direction] = run->group_count;
-        group->count += t->record != last;
-        last = t->record;
+        run->records[seen->record].groups[seen->direction] = run->group_count;
+        group->count += seen->record != last;
+        last = seen->record;
     }
     run->group_count++;
 }
@@ -159,7 +167,7 @@ bool explain_failures(SubjectRun *run, WorkerPool *workers, const Settings *sett
             complete(&investigation, i);
             publish(&investigation, i);
         }
-    free(investigation.trials);
+    free(investigation.observations);
     free(investigation.findings);
     return !pool->exhausted;
 }

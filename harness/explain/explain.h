@@ -1,5 +1,5 @@
 /* Turns a subject's failed cases into a few groups, each with its cause, its smallest case and its
- * boundary. It finds these out by handing the workers more cases. */
+ * boundary. It finds these out by giving the workers more cases. */
 #pragma once
 
 #include "results/run_result.h"

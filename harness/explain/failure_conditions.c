@@ -1,7 +1,7 @@
-/* Finds a few conditions that all of a group's failures meet, and many passing cases do not. */
+#include "explain/failure_conditions.h"
+
 #include <inttypes.h>
 
-#include "explain/investigation.h"
 #include "model/case_tensors.h"
 
 /* A condition is a property of a case, with the values that the failures have for it. */
@@ -93,8 +93,7 @@ static const char *value_name(int which, int value) {
 /* Such as "the dtype is f16 or bf16". */
 static Text describe_choice(const Condition *c) {
     static const char *const NAMES[] = {"op", "dtype", "fill"};
-    Text result;
-    SET_TEXT(result.text, "the %s is", NAMES[c->which - OP]);
+    Text result = short_text("the %s is", NAMES[c->which - OP]);
     unsigned named = c->among;
     if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_COUNT) {
         named ^= (1U << FILL_COUNT) - 1;
@@ -139,7 +138,7 @@ typedef struct {
 static void note_failure(Survey *survey, const Case *c) {
     for (int i = 0; i < CONDITIONS; i++) {
         Condition *condition = &survey->conditions[i];
-        condition->test = i < KINDS ? AMONG : (i - KINDS) % 2 ? AT_MOST : AT_LEAST;
+        condition->test = i < KINDS ? AMONG : AT_LEAST + (i - KINDS) % 2;
         condition->which = i < KINDS ? i : (i - KINDS) / 2;
         if (condition->test == AMONG)
             condition->among |= 1U << kind(c, i);
@@ -148,6 +147,13 @@ static void note_failure(Survey *survey, const Case *c) {
     }
     survey->failed++;
 }
+
+/* A condition is a coincidence if so many failures would meet it by chance this often. */
+static const double CHANCE = 1e-3;
+/* It must rule out these shares of the passing cases that are left, and of those at first. */
+static const double SHARE_OF_REST = 0.25, SHARE_OF_ALL = 0.005;
+/* Where two do nearly as well, the earlier is the plainer. */
+static const double CLEARLY_BETTER = 1.02;
 
 /* The condition that rules out the most passing cases, if it is more than a coincidence. */
 static const Condition *best_condition(const Survey *survey, int64_t passed_at_first,
@@ -160,10 +166,10 @@ static const Condition *best_condition(const Survey *survey, int64_t passed_at_f
             out += !meets(survey->passing[i], c);
         double met = 1 - (double)out / (double)(survey->passed + drawn);
         double free_values = c->test == AMONG ? __builtin_popcount(c->among) - 1 : 1;
-        bool by_chance = pow(met, (double)drawn - free_values) > 1e-3;
-        /* Where two do nearly as well, the earlier is the plainer. */
-        if (!by_chance && 4 * out >= survey->passed && 200 * out >= passed_at_first &&
-            (double)out > 1.02 * most) {
+        bool by_chance = pow(met, (double)drawn - free_values) > CHANCE;
+        bool matters = (double)out >= SHARE_OF_REST * (double)survey->passed &&
+                       (double)out >= SHARE_OF_ALL * (double)passed_at_first;
+        if (!by_chance && matters && (double)out > CLEARLY_BETTER * most) {
             best = c;
             most = (double)out;
         }
@@ -202,20 +208,21 @@ void find_conditions(const Investigation *investigation, int finding) {
                          pool_take(&pool, run->count + investigation->count, sizeof(Case *))};
     int64_t drawn = 0; /* those tried here crowd round one case, so they only sharpen the limits */
     bool lone = run->count == 1;
-    for (int64_t i = 0; survey.passing && i < run->count; i++) {
+    if (!survey.passing)
+        return;
+    for (int64_t i = 0; i < run->count; i++) {
         const uint8_t *outcomes = run->records[i].outcomes[group->direction];
         if (outcomes[CHECK_REFERENCE] == OUTCOME_PASS && !run->records[i].failures[FORWARD] &&
             !any_failed(outcomes))
             survey.passing[survey.passed++] = &run->cases[i];
     }
-    for (const Observation *t = investigation->trials;
-         survey.passing && t < investigation->trials + investigation->count; t++) {
-        if (t->finding == finding && (t->direction == group->direction || t->record >= 0))
-            note_failure(&survey, &t->c);
-        drawn += t->finding == finding && t->direction == group->direction &&
-                 (t->record >= 0 || t->survey);
-        if (lone && t->survey && !t->failure)
-            survey.passing[survey.passed++] = &t->c;
+    FOR_EACH_OBSERVATION (seen, investigation) {
+        if (seen->finding == finding && (seen->direction == group->direction || seen->record >= 0))
+            note_failure(&survey, &seen->c);
+        drawn += seen->finding == finding && seen->direction == group->direction &&
+                 (seen->record >= 0 || seen->survey);
+        if (lone && seen->survey && !seen->failure)
+            survey.passing[survey.passed++] = &seen->c;
     }
     describe_boundary(&survey, drawn, OPS[group->smallest.op].by_rows, group);
     pool_free(&pool);

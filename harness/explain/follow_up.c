@@ -1,11 +1,12 @@
-/* Experiments for failures that say little by themselves. */
+#include "explain/follow_up.h"
+
 #include <string.h>
 
-#include "explain/investigation.h"
+#include "base/portable_math.h"
 #include "model/case_tensors.h"
 
-static bool faults(const Observation *t) {
-    return t && t->failure && t->failure->symptom == SAW_STRAY_ACCESS;
+static bool faults(const Observation *seen) {
+    return seen && seen->failure && seen->failure->symptom == SAW_STRAY_ACCESS;
 }
 
 /* A GPU does not say which address it faulted on. So the guards are taken away, and then put back
@@ -15,17 +16,17 @@ void examine_device_fault(Investigation *investigation, int finding) {
     FailureGroup *group = &f->group;
     Case c = group->smallest;
     c.unguarded = ALL_TENSORS;
-    const Observation *t = try_case(investigation, c, group->direction);
-    if (!t)
+    const Observation *seen = try_case(investigation, c, group->direction);
+    if (!seen)
         return;
-    if (faults(t)) {
+    if (faults(seen)) {
         group->cause = CAUSE_CRASH;
         SET_TEXT(group->evidence,
                  "it faults with no guard near any tensor, so the pointer is null or far off");
         return;
     }
-    if (t->failure && direct_cause(t->failure) == CAUSE_OVERRUN) {
-        SET_TEXT(group->evidence, "with the guards away, %s", t->failure->message);
+    if (seen->failure && direct_cause(seen->failure) == CAUSE_OVERRUN) {
+        SET_TEXT(group->evidence, "with the guards away, %s", seen->failure->message);
         return;
     }
     Access access = case_access(&c, investigation->subject->conventions, group->direction);
@@ -33,8 +34,11 @@ void examine_device_fault(Investigation *investigation, int finding) {
     TensorSet cleared = 0;
     FOR_EACH_TENSOR (tensor, access.reads | access.writes) {
         c.unguarded = ALL_TENSORS & ~TENSOR(tensor_storage(&c, tensor));
-        t = try_case(investigation, c, group->direction);
-        *(faults(t) ? &blamed : &cleared) |= t ? TENSOR(tensor) : 0;
+        seen = try_case(investigation, c, group->direction);
+        if (faults(seen))
+            blamed |= TENSOR(tensor);
+        else if (seen)
+            cleared |= TENSOR(tensor);
         if (blamed && cleared) /* scratch is guarded in all of these, so one must have passed */
             break;
     }
@@ -48,20 +52,21 @@ bool examine_overflow(Investigation *investigation, int finding) {
     Finding *f = &investigation->findings[finding];
     Case c = f->group.smallest;
     int64_t elements = case_elements(&c);
-    if (elements < 1 << 29 || !c.tile)
+    enum { LEAST_OVERFLOWING = 1 << 29 }; /* where a signed offset in bytes of f32 wraps */
+    if (elements < LEAST_OVERFLOWING || !c.tile)
         return false;
-    int bits = MIN(63 - __builtin_clzll((uint64_t)elements), 32);
+    int bits = MIN(floor_log2(elements), 32);
     int64_t sample = elements / c.shape.dims[0];
     c.shape.dims[0] = ((INT64_C(1) << bits) - 1) / sample;
     allow_seconds(investigation, 1);
-    Observation *t = try_case(investigation, c, f->group.direction);
-    if (t && t->failure) {
-        if (finding_covers(f, t->failure))
-            f->group.smallest = t->c;
+    Observation *seen = try_case(investigation, c, f->group.direction);
+    if (seen && seen->failure) {
+        if (finding_covers(f, seen->failure))
+            f->group.smallest = seen->c;
         return false;
     }
     /* Only a case that is barely past the power shows that the power is what matters. */
-    if (t && elements < (INT64_C(1) << bits) / 16 * 17) {
+    if (seen && elements < (INT64_C(1) << bits) / 16 * 17) {
         f->group.cause = CAUSE_INDEX_OVERFLOW;
         f->explained = f->weighed = 0;
         SET_TEXT(f->group.evidence, "it passes just below 2^%d elements, and fails just above",
@@ -77,13 +82,14 @@ void examine_layout(Investigation *investigation, int finding) {
     FailureGroup *group = &investigation->findings[finding].group;
     uint64_t needs = NC_STRIDED | NC_MIXED_LAYOUTS;
     int64_t failures = 0;
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++)
-        if (t->finding == finding) {
-            needs &= case_needs(&t->c) & (case_view(&t->c).groups > 1 ? ~UINT64_C(0) : ~NC_STRIDED);
+    FOR_EACH_OBSERVATION (seen, investigation)
+        if (seen->finding == finding) {
+            needs &= case_needs(&seen->c) &
+                     (case_view(&seen->c).groups > 1 ? ~UINT64_C(0) : ~NC_STRIDED);
             failures++;
         }
-    if (!needs || failures < 5 ||
+    enum { ENOUGH_TO_RULE_OUT_CHANCE = 5 };
+    if (!needs || failures < ENOUGH_TO_RULE_OUT_CHANCE ||
         (group->cause && group->cause != CAUSE_OVERRUN && group->cause != CAUSE_UNWRITTEN))
         return;
     Case dense = group->smallest;
@@ -92,8 +98,8 @@ void examine_layout(Investigation *investigation, int finding) {
         Case c = dense;
         c.channels_last = last ? X_SHAPED_TENSORS : 0;
         allow_seconds(investigation, 1);
-        const Observation *t = try_case(investigation, c, group->direction);
-        if (!t || t->failure)
+        const Observation *seen = try_case(investigation, c, group->direction);
+        if (!seen || seen->failure)
             return;
     }
     group->cause = CAUSE_LAYOUT_IGNORED;

@@ -1,24 +1,24 @@
-/* Failures start apart, by direction, op and what was seen, and are joined where one bug would
- * account for both. */
+#include "explain/group_failures.h"
+
 #include "diagnose/hypotheses.h"
-#include "explain/investigation.h"
+#include "explain/choose_cause.h"
 
 static const Case *shown_case(const Investigation *investigation, const Finding *f) {
     return &investigation->run->cases[f->group.shown];
 }
 
 static bool starts_alike(const Investigation *investigation, const Finding *f,
-                         const Observation *t) {
-    Cause cause = direct_cause(t->failure);
-    return f->group.direction == t->direction && f->group.cause == cause &&
-           f->blames_forward == (t->failure->check == CHECK_CONSISTENCY) &&
-           (cause || shown_case(investigation, f)->op == t->c.op);
+                         const Observation *seen) {
+    Cause cause = direct_cause(seen->failure);
+    return f->group.direction == seen->direction && f->group.cause == cause &&
+           f->blames_forward == (seen->failure->check == CHECK_CONSISTENCY) &&
+           (cause || shown_case(investigation, f)->op == seen->c.op);
 }
 
-static void place(Investigation *investigation, Observation *t) {
+static void place(Investigation *investigation, Observation *seen) {
     int at = 0;
     while (at < investigation->finding_count &&
-           !starts_alike(investigation, &investigation->findings[at], t))
+           !starts_alike(investigation, &investigation->findings[at], seen))
         at++;
     if (at == investigation->finding_count) {
         Finding *grown = array_grow(investigation->findings, at, &investigation->finding_capacity,
@@ -27,18 +27,20 @@ static void place(Investigation *investigation, Observation *t) {
         if (!grown)
             return;
         investigation->findings = grown;
-        investigation->findings[investigation->finding_count++] = (Finding){
-            {.shown = t->record, .direction = t->direction, .cause = direct_cause(t->failure)},
-            NO_HYPOTHESIS,
-            .symptom = t->failure->symptom,
-            .blames_forward = t->failure->check == CHECK_CONSISTENCY,
-            .merged_into = -1};
+        investigation->findings[investigation->finding_count++] =
+            (Finding){{.shown = seen->record,
+                       .direction = seen->direction,
+                       .cause = direct_cause(seen->failure)},
+                      NO_HYPOTHESIS,
+                      .symptom = seen->failure->symptom,
+                      .blames_forward = seen->failure->check == CHECK_CONSISTENCY,
+                      .merged_into = -1};
     }
     Finding *f = &investigation->findings[at];
-    t->finding = at;
+    seen->finding = at;
     f->group.count++;
-    f->wrong |=
-        t->failure->wrong | (t->failure->tensor == NO_TENSOR ? 0 : TENSOR(t->failure->tensor));
+    f->wrong |= seen->failure->wrong |
+                (seen->failure->tensor == NO_TENSOR ? 0 : TENSOR(seen->failure->tensor));
 }
 
 static void merge(Investigation *investigation, int from, int into) {
@@ -51,34 +53,37 @@ static void merge(Investigation *investigation, int from, int into) {
         b->weighed += a->weighed;
     }
     for (int64_t i = 0; i < investigation->count; i++)
-        if (investigation->trials[i].finding == from)
-            investigation->trials[i].finding = into;
+        if (investigation->observations[i].finding == from)
+            investigation->observations[i].finding = into;
 }
 
 /* The number of cases that fail as `a` in one direction and as `b` in the other. */
 static int64_t cases_shared(const Investigation *investigation, int a, int b) {
     int64_t shared = 0;
-    for (const Observation *t = investigation->trials + 1;
-         t < investigation->trials + investigation->count; t++)
-        shared +=
-            t->record >= 0 && t->record == t[-1].record &&
-            ((t->finding == a && t[-1].finding == b) || (t->finding == b && t[-1].finding == a));
+    for (const Observation *seen = investigation->observations + 1;
+         seen < investigation->observations + investigation->count; seen++)
+        shared += seen->record >= 0 && seen->record == seen[-1].record &&
+                  ((seen->finding == a && seen[-1].finding == b) ||
+                   (seen->finding == b && seen[-1].finding == a));
     return shared;
 }
 
-static bool same_fault(const Finding *a, const Finding *b) {
-    if (a->group.cause != b->group.cause || a->blames_forward != b->blames_forward)
+static bool is_same_fault(const Investigation *investigation, int from, int into) {
+    /* Fewer failures than this may favour another form of the same fault by chance. */
+    enum { ENOUGH_TO_DIFFER = 50 };
+    const Finding *a = &investigation->findings[from];
+    const Finding *b = &investigation->findings[into];
+    if (into > from || a->group.cause != b->group.cause || a->blames_forward != b->blames_forward)
         return false;
     if (a->hypothesis != NO_HYPOTHESIS)
         return a->group.direction != b->group.direction || a->hypothesis == b->hypothesis ||
-               a->weighed < 50;
+               a->weighed < ENOUGH_TO_DIFFER;
     return a->group.cause || (a->group.direction == b->group.direction && (a->wrong & b->wrong));
 }
 
 static bool only_on_streams(const Investigation *investigation, int finding) {
-    for (const Observation *t = investigation->trials;
-         t < investigation->trials + investigation->count; t++)
-        if (t->finding == finding && !case_has(&t->c, OPT_STREAM))
+    FOR_EACH_OBSERVATION (seen, investigation)
+        if (seen->finding == finding && !case_has(&seen->c, OPT_STREAM))
             return false;
     return true;
 }
@@ -90,62 +95,89 @@ static bool suggests_timing(Cause cause) {
            cause == CAUSE_ACCUMULATES;
 }
 
-/* Whether `a` is what the fault of `b` looks like in other cases. */
+/* A wrong index that gives wrong values in some cases leaves its tensor in others. */
+static bool overrun_follows_from(const Finding *overrun, const Finding *other) {
+    switch (other->group.cause) {
+    case CAUSE_GAMMA_INDEX:
+        return (overrun->wrong & GAMMA_AND_BETA) || overrun->symptom == SAW_STRAY_ACCESS ||
+               (overrun->symptom == SAW_BORDER_READ && (overrun->wrong & other->wrong));
+    case CAUSE_STATS_INDEX:
+        return overrun->wrong & SAVED_STATISTICS;
+    default:
+        return other->group.cause == CAUSE_RUNS_PAST_GROUP;
+    }
+}
+
+/* One fault can fit another form of its kind, or another loose hypothesis, in another op. */
+static bool hypothesis_follows_from(const Investigation *investigation, int from,
+                                    const Finding *b) {
+    const Finding *a = &investigation->findings[from];
+    bool both_loose =
+        hypothesis_at(a->hypothesis).kind->loose && hypothesis_at(b->hypothesis).kind->loose;
+    return (a->group.cause == b->group.cause || both_loose) && (a->wrong & b->wrong) &&
+           hypothesis_covers(investigation, b->hypothesis, from);
+}
+
+/* Failures with no cause join a larger group of the same outputs, or one of the other direction. */
+static bool unknown_follows_from(const Investigation *investigation, int from, int into) {
+    /* Two unknowns are one fault if this share of their cases fail both ways. */
+    const double shared_cases = 0.8;
+    const Finding *a = &investigation->findings[from];
+    const Finding *b = &investigation->findings[into];
+    bool known = b->group.cause != CAUSE_UNKNOWN;
+    if (a->group.direction == b->group.direction)
+        return known && (a->wrong & b->wrong) && a->group.count <= b->group.count;
+    if (a->group.direction == FORWARD)
+        return false;
+    /* A backward that saves no statistics runs the forward's code again. */
+    if ((investigation->subject->conventions & NC_NO_SAVED_STATS) &&
+        shown_case(investigation, a)->op == shown_case(investigation, b)->op)
+        return true;
+    return !known && (double)cases_shared(investigation, from, into) >=
+                         shared_cases * (double)MAX(a->group.count, b->group.count);
+}
+
+/* Whether one finding is what the fault of another looks like in other cases. */
 static bool is_side_effect(const Investigation *investigation, int from, int into) {
     const Finding *a = &investigation->findings[from];
     const Finding *b = &investigation->findings[into];
-    Cause own = a->group.cause;
     Cause other = b->group.cause;
+    bool same_direction = a->group.direction == b->group.direction;
     if (a->blames_forward || b->blames_forward)
         return a->blames_forward && b->group.direction == FORWARD && (b->wrong & TENSOR(Y));
-    if (other == CAUSE_WRONG_STREAM && suggests_timing(own) && only_on_streams(investigation, from))
+    if (other == CAUSE_WRONG_STREAM && suggests_timing(a->group.cause) &&
+        only_on_streams(investigation, from))
         return true; /* two streams race even when neither is held */
-    if (a->hypothesis != NO_HYPOTHESIS && b->hypothesis != NO_HYPOTHESIS) /* in another op */
-        return (own == other || (hypothesis_at(a->hypothesis).kind->loose &&
-                                 hypothesis_at(b->hypothesis).kind->loose)) &&
-               (a->wrong & b->wrong) && hypothesis_covers(investigation, b->hypothesis, from);
-    if (own == CAUSE_OVERRUN) /* a wrong index that also leaves its tensor */
-        return (other == CAUSE_GAMMA_INDEX &&
-                (a->wrong & (TENSOR(GAMMA) | TENSOR(BETA)) || a->symptom == SAW_STRAY_ACCESS ||
-                 (a->symptom == SAW_BORDER_READ && (a->wrong & b->wrong)))) ||
-               (other == CAUSE_STATS_INDEX && (a->wrong & SAVED_STATISTICS)) ||
-               other == CAUSE_RUNS_PAST_GROUP;
-    bool same_place = a->group.direction == b->group.direction && (a->wrong & b->wrong);
-    if (own == CAUSE_UNWRITTEN) /* adding a gradient of zero leaves the poison as it was */
-        return same_place && other == CAUSE_ACCUMULATES;
-    if (own == CAUSE_LAYOUT_IGNORED &&
-        a->hypothesis == NO_HYPOTHESIS) /* it overruns dense rows too */
-        return other == CAUSE_RUNS_PAST_GROUP ||
-               (other == CAUSE_OVERRUN && a->group.direction == b->group.direction);
-    if (own != CAUSE_UNKNOWN)
+    if (a->hypothesis != NO_HYPOTHESIS)
+        return b->hypothesis != NO_HYPOTHESIS && hypothesis_follows_from(investigation, from, b);
+    switch (a->group.cause) {
+    case CAUSE_OVERRUN:
+        return overrun_follows_from(a, b);
+    case CAUSE_UNWRITTEN: /* adding a gradient of zero leaves the poison as it was */
+        return other == CAUSE_ACCUMULATES && same_direction && (a->wrong & b->wrong);
+    case CAUSE_LAYOUT_IGNORED: /* what enters a gap between rows overruns dense rows too */
+        return other == CAUSE_RUNS_PAST_GROUP || (other == CAUSE_OVERRUN && same_direction);
+    case CAUSE_UNKNOWN:
+        return unknown_follows_from(investigation, from, into);
+    default:
         return false;
-    if (same_place && other && a->group.count <= b->group.count)
-        return true;
-    /* A backward that saves no statistics runs the forward's code again. */
-    bool recomputes = (investigation->subject->conventions & NC_NO_SAVED_STATS) &&
-                      shown_case(investigation, a)->op == shown_case(investigation, b)->op;
-    if (a->group.direction == b->group.direction || (!other && a->group.direction == FORWARD))
-        return false;
-    return (recomputes && a->group.direction == BACKWARD) ||
-           (!other && 10 * cases_shared(investigation, from, into) >=
-                          8 * MAX(a->group.count, b->group.count));
+    }
 }
 
-static void join(Investigation *investigation, bool side_effects) {
+/* Merges each finding, from the last, into the first that it `belongs` to. */
+static void join(Investigation *investigation, bool (*belongs)(const Investigation *, int, int)) {
     for (int from = (int)investigation->finding_count - 1; from >= 0; from--)
-        for (int into = 0;
-             into < investigation->finding_count && investigation->findings[from].merged_into < 0;
-             into++)
-            if (into != from && investigation->findings[into].merged_into < 0 &&
-                (side_effects ? is_side_effect(investigation, from, into)
-                              : into < from && same_fault(&investigation->findings[from],
-                                                          &investigation->findings[into])))
+        for (int into = 0; into < investigation->finding_count; into++) {
+            bool both_stand = investigation->findings[from].merged_into < 0 &&
+                              investigation->findings[into].merged_into < 0;
+            if (into != from && both_stand && belongs(investigation, from, into))
                 merge(investigation, from, into);
+        }
 }
 
 void group_failures(Investigation *investigation) {
     for (int64_t i = 0; i < investigation->count; i++)
-        place(investigation, &investigation->trials[i]);
+        place(investigation, &investigation->observations[i]);
     for (int i = 0; i < investigation->finding_count; i++) {
         Finding *f = &investigation->findings[i];
         if (f->group.cause)
@@ -153,6 +185,6 @@ void group_failures(Investigation *investigation) {
         else if (!f->blames_forward)
             choose_cause(investigation, i);
     }
-    join(investigation, false);
-    join(investigation, true);
+    join(investigation, is_same_fault);
+    join(investigation, is_side_effect);
 }

@@ -5,14 +5,14 @@
 /* Each costs a whole --timeout. */
 enum { MOST_TIMEOUTS = 2 };
 
-bool note_observation(Investigation *investigation, Observation trial) {
-    Observation *grown = array_grow(investigation->trials, investigation->count,
+bool note_observation(Investigation *investigation, Observation observation) {
+    Observation *grown = array_grow(investigation->observations, investigation->count,
                                     &investigation->capacity, sizeof *grown);
     investigation->pool->exhausted |= !grown;
     if (!grown)
         return false;
-    investigation->trials = grown;
-    investigation->trials[investigation->count++] = trial;
+    investigation->observations = grown;
+    investigation->observations[investigation->count++] = observation;
     return true;
 }
 
@@ -44,7 +44,7 @@ Observation *try_case(Investigation *investigation, Case c, Direction direction)
     else if (pass->outcomes[CHECK_REFERENCE] != OUTCOME_PASS || any_failed(pass->outcomes))
         return NULL; /* neither a pass nor a failure */
     return note_observation(investigation, (Observation){c, direction, failure, -1, -1, false})
-               ? &investigation->trials[investigation->count - 1]
+               ? &investigation->observations[investigation->count - 1]
                : NULL;
 }
 

@@ -1,7 +1,8 @@
 /* What the steps of an explanation share: the failures, and a way to try one more case. */
 #pragma once
 
-#include "explain/explain.h"
+#include "results/run_result.h"
+#include "supervisor/worker_pool.h"
 
 enum { NO_HYPOTHESIS = -1 };
 
@@ -34,14 +35,18 @@ typedef struct {
     Settings settings;
     double deadline;
     int timeouts;
-    Observation *trials; /* the run's failures, then whatever is tried here */
+    Observation *observations; /* the run's failures, then whatever is tried here */
     int64_t count, capacity;
     Finding *findings;
     int64_t finding_count, finding_capacity;
     Pool *pool;
 } Investigation;
 
-bool note_observation(Investigation *investigation, Observation trial);
+#define FOR_EACH_OBSERVATION(seen, investigation)                                                  \
+    for (const Observation *(seen) = (investigation)->observations;                                \
+         (seen) < (investigation)->observations + (investigation)->count; (seen)++)
+
+bool note_observation(Investigation *investigation, Observation observation);
 
 /* Allows this many seconds for the tries that follow. */
 void allow_seconds(Investigation *investigation, double seconds);
@@ -56,25 +61,6 @@ Cause direct_cause(const Failure *failure);
 
 /* Whether a failure is another instance of a finding. */
 bool finding_covers(const Finding *finding, const Failure *failure);
-
-/* Sorts the run's failures into findings. */
-void group_failures(Investigation *investigation);
-
-/* Picks the hypothesis that accounts for the wrong values of a finding, if one does. */
-void choose_cause(Investigation *investigation, int finding);
-/* Whether nearly all of a finding's failures fit a hypothesis. */
-bool hypothesis_covers(const Investigation *investigation, int hypothesis, int finding);
-
-/* Sets the finding's smallest case. */
-void shrink(Investigation *investigation, int finding);
-
-/* Tries cases that tell more of a GPU's fault, or of a failure that needs great size or a layout.
- */
-void examine_device_fault(Investigation *investigation, int finding);
-bool examine_overflow(Investigation *investigation, int finding);
-void examine_layout(Investigation *investigation, int finding);
-
-void find_conditions(const Investigation *investigation, int finding);
 
 /* A case of the same kind with about this many groups of this size, in as few axes as it takes. */
 Case case_resized(const Case *c, int64_t rows, int64_t width);

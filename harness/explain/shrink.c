@@ -1,10 +1,14 @@
-/* Greedy shrinking: take any simpler case that still fails the same way, until none is left. */
-#include "explain/investigation.h"
+#include "explain/shrink.h"
+
+#include "base/portable_math.h"
 #include "model/case_id.h"
 #include "model/tidy_case.h"
 
 /* A race gets this many calls to show itself, and must do so twice running. */
 enum { RACE_CALLS = 12 };
+
+/* Cases up to these sizes are cheap enough to try untiled, and on several seeds. */
+enum { MOST_UNTILED = 1 << 19, MOST_RESEEDED = 1 << 12 };
 
 typedef struct {
     Investigation *investigation;
@@ -17,10 +21,10 @@ static bool fails_alike(const Search *s, Case c) {
     Investigation *investigation = s->investigation;
     const Finding *f = &investigation->findings[s->finding];
     for (int time = f->group.cause == CAUSE_RACE ? 2 : 1; time > 0; time--) {
-        Observation *t = try_case(investigation, c, f->group.direction);
-        if (!t || !finding_covers(f, t->failure))
+        Observation *seen = try_case(investigation, c, f->group.direction);
+        if (!seen || !finding_covers(f, seen->failure))
             return false;
-        t->finding = s->finding;
+        seen->finding = s->finding;
     }
     return true;
 }
@@ -43,7 +47,7 @@ static Case without_options(Case c) {
 
 /* A crash costs a new worker, so there is time for only a few, while a pass costs next to nothing.
  * The simplest cases of all therefore come first. */
-static void leap(Search *s) {
+static void try_simplest(Search *s) {
     static const int64_t WIDTHS[] = {1, 2, 3, 4, 5, 8, 16, 32};
     Case plain = s->best;
     plain.fill = FILL_NORMAL;
@@ -107,13 +111,13 @@ static void simplify_data(Search *s) {
     take(s, c);
     c = s->best;
     c.tile = 0;
-    if (case_elements(&c) <= 1 << 19)
+    if (case_elements(&c) <= MOST_UNTILED)
         take(s, c);
 }
 
 /* The data follows the shape, so a small case may pass by luck once its axes change. */
 static bool take_on_any_seed(Search *s, Case c) {
-    int seeds = case_elements(&c) <= 1 << 12 && c.shape.rank != s->best.shape.rank ? 4 : 1;
+    int seeds = case_elements(&c) <= MOST_RESEEDED && c.shape.rank != s->best.shape.rank ? 4 : 1;
     for (; seeds > 0; seeds--, c.seed++)
         if (take(s, c))
             return true;
@@ -154,51 +158,51 @@ static void drop_axes(Search *s) {
 typedef struct {
     int axis;
     int64_t step;
-} Dial;
+} Size;
 
-static int64_t setting(const Case *c, Dial dial) {
-    return dial.axis < 0 ? c->groups : c->shape.dims[dial.axis] / dial.step;
+static int64_t value_of(const Case *c, Size size) {
+    return size.axis < 0 ? c->groups : c->shape.dims[size.axis] / size.step;
 }
 
-static bool take_setting(Search *s, Dial dial, int64_t value) {
+static bool take_value(Search *s, Size size, int64_t value) {
     Case c = s->best;
-    if (value < 1 || value >= setting(&c, dial))
+    if (value < 1 || value >= value_of(&c, size))
         return false;
-    if (dial.axis < 0) {
+    if (size.axis < 0) {
         c.shape.dims[1] = c.shape.dims[1] / c.groups * value;
         c.groups = value;
     } else {
-        c.shape.dims[dial.axis] = value * dial.step;
+        c.shape.dims[size.axis] = value * size.step;
     }
     return take(s, c);
 }
 
 /* Failure need not be monotonic in size, so small values come first, and ones with the same
  * remainder last. Bisection between them finds a threshold exactly. */
-static void turn_down(Search *s, Dial dial) {
+static void reduce(Search *s, Size size) {
     enum { SMALL = 9 };
     for (int64_t value = 1; value <= SMALL; value++)
-        if (take_setting(s, dial, value))
+        if (take_value(s, size, value))
             return;
     int64_t passes = SMALL;
-    int64_t power = INT64_C(1) << (63 - __builtin_clzll((uint64_t)setting(&s->best, dial) | 1));
-    for (int64_t near = power - 1; near <= power + 1 && near > SMALL;
-         near++) { /* where thresholds usually are */
-        if (near >= setting(&s->best, dial) || take_setting(s, dial, near))
+    int64_t power = INT64_C(1) << floor_log2(value_of(&s->best, size) | 1);
+    /* Thresholds usually lie at a power of two. */
+    for (int64_t near = power - 1; near <= power + 1 && near > SMALL; near++) {
+        if (near >= value_of(&s->best, size) || take_value(s, size, near))
             break;
         passes = near;
     }
-    while (passes + 1 < setting(&s->best, dial) && has_time(s->investigation)) {
-        int64_t middle = (passes + setting(&s->best, dial)) / 2;
-        passes = take_setting(s, dial, middle) ? passes : middle;
+    while (passes + 1 < value_of(&s->best, size) && has_time(s->investigation)) {
+        int64_t middle = (passes + value_of(&s->best, size)) / 2;
+        passes = take_value(s, size, middle) ? passes : middle;
     }
     for (; power > SMALL; power /= 2)
-        take_setting(s, dial, setting(&s->best, dial) - power);
+        take_value(s, size, value_of(&s->best, size) - power);
 }
 
 static void reduce_sizes(Search *s) {
     const Subject *subject = s->investigation->subject;
-    turn_down(s, (Dial){-1, 1});
+    reduce(s, (Size){-1, 1});
     for (int axis = s->best.shape.rank - 1; axis >= 0; axis--) {
         const Case *c = &s->best;
         int64_t step = c->op == GROUP_NORM && axis == 1 ? c->groups : 1;
@@ -206,7 +210,7 @@ static void reduce_sizes(Search *s) {
             subject_limits_width(subject, c->op) &&
             c->shape.dims[axis] % subject->cols_multiple == 0)
             step = subject->cols_multiple;
-        turn_down(s, (Dial){axis, step});
+        reduce(s, (Size){axis, step});
     }
 }
 
@@ -221,7 +225,7 @@ void shrink(Investigation *investigation, int finding) {
     /* If the cause needs no hypothesis, nothing need be spent on diagnosis. */
     investigation->settings.thorough = f->hypothesis != NO_HYPOTHESIS;
     if (costs_a_worker(f->symptom))
-        leap(&s);
+        try_simplest(&s);
     while (s.moved && has_time(investigation)) {
         s.moved = false;
         drop_axes(&s);

@@ -110,7 +110,7 @@ static void *take(size_t bytes) {
     return b->guarded.data;
 }
 
-void *heap_take(size_t bytes) {
+void *allocator_take(size_t bytes) {
     pthread_mutex_lock(&heap.lock);
     if (!heap.device) {
         heap.device = cuda_open(&(Machine){0}, &(Error){0});
@@ -123,7 +123,7 @@ void *heap_take(size_t bytes) {
     return data;
 }
 
-void heap_give_back(const void *data) {
+void allocator_give_back(const void *data) {
     pthread_mutex_lock(&heap.lock);
     for (int64_t i = 0; i < heap.count; i++)
         if (heap.blocks[i].state == TAKEN && heap.blocks[i].guarded.data == data)
@@ -131,7 +131,7 @@ void heap_give_back(const void *data) {
     pthread_mutex_unlock(&heap.lock);
 }
 
-void heap_begin(const Poison *poison, const Case *c) {
+void allocator_begin(const Poison *poison, const Case *c) {
     pthread_mutex_lock(&heap.lock);
     if (heap.readback && !heap.inspected && !heap.device->finish(heap.device))
         sweep();
@@ -141,11 +141,11 @@ void heap_begin(const Poison *poison, const Case *c) {
     pthread_mutex_unlock(&heap.lock);
 }
 
-bool heap_in_use(void) {
+bool allocator_in_use(void) {
     return heap.count > 0;
 }
 
-bool heap_inspect(Failure *damage) {
+bool allocator_inspect(Failure *damage) {
     pthread_mutex_lock(&heap.lock);
     sweep();
     heap.inspected = true;

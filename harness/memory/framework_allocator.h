@@ -5,12 +5,12 @@
 #include "memory/guarded_block.h"
 
 /* These two may be called from any thread, at any time. */
-void *heap_take(size_t bytes);
-void heap_give_back(const void *data);
+void *allocator_take(size_t bytes);
+void allocator_give_back(const void *data);
 
 /* The rest do nothing in a process that has taken no block. */
-void heap_begin(const Poison *poison, const Case *c);
-bool heap_in_use(void);
+void allocator_begin(const Poison *poison, const Case *c);
+bool allocator_in_use(void);
 
 /* False, with `damage` set, if the call changed a canary. The device must be idle. */
-bool heap_inspect(Failure *damage);
+bool allocator_inspect(Failure *damage);

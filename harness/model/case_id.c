@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "model/case.h"
 #include "model/case_tensors.h"
 #include "model/sweep.h"
 #include "model/tidy_case.h"

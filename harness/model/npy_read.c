@@ -74,8 +74,7 @@ static bool read_shape(const char *text, Shape *shape, Error *error) {
     for (const char *at = text; *at; at++)
         if (*at != 'L') /* Python 2's long */
             APPEND(digits.text, "%c", *at);
-    Text tuple;
-    SET_TEXT(tuple.text, "(%s)", digits.text);
+    Text tuple = short_text("(%s)", digits.text);
     *shape = (Shape){0};
     return !*digits.text || parse_shape(tuple.text, shape, error);
 }

@@ -30,6 +30,14 @@ OpSet ops_in(OpClass class) {
     return ops;
 }
 
+OpSet ops_of_edition(int edition) {
+    OpSet ops = 0;
+    for (Op op = 0; op < OP_COUNT; op++)
+        if (OPS[op].edition <= edition)
+            ops |= 1U << op;
+    return ops;
+}
+
 bool op_parse(const char *text, Op *op, Error *error) {
     const char *names[OP_COUNT];
     for (Op each = 0; each < OP_COUNT; each++)

@@ -46,5 +46,6 @@ typedef enum {
 
 bool op_is(Op op, OpClass class);
 OpSet ops_in(OpClass class);
+OpSet ops_of_edition(int edition);
 
 bool op_parse(const char *text, Op *op, Error *error);

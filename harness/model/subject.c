@@ -148,7 +148,17 @@ bool subject_admits(const Subject *s, const Case *c, Error *why) {
     return admits_flags(s, c, why);
 }
 
-LongText subject_unchecked(const Subject *s) {
+Subject subject_in_edition(const Subject *s, int edition, OpSet asked) {
+    Subject drawn = *s;
+    OpSet ops = s->ops & (ops_of_edition(edition) | asked);
+    drawn.ops = ops ? ops : s->ops;
+    drawn.accepts = s->accepts & flags_of_edition(edition);
+    drawn.accepts |= implied_flags(s->accepts & ~drawn.accepts) & flags_of_edition(edition);
+    drawn.accepts |= s->accepts & s->always;
+    return edition < NEWEST_EDITION ? drawn : *s;
+}
+
+LongText subject_unchecked(const Subject *s, int edition) {
     LongText list = {""};
     uint64_t undeclared = 0;
     for (Direction d = 0; d < DIRECTION_COUNT; d++)
@@ -156,8 +166,8 @@ LongText subject_unchecked(const Subject *s) {
             list_append(&list, DIRECTION_NAMES[d]);
     for (Op op = 0; op < OP_COUNT; op++) {
         if (has_bit(s->ops, op))
-            undeclared |= subject_flags_for(s, op) & ~declared(s);
-        else
+            undeclared |= subject_flags_for(s, op) & ~declared(s) & flags_of_edition(edition);
+        else if (OPS[op].edition <= edition)
             list_append(&list, OPS[op].name);
     }
     for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++)

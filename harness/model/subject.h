@@ -38,5 +38,9 @@ uint64_t case_needs(const Case *c);
 /* Whether the case is within what the subject declares; if not, `why` says what is outside. */
 bool subject_admits(const Subject *s, const Case *c, Error *why);
 
-/* What the subject does not declare, and so goes unchecked; empty if there is nothing. */
-LongText subject_unchecked(const Subject *s);
+/* The subject as an edition draws cases for it: without the later ops and flags that it merely
+ * accepts. It keeps those in `always`, those ops that are `asked` for, and its only ops. */
+Subject subject_in_edition(const Subject *s, int edition, OpSet asked);
+
+/* What the subject does not declare of all that an edition has; empty if there is nothing. */
+LongText subject_unchecked(const Subject *s, int edition);

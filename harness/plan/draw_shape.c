@@ -1,15 +1,13 @@
 #include "plan/draw_shape.h"
 
+#include "base/portable_math.h"
+
 static const int64_t MODEL_WIDTHS[] = {
     49,   80,   96,   192,  196,  320,  384,  640,   768,   784,   1152,  1280,  1536,  1600, 2304,
     2560, 3072, 3136, 3584, 5120, 6144, 7168, 11008, 12288, 12544, 14336, 18432, 20480, 40960};
 
 /* Multiprocessors in a T4, a V100, an A100, a 4090, an H100, a B200 and a 5090. */
 static const int64_t PROCESSORS[] = {40, 80, 108, 128, 132, 148, 170};
-
-static int band_of(int64_t size) {
-    return 63 - __builtin_clzll((uint64_t)size);
-}
 
 /* A size of that kind in the band, or 0 if there is none. The top band is cut short. */
 static int64_t draw_size(Space *s, int band, int kind, bool top) {
@@ -37,7 +35,7 @@ static int64_t draw_size(Space *s, int band, int kind, bool top) {
     }
     default:
         for (int i = 0; i < COUNT_OF(MODEL_WIDTHS); i++)
-            if (band_of(MODEL_WIDTHS[i]) == band)
+            if (floor_log2(MODEL_WIDTHS[i]) == band)
                 fitting[count++] = MODEL_WIDTHS[i];
         return fitting[space_below(s, count)];
     }
@@ -46,7 +44,7 @@ static int64_t draw_size(Space *s, int band, int kind, bool top) {
 static int64_t draw_width(Space *s, const Levels *levels, Op op) {
     int band = levels->of[F_WIDTH];
     int kind = levels->of[F_WIDTH_KIND];
-    int64_t width = draw_size(s, band, kind, band == band_of(s->levels[F_WIDTH]));
+    int64_t width = draw_size(s, band, kind, band == floor_log2(s->levels[F_WIDTH]));
     if (!width || !subject_limits_width(s->subject, op))
         return width;
     int64_t multiple = MAX(s->subject->cols_multiple, 1);
@@ -171,8 +169,8 @@ bool draw_shape(Space *s, Levels *levels, Case *c) {
     if (of[F_ROWS] == ROWS_NONE)
         c->shape.dims[OPS[c->op].by_rows ? space_below(s, c->axis) : 0] = 0;
     else if (of[F_ROWS] <= TOP_ROWS)
-        of[F_ROWS] = (uint8_t)MIN(band_of(case_view(c).groups), TOP_ROWS);
-    of[F_WIDTH] = (uint8_t)band_of(width);
+        of[F_ROWS] = (uint8_t)MIN(floor_log2(case_view(c).groups), TOP_ROWS);
+    of[F_WIDTH] = (uint8_t)floor_log2(width);
     of[F_SPLIT] = is_split(c);
     return true;
 }

@@ -2,7 +2,6 @@
  * some axes that give them. */
 #pragma once
 
-#include "model/case.h"
 #include "plan/features.h"
 
 /* Sets the shape, axis and groups of a case whose op is set. False if the levels allow none. */

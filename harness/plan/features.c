@@ -1,5 +1,7 @@
 #include "plan/features.h"
 
+#include "base/portable_math.h"
+
 /* The default, Llama's, BERT's, and two large enough to show in any dtype. */
 static const double EPS_LEVELS[] = {DEFAULT_EPS, 1e-6, 1e-12, 1e-3, 0.1};
 
@@ -87,7 +89,7 @@ void space_open(Space *s, const Subject *subject, const Request *request, uint64
     s->levels[F_FILL] = request->fills ? request->fills : first_levels(FILL_SEESAW);
     int eps_count = subject->eps != 0 ? 1 : COUNT_OF(EPS_LEVELS);
     s->levels[F_EPS] = first_levels(request->eps_count ? request->eps_count : eps_count);
-    s->levels[F_WIDTH] = first_levels(64 - __builtin_clzll(MAX(widest, narrowest)));
+    s->levels[F_WIDTH] = first_levels(floor_log2(MAX(widest, narrowest)) + 1);
     s->levels[F_WIDTH_KIND] = first_levels(KINDS);
     s->levels[F_ROWS] = first_levels(ROWS_NONE);
     s->levels[F_ROWS_KIND] = first_levels(ANY_EVEN + 1);

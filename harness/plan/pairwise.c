@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "plan/builder.h"
-
 enum { SLOTS = FEATURE_COUNT * MOST_LEVELS, CANDIDATES = 10 };
 
 /* The chance of each option that a pair leaves open: enough that options meet, as few are plain. */

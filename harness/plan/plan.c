@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "model/case_id.h"
-#include "plan/builder.h"
 #include "plan/fixed_cases.h"
 #include "plan/pairwise.h"
 #include "plan/user_shapes.h"
@@ -127,14 +126,16 @@ static int by_cost(const void *left, const void *right) {
     return case_compare(left, right);
 }
 
-bool plan_make(const Subject *subject, const Request *request, uint64_t seed, Plan *plan,
-               Error *why) {
+bool plan_make(const Subject *subject, const Request *request, uint64_t seed, int edition,
+               Plan *plan, Error *why) {
     *plan = (Plan){0};
     PlanBuilder builder = {.plan = plan};
     bool drawn = false;
     for (uint64_t stream = 0; request && plan->count <= MOST_CASES;
          request = request->next, stream++) {
-        space_open(&builder.space, subject, request, seed, stream);
+
+        Subject drawn_for = subject_in_edition(subject, edition, request->ops);
+        space_open(&builder.space, &drawn_for, request, seed, stream);
         error_set(&builder.space.rejected, "no case fits both it and the flags");
         add_request(&builder);
         drawn |= !request->case_count;

@@ -1,14 +1,12 @@
 /* Which cases to run, given what a subject declares and what the user asked for. */
 #pragma once
 
-#include "model/subject.h"
 #include "plan/builder.h"
-#include "plan/request.h"
 
 /* Takes the request and those that follow it. False only if memory runs out. If the plan is empty,
  * `why` says why. */
-bool plan_make(const Subject *subject, const Request *request, uint64_t seed, Plan *plan,
-               Error *why);
+bool plan_make(const Subject *subject, const Request *request, uint64_t seed, int edition,
+               Plan *plan, Error *why);
 void plan_free(Plan *plan);
 
 /* The same for the same cases, in any order. */

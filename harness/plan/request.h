@@ -12,6 +12,7 @@ typedef enum { DRAW_UNSAID, DRAW_PAIRS, DRAW_HUGE } Draw;
 typedef struct Request {
     const struct Request *next;
     Draw draw; /* if unsaid: the listed cases, or else the sweeps, or else pairs */
+
     uint32_t ops, dtypes, fills; /* sets */
     Sweep *sweeps;               /* beside DRAW_PAIRS, the shapes that are always there */
     int64_t sweep_count, sweep_capacity;

@@ -92,6 +92,7 @@ bool suite_apply(Suite *suite, const Request *flags, Error *error) {
         Request *entry = &suite->entries[i];
         entry->next = i + 1 < suite->count ? entry + 1 : NULL;
         entry->exact = flags->count > 0;
+
         if (flags->count)
             entry->count = (flags->count + i) / suite->count;
     }

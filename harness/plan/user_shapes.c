@@ -1,8 +1,8 @@
 
 #include "plan/user_shapes.h"
 
+#include "base/portable_math.h"
 #include "model/case_id.h"
-#include "plan/builder.h"
 
 /* With no count: every cell if there are this many at most, else every shape, else a sample. */
 enum { MOST_EXHAUSTED = 20000, SAMPLED = 2000 };
@@ -20,10 +20,6 @@ typedef struct {
     } kinds[OP_COUNT * X_DTYPE_COUNT];
     int kind_count;
 } UserShapes;
-
-static int64_t common_divisor(int64_t a, int64_t b) {
-    return b ? common_divisor(b, a % b) : a;
-}
 
 static UserShapes user_shapes_open(PlanBuilder *builder) {
     UserShapes g = {builder, builder->space.request, .points = 0};

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1] = {"PASS", "FAIL", "", "INCOMPLETE"};
-
 const char *const BASELINE_STATUS_NAMES[BASELINE_STATUS_COUNT] = {"new", "known", "fixed"};
 const char *const REQUIREMENT_NAMES[REQUIREMENT_COUNT] = {"cuda", "cudnn", "forward", "backward"};
 
@@ -91,73 +89,6 @@ Tally run_tally(const Run *run) {
         for (int64_t i = 0; i < run->subjects[s].count; i++)
             tally_add(&tally, &run->subjects[s].records[i]);
     return tally;
-}
-
-static bool meets_gate(const Run *run, const Tally *tally, Error *why) {
-    int64_t checked = tally->of[PASSED] + tally->of[FAILED];
-    unsigned lacking = run->gate.required;
-    const char *reason = "no subject has it";
-    for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++) {
-        Tally own = subject_tally(s);
-        if (s->subject.device == NC_CUDA && own.of[PASSED] + own.of[FAILED])
-            lacking &=
-                ~(1U << REQUIRE_CUDA | (unsigned)(*run->machine.cudnn != '\0') << REQUIRE_CUDNN);
-        reason = s->skipped ? s->skipped : reason;
-        for (const Record *r = s->records; lacking && r < s->records + s->count; r++)
-            for (Direction d = 0; d < DIRECTION_COUNT; d++) {
-                lacking &=
-                    ~((unsigned)(r->failures[d] || r->outcomes[d][CHECK_REFERENCE] == OUTCOME_PASS)
-                      << (REQUIRE_FORWARD + d));
-                reason = r->skipped[d] && (lacking >> (REQUIRE_FORWARD + d) & 1) ? r->skipped[d]
-                                                                                 : reason;
-            }
-    }
-    if (lacking)
-        return FAIL(why, "no case met --require %s: %s", REQUIREMENT_NAMES[__builtin_ctz(lacking)],
-                    reason);
-    return checked >= run->gate.min_checked ||
-           FAIL(why, "only %s cases were conclusive, and --min-checked is %s",
-                count_text(checked).text, count_text(run->gate.min_checked).text);
-}
-
-static void find_gap(const Run *run, const Tally *tally, Error *why) {
-    bool idle = run->shard.count > 0; /* a small run may leave a shard nothing to do */
-    error_set(why, "%s",
-              run->interrupted ? "the run was interrupted"
-              : run->missing   ? run->missing
-                               : "");
-    for (int s = 0; s < run->subject_count && !*why->text; s++) {
-        const SubjectRun *subject = &run->subjects[s];
-        const char *name = subject->subject.name;
-        Tally own = subject_tally(subject);
-        idle &= !subject->count;
-        if (own.of[NOT_REACHED])
-            error_set(why, "%s was cut short: %s", name, record_reason(subject, &(Record){0}));
-        else if (subject->named && subject->skipped)
-            error_set(why, "%s did not run: %s", name, subject->skipped);
-        else if (subject->named && !own.of[PASSED] && !own.of[FAILED] &&
-                 (subject->count || !run->shard.count))
-            error_set(why, "no case of %s was conclusive", name);
-    }
-    if (!*why->text && meets_gate(run, tally, why) && !tally->of[PASSED] && !tally->of[FAILED] &&
-        !idle)
-        error_set(why, "no case was conclusive");
-}
-
-ExitCode run_conclusion(const Run *run, Error *why) {
-    Tally tally = run_tally(run);
-    find_gap(run, &tally, why);
-    return tally.of[FAILED] > tally.known ? EXIT_FAILED
-           : *why->text                   ? EXIT_INCOMPLETE
-                                          : EXIT_PASSED;
-}
-
-bool run_broke_off(const Run *run) {
-    Tally tally = run_tally(run);
-    Error why;
-    return tally.of[FAILED] == tally.known &&
-           (run->interrupted || run->missing || tally.of[NOT_REACHED] ||
-            !meets_gate(run, &tally, &why));
 }
 
 void run_free(Run *run) {

@@ -50,6 +50,7 @@ typedef struct {
     Case *cases;
     Record *records;
     int64_t count;
+    int edition;
     uint64_t plan_hash; /* of the cases of all shards */
     int64_t shapes_asked, shapes_left_out;
     bool is_sweep; /* and nothing else, so a grid shows it well */
@@ -78,6 +79,8 @@ typedef struct {
 
 typedef struct {
     uint64_t seed;
+    int edition;
+    int baseline_edition; /* 0 if there is no baseline */
     const char *version, *suite;
     const char *tolerances; /* the case file that gave some, or NULL */
     const char *missing;    /* what a merge lacks, or NULL */
@@ -119,14 +122,5 @@ int64_t tally_total(const Tally *tally);
 Tally subject_tally(const SubjectRun *subject);
 void subject_table(const SubjectRun *subject, Tally table[OP_COUNT][X_DTYPE_COUNT]);
 Tally run_tally(const Run *run);
-
-typedef enum { EXIT_PASSED, EXIT_FAILED, EXIT_USAGE, EXIT_INCOMPLETE } ExitCode;
-extern const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1];
-
-/* `why` says what is missing from an incomplete run, and is otherwise empty. */
-ExitCode run_conclusion(const Run *run, Error *why);
-
-/* Whether it stopped early, or short of its gate, with no failure to show for it. */
-bool run_broke_off(const Run *run);
 
 void run_free(Run *run);

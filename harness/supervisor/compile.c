@@ -53,17 +53,17 @@ bool has_gpu_driver(void) {
     return access("/dev/nvidiactl", F_OK) == 0;
 }
 
-static bool open_folder(BuildDir *w, Error *error) {
+static bool open_folder(BuildDir *build, Error *error) {
     const char *parent = getenv("TMPDIR");
-    SET_TEXT(w->folder, "%s/normcheck-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (!mkdtemp(w->folder)) {
-        error_set(error, "cannot make %s: %s; set TMPDIR to a writable folder", w->folder,
+    SET_TEXT(build->folder, "%s/normcheck-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(build->folder)) {
+        error_set(error, "cannot make %s: %s; set TMPDIR to a writable folder", build->folder,
                   strerror(errno));
-        w->folder[0] = '\0';
+        build->folder[0] = '\0';
         return false;
     }
     char path[PATH_MAX];
-    SET_TEXT(path, "%s/normcheck.h", w->folder);
+    SET_TEXT(path, "%s/normcheck.h", build->folder);
     FILE *header = fopen(path, "we");
     bool written = header && fputs(public_header(), header) >= 0;
     return (header && !fclose(header) && written) ||
@@ -71,9 +71,9 @@ static bool open_folder(BuildDir *w, Error *error) {
                 strerror(errno));
 }
 
-static bool has_flag(const BuildDir *w, const char *prefix) {
-    for (int i = 0; i < w->extra_count; i++)
-        if (strncmp(w->extra[i], prefix, strlen(prefix)) == 0)
+static bool has_flag(const BuildDir *build, const char *prefix) {
+    for (int i = 0; i < build->extra_count; i++)
+        if (strncmp(build->extra[i], prefix, strlen(prefix)) == 0)
             return true;
     return false;
 }
@@ -115,7 +115,7 @@ static int spawn_compiler(const Language *language, const char **words, pid_t *p
     return code;
 }
 
-static bool run_compiler(const BuildDir *w, const Language *language, const char **words,
+static bool run_compiler(const BuildDir *build, const Language *language, const char **words,
                          const char *source, Error *error) {
     pid_t pid = 0;
     int code = spawn_compiler(language, words, &pid);
@@ -124,7 +124,7 @@ static bool run_compiler(const BuildDir *w, const Language *language, const char
                     words[0], source, strerror(code), language->variable);
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (*w->interrupted)
+        if (*build->interrupted)
             kill(-pid, SIGTERM);
         usleep(2000);
     }
@@ -132,41 +132,42 @@ static bool run_compiler(const BuildDir *w, const Language *language, const char
            FAIL(error, "%s did not compile; the messages above are %s's", source, words[0]);
 }
 
-bool compile_subject(BuildDir *w, const char *source, char library[PATH_MAX], Error *error) {
+bool compile_subject(BuildDir *build, const char *source, char library[PATH_MAX], Error *error) {
     enum { COMPILER_WORDS = 16, OWN_WORDS = 16 };
-    if (!*w->folder && !open_folder(w, error))
+    if (!*build->folder && !open_folder(build, error))
         return false;
     const Language *language = language_of(source);
-    for (int i = 0; i < w->extra_count; i++)
-        if (w->extra[i][0] != '-' && language_of(w->extra[i]))
-            language = MAX(language, language_of(w->extra[i]));
+    for (int i = 0; i < build->extra_count; i++)
+        if (build->extra[i][0] != '-' && language_of(build->extra[i]))
+            language = MAX(language, language_of(build->extra[i]));
     Pool pool = {0};
     const char **words =
-        pool_zeros(&pool, COMPILER_WORDS + OWN_WORDS + w->extra_count, sizeof *words);
+        pool_zeros(&pool, COMPILER_WORDS + OWN_WORDS + build->extra_count, sizeof *words);
     if (!words)
         return FAIL(error, "out of memory");
     char path[PATH_MAX];
     SET_TEXT(path, "%s%s", *source == '-' || *source == '@' ? "./" : "", source);
     library[0] = '\0';
-    text_append(library, PATH_MAX, "%s/subject%d.so", w->folder, ++w->built);
+    text_append(library, PATH_MAX, "%s/subject%d.so", build->folder, ++build->built);
 
     int count = add_compiler(language, &pool, words, COMPILER_WORDS);
-    const char *own[] = {"-shared", "-g", "-I", w->folder, "-o", library, path};
+    const char *own[] = {"-shared", "-g", "-I", build->folder, "-o", library, path};
     for (int i = 0; i < COUNT_OF(own); i++)
         words[count++] = own[i];
-    if (!has_flag(w, "-O"))
+    if (!has_flag(build, "-O"))
         words[count++] = "-O2";
     for (const char *const *flag = language->flags; *flag; flag++)
-        if (strncmp(*flag, "-std", 4) != 0 || !(has_flag(w, "-std") || has_flag(w, "--std")))
+        if (strncmp(*flag, "-std", 4) != 0 ||
+            !(has_flag(build, "-std") || has_flag(build, "--std")))
             words[count++] = *flag;
-    bool has_arch = has_flag(w, "-arch") || has_flag(w, "-gencode") || has_flag(w, "--gpu-arch") ||
-                    has_flag(w, "--generate-code");
+    bool has_arch = has_flag(build, "-arch") || has_flag(build, "-gencode") ||
+                    has_flag(build, "--gpu-arch") || has_flag(build, "--generate-code");
     if (language == CUDA && !has_arch && has_gpu_driver())
         words[count++] = "-arch=native";
-    for (int i = 0; i < w->extra_count; i++)
-        words[count++] = w->extra[i];
+    for (int i = 0; i < build->extra_count; i++)
+        words[count++] = build->extra[i];
     words[count] = "-lm";
-    bool built = run_compiler(w, language, words, source, error);
+    bool built = run_compiler(build, language, words, source, error);
     pool_free(&pool);
     return built;
 }
@@ -177,8 +178,8 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return 0;
 }
 
-void build_dir_remove(BuildDir *w) {
-    if (*w->folder)
-        nftw(w->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    w->folder[0] = '\0';
+void build_dir_remove(BuildDir *build) {
+    if (*build->folder)
+        nftw(build->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    build->folder[0] = '\0';
 }

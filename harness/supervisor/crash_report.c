@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "device/device.h"
 #include "memory/guarded_block.h"
 
 static const char *activity(const SharedState *shared) {
@@ -41,11 +40,14 @@ static const Placement *nearest_placement(const SharedState *shared) {
 }
 
 static void describe_signal(const SharedState *shared, int signal, Failure *failure) {
+    static const char *const VERBS[] = {
+        [FAULT_TOUCH] = "touched", [FAULT_READ] = "read", [FAULT_WRITE] = "written"};
+    enum { NEAR_NULL = 1 << 24 }; /* a null pointer plus an index */
     bool addressed = signal == SIGSEGV && shared->fault_kind != NO_FAULT;
     const Placement *near = addressed ? nearest_placement(shared) : NULL;
     if (!near) {
         APPEND(failure->message, " crashed with signal %d (%s)", signal, strsignal(signal));
-        if (addressed && shared->fault_address < 1 << 24)
+        if (addressed && shared->fault_address < NEAR_NULL)
             APPEND(failure->message, " through a null pointer");
         return;
     }
@@ -54,9 +56,7 @@ static void describe_signal(const SharedState *shared, int signal, Failure *fail
     failure->tensor = near->tensor;
     SET_TEXT(failure->message, "%s was %s %s, in %s",
              near->tensor == NO_TENSOR ? "a block of scratch" : TENSOR_NAMES[near->tensor],
-             shared->fault_kind == FAULT_WRITE  ? "written"
-             : shared->fault_kind == FAULT_READ ? "read"
-                                                : "touched",
+             VERBS[MIN((unsigned)shared->fault_kind, FAULT_WRITE)],
              describe_outside((int64_t)(shared->fault_address - near->start), near->bytes,
                               near->element_size)
                  .text,

@@ -1,4 +1,4 @@
-/* Says what happened to a worker that did not answer, from its shared and its wait status. */
+/* Says what happened to a worker that did not answer, from its shared state and its wait status. */
 #pragma once
 
 #include "supervisor/worker_process.h"

@@ -7,6 +7,7 @@
 
 #include "base/install_paths.h"
 #include "base/parse.h"
+#include "supervisor/list_subjects.h"
 
 typedef struct {
     const char *prefix; /* a subject's whole name, or how those of a family start */
@@ -50,8 +51,7 @@ static bool describe_builtin(SubjectList *subjects, const Builtin *builtin, cons
                              Subject **listed, int *count, Error *error) {
     char path[PATH_MAX] = EMBEDDED_LIBRARY;
     if (*builtin->file) {
-        Text name;
-        SET_TEXT(name.text, "subjects/%s", builtin->file);
+        Text name = short_text("subjects/%s", builtin->file);
         if (!installed_path(name.text, path, error))
             return builtin->needs &&
                    FAIL(error, "it was not built, which needs %s", builtin->needs);

@@ -1,7 +1,6 @@
-/* Turns the SUBJECT arguments into listed that can be run. */
+/* Turns the SUBJECT arguments into subjects that can be run. */
 #pragma once
 
-#include "base/pool.h"
 #include "supervisor/compile.h"
 #include "supervisor/worker_pool.h"
 
@@ -21,13 +20,13 @@ typedef struct {
     Pool pool;
 } SubjectList;
 
-/* Adds a built-in by its name, or all the listed of a file. */
+/* Adds a built-in by its name, or all the subjects of a file. */
 bool subjects_add(SubjectList *subjects, const char *argument, Error *error);
 
 /* Adds the correct built-ins; with `all`, the faulty ones and the styles too. */
 bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error);
 
-/* Keeps only the listed that have these names. */
+/* Keeps only the subjects that have these names. */
 bool subjects_pick(SubjectList *subjects, const char *const *names, int count, Error *error);
 
 void subjects_free(SubjectList *subjects);

@@ -1,7 +1,9 @@
-/* Asks a library what subjects it has, from a worker of its own. */
+
+#include "supervisor/list_subjects.h"
+
 #include "supervisor/compile.h"
 #include "supervisor/crash_report.h"
-#include "supervisor/worker_pool.h"
+#include "supervisor/scheduling.h"
 
 static bool copy_subjects(const SharedState *shared, Pool *pool, Subject **subjects, int *count,
                           Error *error) {

@@ -3,19 +3,9 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "memory/footprint.h"
 #include "supervisor/crash_report.h"
+#include "supervisor/scheduling.h"
 #include "worker/main_loop.h"
-
-/* Processes share a GPU by taking turns, and a change of turn costs more than a small case does.
- * So small cases get one worker, and more join in as the reference's share of the work grows. */
-enum { ELEMENTS_PER_GPU_JOB = 8192, MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
-
-/* A case this large keeps many threads busy, so workers need only cover each other's transfers. */
-enum { THREADED_ELEMENTS = 1 << 24, MOST_THREADED_GPU_JOBS = 4 };
-
-/* On the host, a trip to a worker is a large part of a case this small, so several go at once. */
-enum { MOST_BATCHED_ELEMENTS = 1024 };
 
 typedef struct {
     Process process;
@@ -54,9 +44,7 @@ typedef struct {
 
 WorkerPool *workers_open(const Target *target, const Limits *limits) {
     const Subject *subject = &target->subject;
-    bool gpu_bound = subject->device == NC_CUDA && !(subject->conventions & NC_COMPILES_PER_SHAPE);
-    int jobs = limits->jobs ? limits->jobs
-                            : MIN(usable_cores(), gpu_bound ? MOST_GPU_JOBS : MOST_DEFAULT_JOBS);
+    int jobs = limits->jobs ? limits->jobs : default_jobs(subject);
     WorkerPool *workers = calloc(1, sizeof *workers + sizeof(WorkerSlot) * (size_t)jobs);
     if (!workers)
         return NULL;
@@ -65,7 +53,7 @@ WorkerPool *workers_open(const Target *target, const Limits *limits) {
     workers->limits.jobs = jobs;
     workers->threads = limits->jobs && !limits->all_threads ? limits->jobs : usable_cores();
     workers->memory = usable_memory();
-    workers->takes_turns = gpu_bound && !limits->jobs;
+    workers->takes_turns = shares_gpu(subject) && !limits->jobs;
     return workers;
 }
 
@@ -172,24 +160,11 @@ static void take_earlier_results(Batch *batch, WorkerSlot *slot) {
         deliver(batch, slot->current, shared->earlier[slot->current - slot->first], false);
 }
 
-static double call_limit(const WorkerPool *workers, const Case *c) {
-    bool compiles = workers->target.subject.conventions & NC_COMPILES_PER_SHAPE;
-    return workers->limits.timeout > 0
-               ? workers->limits.timeout
-               : DEFAULT_TIMEOUT * (compiles ? SLOW_FACTOR : 1) + (double)case_elements(c) / 2e6;
-}
-
-/* Only a worker that the subject has wrecked takes this long over normcheck's own part. */
-static double own_limit(const Batch *batch, const Case *c) {
-    double differences = batch->settings->fd_full ? (double)case_view(c).group_size : 1;
-    return 60 + call_limit(batch->workers, c) + differences * (double)case_elements(c) / 2e5;
-}
-
 static void handle_lost_worker(Batch *batch, WorkerSlot *slot, double waited) {
     Process *process = &slot->process;
     SharedState *shared = process->shared;
     int status = process_end(process, waited > 0 ? 0 : seconds_now() + GRACE);
-    bool in_subject = shared->phase == PHASE_CALLING || shared->phase == PHASE_SETUP;
+    bool in_subject = phase_is_in_subject(shared->phase);
     if (waited == 0 && !in_subject && shared->phase != PHASE_DIAGNOSING && WIFSIGNALED(status) &&
         WTERMSIG(status) == SIGKILL) {
         stop(batch, CUT_SHORT, "a worker was killed, perhaps for lack of memory; try fewer --jobs");
@@ -206,36 +181,31 @@ static void handle_lost_worker(Batch *batch, WorkerSlot *slot, double waited) {
 static void poll_worker(Batch *batch, WorkerSlot *slot) {
     Process *process = &slot->process;
     const Case *c = &batch->cases[slot->current];
-    double limits[] = {call_limit(batch->workers, c), own_limit(batch, c)};
-    Progress progress = process_check(process, limits[0], limits[1]);
+    const Subject *subject = &batch->workers->target.subject;
+    double for_call = call_seconds(subject, batch->workers->limits.timeout, c);
+    double for_own = for_call + checking_seconds(batch->settings, c);
+    Progress progress = process_check(process, for_call, for_own);
     take_earlier_results(batch, slot);
     if (is_late(batch))
         process->shared->job_count = 0;
     if (progress == STILL_WORKING || batch->stopped)
         return;
-    Phase phase = process->shared->phase;
+    double waited = phase_is_in_subject(process->shared->phase) ? for_call : for_own;
     slot->working = false;
     slot->next = slot->current + 1; /* it may have left some undone */
     if (progress == ANSWERED)
         take_result(batch, process->shared, slot->current, false);
     else
-        handle_lost_worker(
-            batch, slot,
-            progress == DIED ? 0 : limits[phase != PHASE_CALLING && phase != PHASE_SETUP]);
+        handle_lost_worker(batch, slot, progress == DIED ? 0 : waited);
     if (progress != ANSWERED || process->shared->retire || process->shared->unavailable)
         process_free(process);
 }
 
 /* How many of the cases first..end-1 can go to a worker in one trip. */
 static int jobs_per_trip(const Batch *batch, int64_t first, int64_t end) {
-    const Subject *subject = &batch->workers->target.subject;
-    bool allowed = subject->device != NC_CUDA && !(subject->conventions & NC_COMPILES_PER_SHAPE) &&
-                   !batch->workers->details_request && !batch->settings->timed;
-    int count = 0;
-    while (allowed && count < MIN(end - first, MOST_JOBS) &&
-           case_elements(&batch->cases[first + count]) <= MOST_BATCHED_ELEMENTS)
-        count++;
-    return MAX(count, 1);
+    if (batch->workers->details_request || batch->settings->timed)
+        return 1;
+    return cases_per_trip(&batch->workers->target.subject, batch->cases + first, end - first);
 }
 
 /* Batches shrink toward the end, so that the workers finish together. Where a new shape is slow,
@@ -261,12 +231,9 @@ static bool fits_now(const WorkerPool *workers, const Case *c, Footprint need) {
             need.host += workers->slots[i].footprint.host;
             need.device += workers->slots[i].footprint.device;
         }
-    int64_t elements = case_elements(c);
-    int64_t most_workers =
-        elements < THREADED_ELEMENTS ? 1 + elements / ELEMENTS_PER_GPU_JOB : MOST_THREADED_GPU_JOBS;
-    if (workers->takes_turns && working >= most_workers)
+    if (workers->takes_turns && working >= most_workers_on_gpu(c))
         return false;
-    return !working || (need.host < workers->memory / 2 && need.device < 6e9);
+    return !working || fit_together(need, workers->memory);
 }
 
 static void assign(Batch *batch, WorkerSlot *slot) {

@@ -5,10 +5,6 @@
 #include <signal.h>
 
 #include "base/pool.h"
-#include "model/settings.h"
-#include "model/subject.h"
-#include "results/case_result.h"
-#include "results/element_details.h"
 #include "supervisor/worker_process.h"
 
 typedef struct {
@@ -21,7 +17,7 @@ typedef struct {
     const volatile sig_atomic_t *interrupted;
 } Limits;
 
-enum { DEFAULT_MAX_CRASHES = 10, DEFAULT_TIMEOUT = 20 };
+enum { DEFAULT_MAX_CRASHES = 10 };
 
 typedef enum {
     RAN_ALL,
@@ -30,7 +26,7 @@ typedef enum {
     UNAVAILABLE /* the subject cannot run here */
 } Ending;
 
-/* Is told of each case that ran, in any job. Returns whether it is a known failure, which counts
+/* Is told of each case that ran, in any order. Returns whether it is a known failure, which counts
  * towards no limit. */
 typedef bool ResultHandler(void *context, int64_t index, const CaseResult *result);
 
@@ -46,14 +42,10 @@ Ending workers_run(WorkerPool *workers, const Case *cases, int64_t count, const 
 /* No case is started after this time, unless it is 0. */
 void workers_set_deadline(WorkerPool *workers, double deadline);
 
-/* The cases that follow answer this details_request, until it is set to NULL. */
+/* The cases that follow answer this request, until it is set to NULL. */
 void workers_request_details(WorkerPool *workers, DetailsRequest *details_request);
-/* Runs one case, and answers the details_request if there is one. False if it could not be run. */
+/* Runs one case, and answers the request if there is one. False if it could not be run. */
 bool workers_try(WorkerPool *workers, const Case *c, const Settings *settings, CaseResult *result,
                  DetailsRequest *details_request);
 
 const Machine *workers_machine(const WorkerPool *workers);
-
-/* Lists a library's subjects, into memory from `pool`. */
-bool list_subjects(const char *library, const Limits *limits, Pool *pool, Subject **subjects,
-                   int *count, Error *error);

@@ -54,100 +54,102 @@ static int out_of_the_way(int fd) {
     return moved;
 }
 
-static bool start(Process *p, char *const *arguments, Error *error) {
+static bool start(Process *process, char *const *arguments, Error *error) {
     int sockets[2] = {-1, -1};
     int pipes[2] = {-1, -1};
-    int shared = out_of_the_way(memfd_create("normcheck-board", MFD_CLOEXEC));
+    int shared = out_of_the_way(memfd_create("normcheck-shared", MFD_CLOEXEC));
     void *mapped = MAP_FAILED;
     if (shared >= 0 && !ftruncate(shared, sizeof(SharedState)) && !pipe2(pipes, O_CLOEXEC) &&
         !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
         mapped = mmap(NULL, sizeof(SharedState), PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
-    int code =
-        mapped == MAP_FAILED ? errno : spawn(&p->pid, arguments, sockets[1], pipes[1], shared);
-    p->shared = mapped == MAP_FAILED ? NULL : mapped;
-    p->socket = sockets[0];
-    p->output = pipes[0];
+    int code = mapped == MAP_FAILED ? errno
+                                    : spawn(&process->pid, arguments, sockets[1], pipes[1], shared);
+    process->shared = mapped == MAP_FAILED ? NULL : mapped;
+    process->socket = sockets[0];
+    process->output = pipes[0];
     close_once(&sockets[1]);
     close_once(&pipes[1]);
     close_once(&shared);
-    if (code || !p->shared) {
-        p->pid = 0;
-        process_free(p);
+    if (code || !process->shared) {
+        process->pid = 0;
+        process_free(process);
         return FAIL(error, "cannot start %s: %s; %s", arguments[0], strerror(code),
                     code == ENOENT || code == EACCES ? "name a Python with --python"
                                                      : "try fewer --jobs");
     }
-    fcntl(p->output, F_SETFL, O_NONBLOCK);
+    fcntl(process->output, F_SETFL, O_NONBLOCK);
     return true;
 }
 
-bool process_start(Process *p, const Target *target, const char *python, Error *error) {
+bool process_start(Process *process, const Target *target, const char *python, Error *error) {
     char program[PATH_MAX];
     char core[PATH_MAX];
     Text index;
-    *p = (Process){.socket = -1, .output = -1};
+    *process = (Process){.socket = -1, .output = -1};
     SET_TEXT(index.text, "%d", target->index);
     /* Workers share the cores, where OpenMP threads that spin would starve each other. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     if (!is_python_file(target->library))
         return own_path(program, error) &&
-               start(p, (char *[]){program, WORKER_FLAG, (char *)target->library, index.text, NULL},
+               start(process,
+                     (char *[]){program, WORKER_FLAG, (char *)target->library, index.text, NULL},
                      error);
     /* In a Python package the program lies one folder below the modules. */
     return installed_path("libnormcheck.so", core, error) &&
            (installed_path("python/normcheck/_boot.py", program, error) ||
             installed_path("../_boot.py", program, error)) &&
-           start(p,
+           start(process,
                  (char *[]){(char *)(python ? python : "python3"), program, core,
                             (char *)target->library, index.text, (char *)target->subject.framework,
                             NULL},
                  error);
 }
 
-void process_ask(Process *p) {
-    p->printed[0] = '\0';
-    p->shared->since = seconds_now();
-    send(p->socket, "", 1, MSG_NOSIGNAL); /* if it is gone, process_check finds out */
+void process_ask(Process *process) {
+    process->printed[0] = '\0';
+    process->shared->since = seconds_now();
+    send(process->socket, "", 1, MSG_NOSIGNAL); /* if it is gone, process_check finds out */
 }
 
 /* Reads a bounded amount, so that a flood cannot keep the supervisor from its clock. */
-static void drain(Process *p) {
+static void drain(Process *process) {
     char text[1 << 16];
-    for (int round = 0; round < 16 && p->output >= 0; round++) {
-        size_t kept = strnlen(p->printed, sizeof p->printed);
-        memcpy(text, p->printed, kept);
-        ssize_t got = read(p->output, text + kept, sizeof text - kept);
+    for (int round = 0; round < 16 && process->output >= 0; round++) {
+        size_t kept = strnlen(process->printed, sizeof process->printed);
+        memcpy(text, process->printed, kept);
+        ssize_t got = read(process->output, text + kept, sizeof text - kept);
         if (got == 0)
-            close_once(&p->output);
+            close_once(&process->output);
         if (got <= 0)
             return;
-        size_t length = MIN(kept + (size_t)got, sizeof p->printed - 1);
+        size_t length = MIN(kept + (size_t)got, sizeof process->printed - 1);
         const char *tail = text + kept + got - length;
         for (size_t i = 0; i < length; i++)
-            p->printed[i] = (char)(tail[i] ? tail[i] : ' ');
-        p->printed[length] = '\0';
+            process->printed[i] = (char)(tail[i] ? tail[i] : ' ');
+        process->printed[length] = '\0';
     }
 }
 
 /* Leaves it unreaped, so that its process group cannot become someone else's. */
-static bool has_ended(const Process *p) {
+static bool has_ended(const Process *process) {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)p->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+    return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
-Progress process_check(Process *p, double call_limit, double own_limit) {
+Progress process_check(Process *process, double call_limit, double own_limit) {
     char byte = 0;
-    ssize_t got = recv(p->socket, &byte, 1, MSG_DONTWAIT);
+    ssize_t got = recv(process->socket, &byte, 1, MSG_DONTWAIT);
     bool hung_up = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
-    drain(p);
+    drain(process);
     if (got == 1)
         return ANSWERED;
-    if (hung_up || has_ended(p)) /* a child of the subject's may be holding the socket */
+    if (hung_up || has_ended(process)) /* a child of the subject's may be holding the socket */
         return DIED;
-    Phase phase = p->shared->phase;
-    double limit = phase == PHASE_CALLING || phase == PHASE_SETUP ? call_limit : own_limit;
-    return seconds_now() - p->shared->since > limit && p->shared->phase == phase ? TIMED_OUT
-                                                                                 : STILL_WORKING;
+    Phase phase = process->shared->phase;
+    double limit = phase_is_in_subject(phase) ? call_limit : own_limit;
+    return seconds_now() - process->shared->since > limit && process->shared->phase == phase
+               ? TIMED_OUT
+               : STILL_WORKING;
 }
 
 void process_wait(Process *const *processes, int count) {
@@ -160,33 +162,33 @@ void process_wait(Process *const *processes, int count) {
     poll(fds, used, 50);
 }
 
-void process_dismiss(Process *p) {
-    if (p->pid)
-        shutdown(p->socket, SHUT_WR);
+void process_dismiss(Process *process) {
+    if (process->pid)
+        shutdown(process->socket, SHUT_WR);
 }
 
-int process_end(Process *p, double deadline) {
+int process_end(Process *process, double deadline) {
     int status = 0;
-    if (!p->pid)
+    if (!process->pid)
         return status;
-    while (!has_ended(p) && seconds_now() < deadline) {
-        drain(p);
+    while (!has_ended(process) && seconds_now() < deadline) {
+        drain(process);
         usleep(200);
     }
-    kill(-p->pid, SIGKILL);
-    kill(p->pid, SIGKILL); /* it may have left its group */
-    while (waitpid(p->pid, &status, 0) < 0 && errno == EINTR) {
+    kill(-process->pid, SIGKILL);
+    kill(process->pid, SIGKILL); /* it may have left its group */
+    while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR) {
     }
-    drain(p);
-    p->pid = 0;
+    drain(process);
+    process->pid = 0;
     return status;
 }
 
-void process_free(Process *p) {
-    process_end(p, 0);
-    close_once(&p->socket);
-    close_once(&p->output);
-    if (p->shared)
-        munmap(p->shared, sizeof(SharedState));
-    p->shared = NULL;
+void process_free(Process *process) {
+    process_end(process, 0);
+    close_once(&process->socket);
+    close_once(&process->output);
+    if (process->shared)
+        munmap(process->shared, sizeof(SharedState));
+    process->shared = NULL;
 }

@@ -5,9 +5,6 @@
 
 #include "worker/shared_state.h"
 
-/* Importing a framework, or compiling for a shape, may take this many time-outs. */
-enum { SLOW_FACTOR = 9 };
-
 /* A worker that has been dismissed gets this long to run the subject's exit handlers. */
 static const double GRACE = 2;
 
@@ -28,7 +25,7 @@ typedef struct {
 /* `python` runs a .py library. */
 bool process_start(Process *process, const Target *target, const char *python, Error *error);
 
-/* Asks it to serve the jobs on its shared. */
+/* Asks it to serve the jobs in its shared state. */
 void process_ask(Process *process);
 
 typedef enum { STILL_WORKING, ANSWERED, DIED, TIMED_OUT } Progress;
@@ -44,7 +41,7 @@ void process_wait(Process *const *processes, int count);
 void process_dismiss(Process *process);
 
 /* Gives it until `deadline` to leave, then ends it and all that it started. Returns its wait
- * status. The shared stays readable until process_free. */
+ * status. The shared state stays readable until process_free. */
 int process_end(Process *process, double deadline);
 void process_free(Process *process);
 

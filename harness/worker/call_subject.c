@@ -8,8 +8,7 @@
 #include "memory/footprint.h"
 #include "memory/framework_allocator.h"
 
-/* A subject may slot its callbacks a copy of the call, so they cannot find the caller through it.
- */
+/* A subject may hand its callbacks a copy of the call, so they cannot find the caller in it. */
 static Caller *calling;
 
 static void note_placement(SharedState *shared, const void *data, size_t bytes, size_t size,
@@ -72,8 +71,13 @@ static nc_call make_call(const Caller *caller, const Buffers *b) {
     return call;
 }
 
-static nc_status enter(Caller *caller, nc_status (*function)(const nc_call *),
-                       const nc_call *call) {
+typedef nc_status EntryPoint(const nc_call *call);
+
+static EntryPoint *entry_point(const Caller *caller, Direction direction) {
+    return direction == FORWARD ? caller->entry->forward : caller->entry->backward;
+}
+
+static nc_status enter(Caller *caller, EntryPoint *function, const nc_call *call) {
     calling = caller;
     caller->reason[0] = '\0';
     caller->refused_bytes = 0;
@@ -92,9 +96,9 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
     if (fault) {
         bool stray = strstr(fault, "ILLEGAL_ADDRESS") != NULL;
         failure->check = stray ? CHECK_MEMORY : CHECK_STATUS;
-        failure->symptom = stray                         ? SAW_STRAY_ACCESS
-                           : strstr(fault, "MISALIGNED") ? SAW_MISALIGNED
-                                                         : SAW_DEVICE_FAULT;
+        failure->symptom = stray ? SAW_STRAY_ACCESS : SAW_DEVICE_FAULT;
+        if (strstr(fault, "MISALIGNED"))
+            failure->symptom = SAW_MISALIGNED;
         SET_TEXT(failure->message, "%s %s: %s", name,
                  stray ? "touched memory outside its tensors" : "faulted the GPU", fault);
         caller->shared->retire = caller->shared->broken = true;
@@ -181,7 +185,7 @@ static void prepare(Caller *caller, const CaseData *data, const CallPlan *plan) 
         note_placement(caller->shared, b->of[tensor].layout.data, b->of[tensor].bytes,
                        tensor_element_size(&data->c, data->conventions, tensor), tensor);
     scratch_begin(&caller->scratch, &plan->poison, &data->c);
-    heap_begin(&plan->poison, &data->c);
+    allocator_begin(&plan->poison, &data->c);
     buffers_stage(b, plan->inputs, &plan->poison);
     if (plan->busy) {
         buffers_poison(b);
@@ -208,11 +212,9 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
     nc_call call = make_call(caller, b);
     Phase phase = caller->shared->phase;
     enter_phase(caller->shared, phase == PHASE_DIAGNOSING ? phase : PHASE_CALLING);
-    nc_status status =
-        enter(caller, plan->direction == FORWARD ? caller->entry->forward : caller->entry->backward,
-              &call);
+    nc_status status = enter(caller, entry_point(caller, plan->direction), &call);
     if (plan->busy) {
-        buffers_download(b); /* sees only the work that the stream jobs before it */
+        buffers_download(b); /* sees only the work that the stream orders before it */
         device->release(device);
     }
     CallEnd end = conclude(caller, DIRECTION_NAMES[plan->direction], status, failure);
@@ -225,7 +227,7 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
     device->settle(device);
     bool clean = buffers_inspect(b, outputs, failure) &&
                  (data->pool.exhausted || scratch_inspect(&caller->scratch, failure)) &&
-                 heap_inspect(failure);
+                 allocator_inspect(failure);
     return clean ? CALL_CLEAN : CALL_DAMAGED;
 }
 
@@ -233,8 +235,7 @@ nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Directi
     nc_call call = make_call(caller, buffers);
     scratch_begin(&caller->scratch, &(Poison){0}, &buffers->data->c);
     caller->timing = true;
-    nc_status status = enter(
-        caller, direction == FORWARD ? caller->entry->forward : caller->entry->backward, &call);
+    nc_status status = enter(caller, entry_point(caller, direction), &call);
     caller->timing = false;
     return status;
 }

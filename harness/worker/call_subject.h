@@ -26,7 +26,7 @@ typedef struct {
     char reason[480];
 } Caller;
 
-/* Opens the device and runs the subject's setup. On false the shared says why. */
+/* Opens the device and runs the subject's setup. On false the shared state says why. */
 bool caller_open(Caller *caller, const Library *library, int index, SharedState *shared);
 void caller_close(Caller *caller);
 

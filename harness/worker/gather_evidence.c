@@ -1,7 +1,6 @@
 
 #include "worker/gather_evidence.h"
 
-#include "checks/failure_text.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/inspect_elements.h"
 

@@ -14,32 +14,33 @@
 #include "base/parse.h"
 #include "worker/check_case.h"
 
-static void load(Worker *w) {
-    SharedState *shared = w->shared;
-    w->loaded = true;
+static void load(Worker *worker) {
+    SharedState *shared = worker->shared;
+    worker->loaded = true;
     enter_phase(shared, PHASE_LOADING);
-    shared->unavailable = !library_load(&w->library, &w->source, &shared->error);
+    shared->unavailable = !library_load(&worker->library, &worker->source, &shared->error);
     if (shared->unavailable)
         return;
-    if (w->index < 0) {
-        shared->subject_count = w->library.count;
-        memcpy(shared->subjects, w->library.subjects, sizeof(Subject) * (size_t)w->library.count);
-    } else if (w->index < w->library.count) {
-        w->ready = caller_open(&w->caller, &w->library, w->index, shared);
+    if (worker->index < 0) {
+        shared->subject_count = worker->library.count;
+        memcpy(shared->subjects, worker->library.subjects,
+               sizeof(Subject) * (size_t)worker->library.count);
+    } else if (worker->index < worker->library.count) {
+        worker->ready = caller_open(&worker->caller, &worker->library, worker->index, shared);
     } else {
         shared->unavailable = true;
         error_set(&shared->error, "the library no longer adds this subject");
     }
 }
 
-void worker_serve(Worker *w) {
-    if (!w->loaded)
-        load(w);
-    SharedState *shared = w->shared;
-    for (int i = 0; w->ready; i++) {
+void worker_serve(Worker *worker) {
+    if (!worker->loaded)
+        load(worker);
+    SharedState *shared = worker->shared;
+    for (int i = 0; worker->ready; i++) {
         Job job = shared->jobs[i];
         enter_phase(shared, PHASE_CHECKING);
-        check_case(&w->caller, &job.c, &job.settings);
+        check_case(&worker->caller, &job.c, &job.settings);
         if (shared->retire || i + 1 >= MIN(shared->job_count, MOST_JOBS))
             return;
         enter_phase(shared, PHASE_CHECKING);

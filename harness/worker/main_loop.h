@@ -1,4 +1,4 @@
-/* The pass of normcheck that loads a subject, and so may not survive it. */
+/* The side of normcheck that loads a subject, and so may not survive it. */
 #pragma once
 
 #include "worker/call_subject.h"
@@ -17,7 +17,7 @@ typedef struct {
     bool loaded, ready;
 } Worker;
 
-/* Serves the jobs on the shared, loading the subject first if need be. */
+/* Serves the jobs in the shared state, loading the subject first if need be. */
 void worker_serve(Worker *worker);
 
 int worker_main(const Source *source, const char *index);

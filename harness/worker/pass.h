@@ -1,7 +1,6 @@
 /* One direction of one case while it is being checked. */
 #pragma once
 
-#include "memory/captured_outputs.h"
 #include "worker/call_subject.h"
 
 typedef struct {

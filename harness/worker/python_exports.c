@@ -24,10 +24,10 @@ NC_EXPORT bool normcheck_is_timing(void) {
 /* These two are a pluggable allocator for PyTorch. */
 NC_EXPORT void *normcheck_malloc(size_t bytes, int device, void *stream) {
     (void)device, (void)stream;
-    return heap_take(bytes);
+    return allocator_take(bytes);
 }
 
 NC_EXPORT void normcheck_free(void *data, size_t bytes, int device, void *stream) {
     (void)bytes, (void)device, (void)stream;
-    heap_give_back(data);
+    allocator_give_back(data);
 }

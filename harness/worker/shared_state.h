@@ -42,7 +42,7 @@ typedef struct {
     _Atomic Phase phase;
     _Atomic double since;
     Direction direction;
-    CaseResult result;                 /* of the latest order that it has begun */
+    CaseResult result;                 /* of the latest job that it has begun */
     CaseResult earlier[MOST_JOBS - 1]; /* and of those before */
     atomic_int earlier_count;
     bool unavailable; /* the subject cannot run here, for the reason in `error` */
@@ -63,4 +63,8 @@ typedef struct {
 static inline void enter_phase(SharedState *shared, Phase phase) {
     shared->since = seconds_now();
     shared->phase = phase;
+}
+
+static inline bool phase_is_in_subject(Phase phase) {
+    return phase == PHASE_CALLING || phase == PHASE_SETUP;
 }

@@ -74,8 +74,7 @@ static double copy_speed(Caller *caller) {
     return caller->copy_speed;
 }
 
-/* The fewest that a kernel could move. A backward is offered y and beta, but has no need of them.
- */
+/* The fewest that a kernel could move. A backward is offered y and beta, but needs neither. */
 static double bytes_moved(const CaseData *data, Direction direction) {
     Access access = case_access(&data->c, data->conventions, direction);
     TensorSet unneeded = TENSOR(Y) | TENSOR(BETA) | TENSOR(SUM) | TENSOR(RESIDUAL);

@@ -1,7 +1,6 @@
 /* Times a subject on a case that it has just passed. */
 #pragma once
 
-#include "oracle/case_data.h"
 #include "worker/call_subject.h"
 
 /* Leaves the timing empty if a call fails or memory runs out. */

@@ -52,7 +52,7 @@ static bool find_unwritten(Pass *pass, TensorId tensor, const Values *zeroed, Fa
 static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
     const Access access = pass->caller->buffers.access;
     const TensorSet stored = pass->caller->buffers.stored;
-    bool has_scratch = pass->caller->scratch.piece_count || heap_in_use();
+    bool has_scratch = pass->caller->scratch.piece_count || allocator_in_use();
     *failure = (Failure){.check = CHECK_MEMORY, .symptom = SAW_SCRATCH_READ, .tensor = NO_TENSOR};
     SET_TEXT(failure->message, "poison from scratch that was never written reached an output");
     Poison poison = NO_POISON;

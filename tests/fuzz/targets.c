@@ -7,7 +7,14 @@
 #include "model/npy_write.h"
 #include "plan/suite.h"
 #include "reports/baseline.h"
+#include "reports/console.h"
+#include "reports/github_summary.h"
+#include "reports/html.h"
+#include "reports/json.h"
+#include "reports/json_read.h"
+#include "reports/junit.h"
 #include "reports/report.h"
+#include "reports/tap.h"
 #include "reports/versioned_json.h"
 
 static void require(bool holds) {

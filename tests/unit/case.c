@@ -26,7 +26,7 @@ START_TEST(every_planned_case_survives_its_id) {
     Plan plan;
     Error why;
     Subject subject = TAKES_ALL;
-    ck_assert(plan_make(&subject, &(Request){0}, 11, &plan, &why));
+    ck_assert(plan_make(&subject, &(Request){0}, 11, NEWEST_EDITION, &plan, &why));
     ck_assert_int_ge(plan.count, 1000);
     for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
         CaseId id = case_id(c);

@@ -86,7 +86,8 @@ START_TEST(a_declaration_keeps_its_cases) {
     ck_assert(!PLANS[_i].shape || request_read(&flags, "shape", PLANS[_i].shape, &pool, &error));
     ck_assert(suite_load(PLANS[_i].suite, &suite, &pool, &error));
     ck_assert(suite_apply(&suite, &flags, &error));
-    ck_assert(plan_make(&PLANS[_i].subject, suite.entries, (uint64_t)_i + 1, &plan, &error));
+    ck_assert(plan_make(&PLANS[_i].subject, suite.entries, (uint64_t)_i + 1, FIRST_EDITION, &plan,
+                        &error));
     ck_assert_int_gt(plan.count, 0);
     uint64_t hash = 0;
     for (int64_t i = 0; i < plan.count; i++)

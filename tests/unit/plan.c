@@ -6,7 +6,7 @@
 static Plan planned(const Subject *subject, Request request, uint64_t seed) {
     Plan plan;
     Error why;
-    ck_assert(plan_make(subject, &request, seed, &plan, &why));
+    ck_assert(plan_make(subject, &request, seed, NEWEST_EDITION, &plan, &why));
     for (int64_t i = 0; i < plan.count; i++)
         ck_assert_msg(subject_admits(subject, &plan.cases[i], &why), "%s", why.text);
     return plan;

@@ -1,7 +1,9 @@
 /* `bench`: checks each case, and times what passes. */
 #include <stdlib.h>
 
-#include "cli/session.h"
+#include "cli/check_subject.h"
+#include "cli/commands/commands.h"
+#include "reports/console_bench.h"
 
 /* The default shapes are sized for a GPU, and would keep a host subject busy for an hour. */
 static bool choose_suite(Options *o, const SubjectList *subjects, Error *error) {

@@ -1,11 +1,13 @@
 /* `compare`: the verdict on one call that was made elsewhere. */
 #include <stdlib.h>
 
+#include "cli/commands/commands.h"
 #include "cli/replay_command.h"
 #include "cli/session.h"
 #include "dumps/check.h"
 #include "dumps/infer_case.h"
 #include "explain/explain.h"
+#include "reports/console_explain.h"
 
 static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
     const Request *r = &o->request;
@@ -35,8 +37,12 @@ static bool judge_into(Session *s, const Dump *dump) {
         return false;
     run->suite = "files";
     run->subject_count = 1;
-    *subject = (SubjectRun){dump->subject, .named = true, .cases = malloc(sizeof(Case)),
-                            .records = calloc(1, sizeof(Record)), .details = details};
+    *subject = (SubjectRun){dump->subject,
+                            .named = true,
+                            .edition = run->edition,
+                            .cases = malloc(sizeof(Case)),
+                            .records = calloc(1, sizeof(Record)),
+                            .details = details};
     CaseResult result;
     if (!subject->cases || !subject->records || !dump_judge(dump, &run->settings, &result, details))
         return false;

@@ -3,9 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
+#include "cli/check_subject.h"
+#include "cli/commands/commands.h"
 #include "cli/replay_command.h"
-#include "cli/session.h"
+#include "reports/console_explain.h"
 
 static bool read_operands(const Options *o, Case *c, Error *error) {
     if (o->operand_count != 2)

@@ -2,8 +2,9 @@
 #include <unistd.h>
 
 #include "base/embed.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "reports/escape.h"
+#include "supervisor/compile.h"
 
 EMBED_FILE(C_EXAMPLE, "examples/my_kernel.c");
 EMBED_FILE(CUDA_EXAMPLE, "examples/my_kernel.cu");
@@ -27,14 +28,14 @@ static bool write_new(const char *path, const char *text, Error *error) {
 }
 
 ExitCode command_init(const Options *options, Error *error) {
-    const char *path = options->operand_count ? options->operands[0]
-                       : has_gpu_driver()     ? "cuda"
-                                              : "c";
-    path = same_name(path, "cuda") ? "my_kernel.cu" : same_name(path, "c") ? "my_kernel.c" : path;
-    const char *text = ends_with(path, ".cu")  ? CUDA_EXAMPLE
-                       : ends_with(path, ".h") ? public_header()
-                       : is_source_file(path)  ? C_EXAMPLE
-                                               : NULL;
+    const char *path = has_gpu_driver() ? "cuda" : "c";
+    if (options->operand_count)
+        path = options->operands[0];
+    if (same_name(path, "cuda") || same_name(path, "c"))
+        path = same_name(path, "c") ? "my_kernel.c" : "my_kernel.cu";
+    const char *text = ends_with(path, ".h") ? public_header() : NULL;
+    if (is_source_file(path))
+        text = ends_with(path, ".cu") ? CUDA_EXAMPLE : C_EXAMPLE;
     if (!text || options->operand_count + options->extra_count > 1) {
         error_set(error,
                   "init takes one of: c, cuda, or a file name that ends in .c, .cpp, .cu or .h");

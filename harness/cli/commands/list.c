@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
-#include "cli/commands.h"
+#include "cli/choose_subjects.h"
+#include "cli/commands/commands.h"
 #include "reports/escape.h"
 
 static void print_set(const char *const *names, int count, uint64_t set, const char *separator) {
@@ -75,7 +76,8 @@ static void print_cases(const Options *o, const SubjectEntry *entry, Pool *pool)
     Plan plan = {0};
     Error why;
     bool planned = !entry->missing &&
-                   plan_make(&entry->target.subject, o->suite.entries, o->seed, &plan, &why) &&
+                   plan_make(&entry->target.subject, o->suite.entries, o->seed,
+                             o->edition ? o->edition : NEWEST_EDITION, &plan, &why) &&
                    plan.count;
     if (o->shard.count)
         plan_keep_shard(&plan, o->shard.index, o->shard.count);

@@ -1,4 +1,6 @@
-#include "cli/session.h"
+#include "cli/check_subject.h"
+#include "cli/commands/commands.h"
+#include "reports/console.h"
 
 ExitCode command_run(const Options *options, Error *error) {
     Session session;

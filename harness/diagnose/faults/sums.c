@@ -1,5 +1,7 @@
 #include "diagnose/faults/sums.h"
 
+#include "base/portable_math.h"
+
 /* A cut is a step of 2, 4, ... 1024 elements, or one of these. */
 enum { STEPS = 10, OFF_BY_ONE = STEPS, POWER_OF_TWO, CUTS };
 /* A loop that should have strided on may also stop after its first pass. */
@@ -7,7 +9,7 @@ static const int64_t PASSES[] = {32, 128, 256, 512, 1024, 2048, 4096};
 enum { DROPS = CUTS + COUNT_OF(PASSES) };
 
 static int64_t power_at_most(int64_t n) {
-    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)n));
+    return INT64_C(1) << floor_log2(n);
 }
 
 static int64_t dropped_by(int cut, int64_t n) {

@@ -1,9 +1,10 @@
-#include "cli/options.h"
+
+
+#include "cli/read_options.h"
 
 #include <getopt.h>
 #include <stdlib.h>
 
-#include "cli/flags.h"
 #include "plan/validate_request.h"
 
 enum { FIRST_FLAG = 256 };
@@ -11,8 +12,7 @@ enum { FIRST_FLAG = 256 };
 static bool unknown_flag(const char *typed, Commands command, const char *command_name,
                          Error *error) {
     const char *names[MOST_FLAGS];
-    Text name;
-    SET_TEXT(name.text, "%.*s", (int)strcspn(typed, "="), typed);
+    Text name = short_text("%.*s", (int)strcspn(typed, "="), typed);
     const char *bare = name.text + strspn(name.text, "-");
     int count = 0;
     for (const FlagInfo *flag = FLAGS; flag->name; flag++)
@@ -42,16 +42,19 @@ static bool take_flag(Options *o, const FlagInfo *flag, const char *value, Error
     return !o->pool.exhausted || FAIL(error, "out of memory");
 }
 
+static int argument_kind(const FlagInfo *flag) {
+    if (!flag->value)
+        return no_argument;
+    return *flag->value == '[' ? optional_argument : required_argument;
+}
+
 static bool read_flags(Options *o, Commands command, int argc, char **argv, Error *error) {
     struct option table[MOST_FLAGS + 1] = {0};
     int count = 0;
     for (const FlagInfo *flag = FLAGS; flag->name; flag++)
         if (flag->commands & command)
-            table[count++] = (struct option){flag->name,
-                                             !flag->value          ? no_argument
-                                             : *flag->value == '[' ? optional_argument
-                                                                   : required_argument,
-                                             NULL, FIRST_FLAG + (int)(flag - FLAGS)};
+            table[count++] = (struct option){flag->name, argument_kind(flag), NULL,
+                                             FIRST_FLAG + (int)(flag - FLAGS)};
     optind = 0;
     opterr = 0;
     for (int at = 1, found = 0; (found = getopt_long(argc, argv, "-:h", table, NULL)) != -1;
@@ -149,8 +152,7 @@ void options_print_help(FILE *file, Commands command) {
         if (section)
             fprintf(file, "\n%s:\n", section);
         section = NULL;
-        Text usage;
-        SET_TEXT(usage.text, "--%s %s", flag->name, flag->value ? flag->value : "");
+        Text usage = short_text("--%s %s", flag->name, flag->value ? flag->value : "");
         fprintf(file, "  %-20s %s\n", usage.text, flag->help);
     }
 }

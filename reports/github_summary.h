@@ -1,0 +1,7 @@
+/* A job summary for GitHub Actions. Users' text goes only into indented code, where Markdown and
+ * HTML have no meaning. */
+#pragma once
+
+#include "reports/report.h"
+
+Writer write_summary;
