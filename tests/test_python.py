@@ -1,6 +1,7 @@
 """Python subjects, with NumPy. The others are in test_outside.py and test_gpu_python.py."""
 
 import ctypes
+import importlib
 import os
 import re
 import subprocess
@@ -109,16 +110,14 @@ def test_right_and_local():
 
 
 def test_the_ctypes_mirror_is_the_header(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "python/normcheck")
-    abi = __import__("_abi")
+    monkeypatch.syspath_prepend(ROOT / "python")
+    abi, tables = (importlib.import_module(f"normcheck.{name}") for name in ("_abi", "_tables"))
     header = (ROOT / "harness/include/normcheck.h").read_text()
-    bits = {
-        name.lower(): int(bit)
-        for name, bit in re.findall(r"#define NC_(\w+)[ \\\n]+NC_BIT\((\d+)", header)
-    }
-    ours = [*enumerate(abi.CALL_FLAGS), *enumerate(abi.CONVENTIONS, abi.FIRST_CONVENTION)]
-    assert bits == {name: bit for bit, name in ours}
-    sizes = f"sizeof(nc_call) == {ctypes.sizeof(abi.Call)}"
+    flags = re.findall(r"^#define NC_(\w+) NC_BIT\((\d+)\) +/\* .* \*/$", header, re.MULTILINE)
+    assert {name.lower(): 1 << int(bit) for name, bit in flags} == (
+        tables.CALL_FLAGS | tables.CONVENTIONS
+    )
+    sizes = f"offsetof(nc_call, because) == {abi.Call.because.offset}"
     sizes += f" && sizeof(nc_subject) == {ctypes.sizeof(abi.Declaration)}"
     source = f'{header}_Static_assert({sizes}, "");'
     subprocess.run(["cc", "-fsyntax-only", "-x", "c", "-"], input=source, text=True, check=True)
