@@ -5,7 +5,7 @@
 #include "model/tensors.h"
 
 /* In the order of nc_op's bits. */
-typedef enum { LAYER_NORM, RMS_NORM, GROUP_NORM, INSTANCE_NORM, BATCH_NORM, OP_COUNT } Op;
+typedef enum { LAYER_NORM, RMS_NORM, GROUP_NORM, INSTANCE_NORM, BATCH_NORM, L2_NORM, OP_COUNT } Op;
 
 typedef uint32_t OpSet;
 _Static_assert(OP_COUNT < 32, "an OpSet has a bit for each op");
@@ -30,6 +30,7 @@ static const OpInfo OPS[] = {
     {"group_norm", 1, 2, GAMMA_AND_BETA, .centered = true},
     {"instance_norm", 1, 3, GAMMA_AND_BETA, .centered = true, .may_run = true},
     {"batch_norm", 1, 2, GAMMA_AND_BETA, .centered = true, .across_batch = true, .may_run = true},
+    {"l2_norm", 2, 1, 0, .by_rows = true, .undivided = true},
 };
 _Static_assert(COUNT_OF(OPS) == OP_COUNT, "each op has a row");
 

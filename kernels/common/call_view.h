@@ -1,4 +1,4 @@
-/* A call of any op as samples by groups by channels by positions. Layer and RMS norm have one
+/* A call of any op as samples by groups by channels by positions. Ops on rows have one
  * group in each row, and a "channel" for each column. */
 #ifndef KERNELS_NORM_H
 #define KERNELS_NORM_H
@@ -8,6 +8,7 @@
 typedef struct {
     int64_t samples, groups, channels, positions; /* channels counts those of one group */
     int64_t count, size; /* how many means there are, and how many elements each is of */
+    int64_t divisor;     /* of the sum of squares */
     bool centered, across_batch, frozen;
     double eps, momentum;
     Array x, residual, gamma, beta, y, sum, mean, rstd, running_mean, running_var;
@@ -15,17 +16,18 @@ typedef struct {
 } Norm;
 
 static inline Norm norm_of(const nc_call *c) {
-    bool by_rows = c->op == NC_LAYER_NORM || c->op == NC_RMS_NORM;
+    bool by_rows = c->op == NC_LAYER_NORM || c->op == NC_RMS_NORM || c->op == NC_L2_NORM;
     Norm n;
     n.samples = by_rows ? c->rows : c->batch;
     n.groups = by_rows ? 1 : c->op == NC_GROUP_NORM ? c->groups : c->channels;
     n.channels = by_rows ? c->cols : c->channels / n.groups;
     n.positions = by_rows ? 1 : c->spatial;
-    n.centered = c->op != NC_RMS_NORM;
+    n.centered = c->op != NC_RMS_NORM && c->op != NC_L2_NORM;
     n.across_batch = c->op == NC_BATCH_NORM;
     n.frozen = !c->training && c->running_mean.data;
     n.count = n.groups * (n.across_batch ? 1 : n.samples);
     n.size = n.channels * n.positions * (n.across_batch ? n.samples : 1);
+    n.divisor = c->op == NC_L2_NORM ? 1 : n.size;
     n.eps = c->eps;
     n.momentum = c->momentum;
     n.x = array_of(c, &c->x);

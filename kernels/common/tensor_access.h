@@ -13,7 +13,8 @@
 #define ANYWHERE static inline
 #endif
 
-#define EVERY_OP (NC_LAYER_NORM | NC_RMS_NORM | NC_GROUP_NORM | NC_INSTANCE_NORM | NC_BATCH_NORM)
+#define EVERY_OP                                                                                   \
+    (NC_LAYER_NORM | NC_RMS_NORM | NC_GROUP_NORM | NC_INSTANCE_NORM | NC_BATCH_NORM | NC_L2_NORM)
 #define EVERY_DTYPE (NC_F64 | NC_F32 | NC_F16 | NC_BF16)
 #define EVERY_CALL                                                                                 \
     (NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_INFERENCE | NC_STRIDED | NC_CHANNELS_LAST |       \

@@ -58,7 +58,7 @@ static float tree_mean(const Group *g) {
 static float tree_variance(const Group *g) {
     FOR_EACH_ELEMENT (j, g)
         g->out[j] = (g->x[j] - g->mean) * (g->x[j] - g->mean);
-    return tree_sum(g->out, g->size) * (1 / (float)g->size);
+    return tree_sum(g->out, g->size) * (1 / divisor(g));
 }
 
 /* As a GPU's rsqrt may be: a unit in the last place off, either way. */
@@ -83,7 +83,7 @@ static void folded_gradient(const Group *g) {
         sum_w += g->dy[j] * g->gamma[j];
         sum_w_x += g->dy[j] * g->gamma[j] * g->x[j];
     }
-    float b = (sum_w * g->mean - sum_w_x) * g->rstd * g->rstd * g->rstd / (float)g->size;
+    float b = (sum_w * g->mean - sum_w_x) * g->rstd * g->rstd * g->rstd / divisor(g);
     float c = -b * g->mean - (g->n->centered ? sum_w * g->rstd / (float)g->size : 0);
     FOR_EACH_ELEMENT (j, g)
         g->out[j] = g->rstd * g->gamma[j] * g->dy[j] + b * g->x[j] + c;
@@ -176,7 +176,7 @@ static float one_pass_variance(const Group *g) {
     float squares = 0;
     FOR_EACH_ELEMENT (j, g)
         squares += g->x[j] * g->x[j];
-    return squares / (float)g->size - g->mean * g->mean;
+    return squares / divisor(g) - g->mean * g->mean;
 }
 
 #define ALL_CALLS .ops = EVERY_OP, .accepts = EVERY_CALL

@@ -25,7 +25,7 @@ struct Welford : Kernel<Welford> {
             own_mean += delta / ++count;
             squares += delta * (x(g, j) - own_mean);
         }
-        return sum(squares + count * (own_mean - g.mean) * (own_mean - g.mean)) / float(g.size);
+        return sum(squares + count * (own_mean - g.mean) * (own_mean - g.mean)) / g.divisor();
     }
 };
 

@@ -41,7 +41,7 @@ static double total(const double *terms, int64_t count) {
 }
 
 static double average(const Group *s, const double *terms) {
-    return total(terms, s->n->size) / (double)s->n->size;
+    return total(terms, s->n->size) / (double)s->n->divisor;
 }
 
 /* Every sample has the same ones for group number `g` within it. */

@@ -69,7 +69,7 @@ __device__ Statistics<T> measure(const Norm &n, int64_t g, int lane, T *moments)
         T deviation = input<T>(n, element_of(&n, g, j)) - mean;
         squares.add(deviation * deviation);
     }
-    T var = team_sum<TEAM>(squares.total) / T(n.size);
+    T var = team_sum<TEAM>(squares.total) / T(n.divisor);
     if (lane == 0 && moments) {
         moments[2 * g] = mean;
         moments[2 * g + 1] = var;
@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(BLOCK) input_gradient(const Norm n) {
             sum_w_xhat.add(w * ((input<T>(n, i) - s.mean) * s.rstd));
         }
         T mean_w = n.centered ? team_sum<TEAM>(sum_w.total) / T(n.size) : 0;
-        T mean_w_xhat = team_sum<TEAM>(sum_w_xhat.total) / T(n.size);
+        T mean_w_xhat = team_sum<TEAM>(sum_w_xhat.total) / T(n.divisor);
         for (int64_t j = lane; j < n.size; j += TEAM) {
             int64_t i = element_of(&n, g, j);
             T xhat = (input<T>(n, i) - s.mean) * s.rstd;

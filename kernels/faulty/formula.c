@@ -41,6 +41,11 @@ static float biased_running_variance(const Group *g) {
     return g->var;
 }
 
+/* RMSNorm's mean of the squares, where L2 norm has their sum. */
+static float l2_divided(const Group *g) {
+    return PLAIN.variance(g) / (float)g->size;
+}
+
 void add_formula_faults(nc_registry *r) {
     static const Variation FAULTS[] = {
         {"faulty/unbiased-variance", .steps.variance = unbiased_variance},
@@ -60,6 +65,7 @@ void add_formula_faults(nc_registry *r) {
         {"faulty/biased-running-variance",
          {.running_variance = biased_running_variance},
          {.ops = NC_BATCH_NORM, .accepts = NC_RUNNING_STATS}},
+        {"faulty/l2-divided", {.variance = l2_divided}, {.ops = NC_L2_NORM}},
     };
     add_variations(r, FAULTS, sizeof FAULTS);
 }

@@ -23,6 +23,9 @@ struct Group {
     int64_t index, size;
     float mean, rstd;
 
+    __device__ float divisor() const { // of the sum of squares
+        return float(n.divisor == n.size ? size : n.divisor);
+    }
     __device__ int64_t element(int64_t j) const {
         return locate(n, index, j, false);
     }
@@ -66,7 +69,7 @@ __global__ void input_gradient_kernel(const __grid_constant__ Norm n) {
         sum_w_xhat += w * K::xhat(g, j);
     }
     float mean_w = K::sum(sum_w) / float(g.size);
-    float mean_w_xhat = K::sum(sum_w_xhat) / float(g.size);
+    float mean_w_xhat = K::sum(sum_w_xhat) / g.divisor();
     FOR_EACH_ELEMENT (j, g)
         K::store(g, n.dx, j, K::dx(g, j, mean_w, mean_w_xhat));
 }
@@ -141,7 +144,7 @@ struct Kernel {
         float total = 0;
         FOR_EACH_ELEMENT (j, g)
             total += K::square(g, j);
-        return K::sum(total) / float(g.size);
+        return K::sum(total) / g.divisor();
     }
     __device__ static float rstd(const Group &g, float var) {
         return rsqrtf(var + float(g.n.eps));

@@ -29,7 +29,7 @@ static float variance(const Group *g) {
     float sum = 0;
     FOR_EACH_ELEMENT (j, g)
         sum += (g->x[j] - g->mean) * (g->x[j] - g->mean);
-    return sum / (float)g->size;
+    return sum / divisor(g);
 }
 
 static float rstd(const Group *g) {
@@ -79,7 +79,7 @@ float mean_w_xhat(const Group *g) {
     float sum = 0;
     FOR_EACH_ELEMENT (j, g)
         sum += g->dy[j] * g->gamma[j] * xhat(g, j);
-    return sum / (float)g->size;
+    return sum / divisor(g);
 }
 
 void dx_from(const Group *g, float of_w, float of_w_xhat) {

@@ -41,6 +41,11 @@ extern const Steps PLAIN;
 nc_status steps_forward(const nc_call *call);
 nc_status steps_backward(const nc_call *call);
 
+/* Of the sum of squares. */
+static inline float divisor(const Group *g) {
+    return g->call->op == NC_L2_NORM ? 1 : (float)g->size;
+}
+
 static inline float xhat(const Group *g, int64_t j) {
     return (g->x[j] - g->mean) * g->rstd;
 }

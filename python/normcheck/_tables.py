@@ -11,6 +11,7 @@ OPS = {
     "group_norm": Op(False, False, "gamma beta"),
     "instance_norm": Op(False, False, "gamma beta"),
     "batch_norm": Op(False, True, "gamma beta"),
+    "l2_norm": Op(True, False, ""),
 }
 
 DTYPES = {

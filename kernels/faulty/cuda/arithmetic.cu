@@ -10,6 +10,13 @@ struct UnbiasedVariance : Kernel<UnbiasedVariance> {
     }
 };
 
+// RMSNorm's mean of the squares, where L2 norm has their sum.
+struct L2Divided : Kernel<L2Divided> {
+    __device__ static float variance(const Group &g) {
+        return Kernel::variance(g) / float(g.size);
+    }
+};
+
 // eps is added after the root.
 struct EpsOutsideRoot : Kernel<EpsOutsideRoot> {
     __device__ static float rstd(const Group &g, float var) {
@@ -132,4 +139,5 @@ void add_arithmetic_faults(nc_registry *r) {
     add_kernel<Plain, Bf16Dgamma>(r, "faulty/cuda-bf16-dgamma")->dtypes = NC_BF16;
     add_kernel<Plain>(r, "faulty/cuda-overwritten-sums")->conventions = NC_ADDS_TO_DPARAMS;
     add_kernel<Plain, AddedSums>(r, "faulty/cuda-added-sums");
+    add_kernel<L2Divided, Plain>(r, "faulty/cuda-l2-divided")->ops = NC_L2_NORM;
 }
