@@ -8,6 +8,7 @@ typedef struct {
     double g[3]; /* standard normal */
     double u[2]; /* uniform on (0, 1) */
     double n, eps;
+    double unit; /* the size of elements whose statistic under the root is 1 */
     Dtype dtype;
 } GroupDraws;
 
@@ -44,7 +45,7 @@ static void plateau(const GroupDraws *d, Recipe *x, Recipe *dy) {
 
 /* Every fault of eps: the variance is of its size. */
 static void tiny(const GroupDraws *d, Recipe *x, Recipe *dy) {
-    x->scale = sqrt(d->eps) * two_to_between(-2, 2, d->u[0]);
+    x->scale = d->unit * sqrt(d->eps) * two_to_between(-2, 2, d->u[0]);
     x->shift = d->g[0] * x->scale;
     dy->follows = 0.5;
 }
@@ -78,7 +79,8 @@ static void impulse(const GroupDraws *d, Recipe *x, Recipe *dy) {
 /* Intermediates that overflow f32 although the variance does not: x^4 is out of range, while
  * rstd^3 / n is still a normal number. f16 gets the largest values that it can hold. */
 static void vast(const GroupDraws *d, Recipe *x, Recipe *dy) {
-    x->scale = d->dtype == F16 ? two_to_between(10, 12, d->u[0]) : two_to_between(31, 35, d->u[0]);
+    x->scale = d->dtype == F16 ? two_to_between(10, 12, d->u[0])
+                               : d->unit * two_to_between(31, 35, d->u[0]);
     x->shift = d->g[0] * x->scale;
     dy->follows = 0.5;
 }
@@ -97,13 +99,15 @@ static void (*const RECIPES[FILL_COUNT])(const GroupDraws *, Recipe *, Recipe *)
     [FILL_TAIL] = tail,     [FILL_IMPULSE] = impulse, [FILL_VAST] = vast,
     [FILL_SEESAW] = seesaw};
 
-void recipes_for(const Case *c, int64_t n, const uint32_t draws[GROUP_DRAWS], Recipe *x,
-                 Recipe *dy) {
+void recipes_for(const CaseData *data, const uint32_t draws[GROUP_DRAWS], Recipe *x, Recipe *dy) {
+    const Case *c = &data->c;
+    double n = (double)data->view.group_size;
     *x = *dy = (Recipe){.scale = 1};
     if (!RECIPES[c->fill])
         return;
     GroupDraws drawn = {.u = {uniform_from(draws[3]), uniform_from(draws[4])},
-                        .n = (double)n,
+                        .n = n,
+                        .unit = OPS[c->op].undivided ? 1 / sqrt(n) : 1,
                         .eps = c->eps,
                         .dtype = c->dtype};
     normals_from(draws, drawn.g, COUNT_OF(drawn.g));

@@ -62,7 +62,7 @@ static void enter_run(Cursor *at) {
         at->groups = at->first_group;
     uint32_t draws[GROUP_DRAWS];
     random_draw(&at->groups, draws, GROUP_DRAWS);
-    recipes_for(&at->data->c, v->group_size, draws, &at->x, &at->dy);
+    recipes_for(at->data, draws, &at->x, &at->dy);
     if (last_sample && at->data->c.fill == FILL_IMPULSE)
         at->dy.scale = at->dy.last_scale;
     if (at->data->c.fill == FILL_SEESAW) {
@@ -161,7 +161,7 @@ static void fill_running(CaseData *data) {
         Recipe x;
         Recipe dy;
         random_draw(&groups, draws, GROUP_DRAWS);
-        recipes_for(&data->c, data->view.group_size, draws, &x, &dy);
+        recipes_for(data, draws, &x, &dy);
         double spread = x.scale + fabs(x.step) > 0 ? x.scale + fabs(x.step) : sqrt(data->c.eps);
         spread = data->c.fill == FILL_TAIL ? 1 : spread; /* or the last element would overflow y */
         double z[2];

@@ -20,8 +20,9 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_WRONG_STATISTIC] =
         {"wrong-statistic",
          "Save rstd = 1/sqrt(var + eps), or convert in the adapter, or declare NC_NO_SAVED_STATS."},
-    [CAUSE_WRONG_DIVISOR] = {"wrong-divisor",
-                             "Divide both the sum and the sum of squares by the group's size."},
+    [CAUSE_WRONG_DIVISOR] =
+        {"wrong-divisor",
+         "Divide the sum and the sum of squares by the group's size; L2 norm alone does not."},
     [CAUSE_WRONG_ROOT] = {"wrong-root", "Multiply by rstd = 1/sqrt(var + eps)."},
     [CAUSE_WRONG_MOMENTUM] = {"wrong-momentum",
                               "Update as running = (1 - momentum) * running + momentum * new."},

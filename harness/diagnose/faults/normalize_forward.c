@@ -88,17 +88,18 @@ const FaultKind WRONG_STATISTIC = {CAUSE_WRONG_STATISTIC, TENSOR(RSTD), .forms =
                                          "sqrt(var + eps), without the inverse"),
                                    .at.y = wrong_statistic};
 
-enum { SQUARES_DIVISOR, MEAN_UNDIVIDED, MEAN_UNBIASED, DIVISOR_FORMS };
+enum { SQUARES_UNDIVIDED, SQUARES_DIVIDED, MEAN_UNDIVIDED, MEAN_UNBIASED, DIVISOR_FORMS };
 
 static bool choose_divisor(Trial *trial) {
-    if (trial->form == SQUARES_DIVISOR)
-        return sums_statistics(trial) && !trial_op(trial)->undivided;
+    if (trial->form < MEAN_UNDIVIDED)
+        return sums_statistics(trial) &&
+               trial_op(trial)->undivided == (trial->form == SQUARES_DIVIDED);
     return sums_statistics(trial) && trial_op(trial)->centered;
 }
 
 static void wrong_divisor(const Trial *trial, const Group *group, int sum, const Terms *terms,
                           Quotient *mean) {
-    const double divisors[DIVISOR_FORMS] = {1, 1, group->n - 1};
+    const double divisors[DIVISOR_FORMS] = {1, group->n, 1, group->n - 1};
     (void)terms;
     if (sum == (trial->form < MEAN_UNDIVIDED ? SUM_OF_SQUARES : SUM_OF_X))
         mean->divisor = divisors[trial->form];
@@ -108,6 +109,7 @@ const FaultKind WRONG_DIVISOR = {CAUSE_WRONG_DIVISOR,
                                  NORMALIZED_OUTPUTS,
                                  .forms = DIVISOR_FORMS,
                                  TEXTS("a sum of squares that is never divided by n",
+                                       "a sum of squares divided by n, as in RMS norm",
                                        "a mean that is never divided by n",
                                        "a mean divided by n-1"),
                                  .prepare = choose_divisor,
