@@ -163,6 +163,11 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
         p[i] = (plus[i] - minus[i]) / 2;
     }
     probe->tau = sqrt(moved_sum(probe, p, NULL).squares / g->divisor) * probe->base->norm->rstd;
+    /* A difference across the floor's kink estimates neither side's slope. */
+    const Norm *norm = probe->base->norm;
+    double reach = probe->tau / norm->rstd;
+    if (norm_is_near_floor(norm, reach * (2 * sqrt(norm->var) + reach) + norm->e_var))
+        return false;
     return probe->tau > 0 && probe->tau < LONGEST_USEFUL_TAU;
 }
 

@@ -76,3 +76,8 @@ int part_count_for(const CaseData *p, double work); /* in visits of an element *
 static inline int64_t part_start(int64_t count, int part, int parts) {
     return count * part / parts;
 }
+
+/* Whether rstd is 1 / max(sqrt(var), eps). */
+static inline bool eps_is_floor(const CaseData *data) {
+    return data->c.op == L2_NORM && (data->conventions & NC_EPS_AS_FLOOR);
+}

@@ -5,10 +5,10 @@
 
 /* What a fill may depend on. */
 typedef struct {
-    double g[3]; /* standard normal */
-    double u[2]; /* uniform on (0, 1) */
-    double n, eps;
-    double unit; /* the size of elements whose statistic under the root is 1 */
+    double g[3];   /* standard normal */
+    double u[2];   /* uniform on (0, 1) */
+    double n, eps; /* as it stands under the root */
+    double unit;   /* the size of elements whose statistic under the root is 1 */
     Dtype dtype;
 } GroupDraws;
 
@@ -108,7 +108,7 @@ void recipes_for(const CaseData *data, const uint32_t draws[GROUP_DRAWS], Recipe
     GroupDraws drawn = {.u = {uniform_from(draws[3]), uniform_from(draws[4])},
                         .n = n,
                         .unit = OPS[c->op].undivided ? 1 / sqrt(n) : 1,
-                        .eps = c->eps,
+                        .eps = eps_is_floor(data) ? c->eps * c->eps : c->eps,
                         .dtype = c->dtype};
     normals_from(draws, drawn.g, COUNT_OF(drawn.g));
     RECIPES[c->fill](&drawn, x, dy);

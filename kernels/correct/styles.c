@@ -213,6 +213,9 @@ NC_SUBJECTS(r) {
          {.variance = one_pass_variance},
          {ALL_CALLS, .conventions = NC_ONE_PASS_VARIANCE}},
         {"style/no-affine", .declares = {ALL_CALLS, .conventions = NC_NO_AFFINE, .eps = 1e-6}},
+        {"style/floor", .declares = {.ops = NC_L2_NORM | NC_RMS_NORM,
+                                     .accepts = EVERY_CALL,
+                                     .conventions = NC_EPS_AS_FLOOR}},
     };
     add_variations(r, STYLES, sizeof STYLES);
 }

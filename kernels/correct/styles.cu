@@ -35,6 +35,16 @@ struct Narrow : Kernel<Narrow> {
     }
 };
 
+// x / max(norm, eps), which is linear in x below eps.
+struct Floor : Kernel<Floor> {
+    __device__ static float rstd(const Group &g, float var) {
+        return 1 / fmaxf(sqrtf(var), float(g.n.eps));
+    }
+    __device__ static float dx(const Group &g, int64_t j, float /*mean_w*/, float mean_w_xhat) {
+        return dx_from(g, j, 0, g.rstd < 1 / float(g.n.eps) ? mean_w_xhat : 0);
+    }
+};
+
 void widen(nc_subject *s, uint64_t conventions) {
     s->ops = EVERY_OP;
     s->accepts = EVERY_CALL & ~(NC_EMPTY | NC_RESIDUAL | NC_RUNNING_STATS);
@@ -49,4 +59,7 @@ NC_SUBJECTS(r) {
     widen(add_kernel<Folded>(r, "style/cuda-folded"), NC_F32_PARAMS);
     widen(add_kernel<Welford, Plain>(r, "style/cuda-welford"), 0);
     widen(add_kernel<Narrow>(r, "style/cuda-narrow"), NC_NARROW_INTERMEDIATES);
+    nc_subject *s = add_kernel<Floor>(r, "style/cuda-floor");
+    widen(s, NC_EPS_AS_FLOOR);
+    s->ops = NC_L2_NORM;
 }

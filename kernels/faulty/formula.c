@@ -46,6 +46,16 @@ static float l2_divided(const Group *g) {
     return PLAIN.variance(g) / (float)g->size;
 }
 
+/* eps is added to the sum of squares, though it is declared to be a floor for the norm. */
+static float no_floor(const Group *g) {
+    return 1 / sqrtf(g->var + (float)g->n->eps);
+}
+
+/* The norm is differentiated even where eps has taken its place. */
+static void term_under_floor(const Group *g) {
+    dx_from(g, 0, mean_w_xhat(g));
+}
+
 void add_formula_faults(nc_registry *r) {
     static const Variation FAULTS[] = {
         {"faulty/unbiased-variance", .steps.variance = unbiased_variance},
@@ -66,6 +76,12 @@ void add_formula_faults(nc_registry *r) {
          {.running_variance = biased_running_variance},
          {.ops = NC_BATCH_NORM, .accepts = NC_RUNNING_STATS}},
         {"faulty/l2-divided", {.variance = l2_divided}, {.ops = NC_L2_NORM}},
+        {"faulty/no-floor",
+         {.rstd = no_floor},
+         {.ops = NC_L2_NORM, .conventions = NC_EPS_AS_FLOOR}},
+        {"faulty/term-under-floor",
+         {.input_gradient = term_under_floor},
+         {.ops = NC_L2_NORM, .conventions = NC_EPS_AS_FLOOR}},
     };
     add_variations(r, FAULTS, sizeof FAULTS);
 }

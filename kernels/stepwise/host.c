@@ -32,7 +32,13 @@ static float variance(const Group *g) {
     return sum / divisor(g);
 }
 
+static bool has_floor(const Group *g) {
+    return g->call->op == NC_L2_NORM && (g->conventions & NC_EPS_AS_FLOOR);
+}
+
 static float rstd(const Group *g) {
+    if (has_floor(g))
+        return 1 / fmaxf(sqrtf(g->var), (float)g->n->eps);
     return 1 / sqrtf(g->var + (float)g->n->eps);
 }
 
@@ -88,7 +94,7 @@ void dx_from(const Group *g, float of_w, float of_w_xhat) {
 }
 
 static void input_gradient(const Group *g) {
-    if (g->n->frozen)
+    if (g->n->frozen || (has_floor(g) && g->rstd >= 1 / (float)g->n->eps))
         dx_from(g, 0, 0);
     else
         dx_from(g, g->n->centered ? mean_w(g) : 0, mean_w_xhat(g));

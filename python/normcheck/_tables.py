@@ -116,6 +116,7 @@ CONVENTIONS = {
     "deterministic": 1 << 40,
     "compiles_per_shape": 1 << 41,
     "no_beta": 1 << 42,
+    "eps_as_floor": 1 << 43,
 }
 
 # The inputs that each call flag brings.

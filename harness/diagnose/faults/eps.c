@@ -108,3 +108,24 @@ static bool fit_eps(Trial *trial) {
 const FaultKind FITTED_EPS = {
     CAUSE_WRONG_EPS,    NORMALIZED_OUTPUTS,         .forms = 1,    .describe = describe_fitted_eps,
     .prepare = fit_eps, .at.statistics = other_eps, .fitted = true};
+
+enum { FLOOR_UNDECLARED, FLOOR_MISSING, CONVENTION_FORMS };
+
+static bool choose_convention(Trial *trial) {
+    const CaseData *data = trial->seen->data;
+    return data->c.op == L2_NORM && computes_statistics(trial) &&
+           eps_is_floor(data) == (trial->form == FLOOR_MISSING);
+}
+
+static void other_convention(const Trial *trial, Norm *norm) {
+    norm->eps_is_floor = trial->form == FLOOR_UNDECLARED;
+}
+
+const FaultKind EPS_CONVENTION = {
+    CAUSE_WRONG_EPS,
+    NORMALIZED_OUTPUTS,
+    .forms = CONVENTION_FORMS,
+    TEXTS("x / max(norm, eps), which NC_EPS_AS_FLOOR declares",
+          "x / sqrt(sum of squares + eps), though NC_EPS_AS_FLOOR is declared"),
+    .prepare = choose_convention,
+    .at.operands = other_convention};

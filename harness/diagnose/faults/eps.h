@@ -3,4 +3,4 @@
 
 #include "diagnose/fault_kind.h"
 
-extern const FaultKind EPS_OUTSIDE_ROOT, WRONG_EPS, FITTED_EPS;
+extern const FaultKind EPS_OUTSIDE_ROOT, WRONG_EPS, FITTED_EPS, EPS_CONVENTION;

@@ -49,18 +49,23 @@ const FaultKind MISSING_DX_TERM = {
     .prepare = choose_missing,
     .at = {.means = missing_terms, .dx = missing_dx}};
 
-enum { MEAN_TERM_UNCENTERED, TERMS_WHEN_FROZEN, EXTRA_FORMS };
+enum { MEAN_TERM_UNCENTERED, TERMS_WHEN_FROZEN, TERM_UNDER_FLOOR, EXTRA_FORMS };
 
 static bool choose_extra(Trial *trial) {
     if (trial->form == TERMS_WHEN_FROZEN)
         return case_frozen(&trial->seen->data->c);
+    if (trial->form == TERM_UNDER_FLOOR)
+        return eps_is_floor(trial->seen->data);
     return !trial_op(trial)->centered;
 }
 
 static void extra_terms(const Trial *trial, Norm *norm) {
-    (void)trial;
-    norm->centered = true;
-    norm->frozen = false;
+    if (trial->form == TERM_UNDER_FLOOR) {
+        norm->eps_is_floor = false;
+    } else {
+        norm->centered = true;
+        norm->frozen = false;
+    }
     norm_means(norm);
 }
 
@@ -69,7 +74,8 @@ const FaultKind EXTRA_DX_TERM = {
     INPUT_GRADIENTS,
     .forms = EXTRA_FORMS,
     TEXTS("a backward with LayerNorm's mean term, which RMS norm does not have",
-          "a training backward, with terms for statistics that inference holds fixed"),
+          "a training backward, with terms for statistics that inference holds fixed",
+          "a backward that differentiates the norm even where it is below eps"),
     .prepare = choose_extra,
     .at.means = extra_terms};
 

@@ -29,6 +29,7 @@ struct Norm {
     Group group;
     Precision precision;
     bool centered, frozen;
+    bool eps_is_floor; /* then rstd = 1 / max(sqrt(var), eps), which is constant below eps */
     double eps;
     double gamma_offset;  /* 1 if the scale is 1 + gamma */
     int64_t loaded_param; /* the group's `param` when gamma and beta were last loaded, or -1 */
@@ -60,6 +61,11 @@ static inline Norm norm_piece(const Norm *norm, const Group *piece, bool keeps_x
     part.xhat += keeps_xhat ? piece->first : 0;
     part.e_xhat += keeps_xhat ? piece->first : 0;
     return part;
+}
+
+/* Whether a variance within `error` of the group's could lie on the other side of the floor. */
+static inline bool norm_is_near_floor(const Norm *norm, double error) {
+    return norm->eps_is_floor && fabs(norm->var - norm->eps * norm->eps) <= error;
 }
 
 /* The error of a sum over the group. */

@@ -37,6 +37,7 @@ static void reduce(Stage *stage, const Group *group, Bounded in) {
     norm->centered = OPS[c->op].centered;
     norm->frozen = case_frozen(c);
     norm->eps = c->eps;
+    norm->eps_is_floor = eps_is_floor(group->data);
     norm->x = in.value;
     norm->e_x = in.error;
     /* Rows share their gamma and beta, unless a fault has changed them. */

@@ -5,7 +5,7 @@ VECTORIZED void norm_means(Norm *norm) {
     for (int64_t i = 0; i < group->size; i++)
         norm->w[i] = norm->dy[i] * norm->gamma[i];
     norm->mean_w = norm->mean_w_xhat = 0;
-    if (norm->frozen)
+    if (norm->frozen || (norm->eps_is_floor && norm->var < norm->eps * norm->eps))
         return;
     if (norm->centered)
         norm->mean_w = stage_mean(norm->stage, group, SUM_OF_W, &(Terms){VALUES, .a = norm->w});
@@ -55,6 +55,8 @@ static void bound_means(const Norm *norm, double *e_mean_w, double *e_mean_w_xha
     Chain chain = {group->n, (double)group->size};
     *e_mean_w_xhat =
         (dot_error(direct, with_x, with_mean, chain, norm->precision.u) + carried) / group->divisor;
+    if (norm_is_near_floor(norm, norm->e_var)) /* the term may be there or not */
+        *e_mean_w_xhat += fabs(direct.total) / group->divisor;
     if (norm->centered)
         *e_mean_w =
             (norm_sum_error(norm, w) + group_total(group, norm->e_dx, NULL)) / group->divisor;

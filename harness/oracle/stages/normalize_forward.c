@@ -1,9 +1,13 @@
 #include "oracle/stages/normalize_forward.h"
 
+static double under_root(const Norm *norm) {
+    return norm->eps_is_floor ? MAX(norm->var, norm->eps * norm->eps) : norm->var + norm->eps;
+}
+
 void norm_set_statistics(Norm *norm, double mean, double var) {
     norm->mean = mean;
     norm->var = var;
-    norm->rstd = 1 / sqrt(var + norm->eps);
+    norm->rstd = 1 / sqrt(under_root(norm));
 }
 
 static Terms squared_deviations(const Norm *norm, double mean) {
@@ -62,10 +66,10 @@ static void bound_sums(Norm *norm) {
 
 static void bound_statistics(Norm *norm) {
     const Precision *p = &norm->precision;
-    double under_root = norm->var + norm->eps;
+    double square = under_root(norm);
     double flushed = 2 * p->tiny * (norm->group.n / norm->group.divisor); /* of each square */
     norm->e_mean = (p->u + p->narrow) * fabs(norm->mean) + p->tiny;
-    norm->e_var = 2 * p->few * under_root + flushed; /* eps is rounded too */
+    norm->e_var = 2 * p->few * square + flushed; /* eps is rounded too */
     if (!norm->frozen)
         bound_sums(norm);
     /* A wrong mean can only raise the variance, so one-pass cancellation still shows. */
@@ -75,8 +79,10 @@ static void bound_statistics(Norm *norm) {
 
     /* Not linearized, as e_var can exceed var. `few` covers an rsqrt that is off by 2 ulp. */
     double least = p->one_pass ? 0 : MAX(norm->eps * (1 - 2 * p->few) - 2 * p->tiny, 0);
-    double above = sqrt(under_root / MAX(under_root - downward, least)) - 1;
-    double below = 1 - sqrt(under_root / (under_root + norm->e_var));
+    if (norm->eps_is_floor)
+        least *= least;
+    double above = sqrt(square / MAX(square - downward, least)) - 1;
+    double below = 1 - sqrt(square / (square + norm->e_var));
     norm->rel = MAX(above, below) + p->few + p->tiny / norm->rstd;
 }
 
