@@ -26,6 +26,7 @@ typedef enum {
     OPT_CHANNELS_LAST,
     OPT_MIXED_LAYOUTS,
     OPT_EMPTY,
+    OPT_F32_RESIDUAL,
     OPTION_COUNT
 } Option;
 
@@ -97,6 +98,9 @@ static const OptionInfo OPTIONS[] = {
     {NULL, FLAG(NC_MIXED_LAYOUTS, 1), CHANNEL_OPS,
      "layouts are alike", "layouts are mixed", .implies = NC_CHANNELS_LAST},
     {NULL, FLAG(NC_EMPTY, 1), .ops = ANY_OP},
+    {"f32-residual", FLAG(NC_F32_RESIDUAL, 2), ROW_OPS,
+     "the residual has x's dtype", "the residual is f32", .needs = TENSOR(RESIDUAL),
+     .implies = NC_RESIDUAL, .in_f32 = TENSOR(RESIDUAL) | TENSOR(SUM) | TENSOR(DSUM)},
 };
 /* clang-format on */
 _Static_assert(COUNT_OF(OPTIONS) == OPTION_COUNT, "each option has a row");

@@ -109,8 +109,9 @@ static void split_off_residual(const CaseData *data, Random *random, Slice slice
     random_draw(random, draws, slice.length);
     for (int64_t i = 0; i < slice.length; i++) {
         double sum = round_to(x[i], format);
-        residual[i] = round_to(sum * (1 + uniform_from(draws[i])) / 2, format);
-        x[i] = sum - residual[i];
+        double larger = round_to(sum * (1 + uniform_from(draws[i])) / 2, format);
+        x[i] = round_to(sum - larger, &DTYPES[data->c.dtype]);
+        residual[i] = sum - x[i]; /* a wider residual takes up what x cannot hold */
     }
     values_store(&data->inputs.of[RESIDUAL], slice, residual);
 }

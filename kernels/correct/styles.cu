@@ -45,9 +45,11 @@ struct Floor : Kernel<Floor> {
     }
 };
 
+constexpr uint64_t RESIDUAL_CALLS = NC_RESIDUAL | NC_F32_RESIDUAL;
+
 void widen(nc_subject *s, uint64_t conventions) {
     s->ops = EVERY_OP;
-    s->accepts = EVERY_CALL & ~(NC_EMPTY | NC_RESIDUAL | NC_RUNNING_STATS);
+    s->accepts = EVERY_CALL & ~(NC_EMPTY | NC_RUNNING_STATS | RESIDUAL_CALLS);
     s->conventions = conventions;
 }
 
@@ -62,4 +64,8 @@ NC_SUBJECTS(r) {
     nc_subject *s = add_kernel<Floor>(r, "style/cuda-floor");
     widen(s, NC_EPS_AS_FLOOR);
     s->ops = NC_L2_NORM;
+    s = add_kernel<Plain>(r, "style/cuda-residual");
+    s->ops = NC_LAYER_NORM | NC_RMS_NORM | NC_L2_NORM;
+    s->accepts = NC_STRIDED | NC_IN_PLACE | RESIDUAL_CALLS;
+    s->always = NC_RESIDUAL;
 }

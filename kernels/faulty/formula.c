@@ -56,6 +56,23 @@ static void term_under_floor(const Group *g) {
     dx_from(g, 0, mean_w_xhat(g));
 }
 
+/* The residual is never added. */
+static void without_residual(Group *g) {
+    PLAIN.load(g);
+    FOR_EACH_ELEMENT (j, g)
+        g->x[j] = (float)get(&g->n->x, element_of(g->n, g->index, j));
+}
+
+/* It is added to y instead. */
+static void late_residual(const Group *g) {
+    PLAIN.normalize(g);
+    FOR_EACH_ELEMENT (j, g) {
+        int64_t i = element_of(g->n, g->index, j);
+        g->out[j] += (float)get(&g->n->residual, i);
+        put(&g->n->sum, i, g->x[j] + get(&g->n->residual, i));
+    }
+}
+
 void add_formula_faults(nc_registry *r) {
     static const Variation FAULTS[] = {
         {"faulty/unbiased-variance", .steps.variance = unbiased_variance},
@@ -75,6 +92,10 @@ void add_formula_faults(nc_registry *r) {
         {"faulty/biased-running-variance",
          {.running_variance = biased_running_variance},
          {.ops = NC_BATCH_NORM, .accepts = NC_RUNNING_STATS}},
+        {"faulty/late-residual",
+         {.load = without_residual, .normalize = late_residual},
+         {.accepts = NC_RESIDUAL, .forward = steps_forward}},
+        {"faulty/no-residual", {.load = without_residual}, {.accepts = NC_RESIDUAL}},
         {"faulty/l2-divided", {.variance = l2_divided}, {.ops = NC_L2_NORM}},
         {"faulty/no-floor",
          {.rstd = no_floor},

@@ -65,6 +65,13 @@ static void truncating_store(const Group *g, const Array *to) {
     PLAIN.store(g, to);
 }
 
+/* The sum is held in x's dtype, though the residual stream is f32. */
+static void rounded_sum(Group *g) {
+    PLAIN.load(g);
+    FOR_EACH_ELEMENT (j, g)
+        g->x[j] = (float)rounded_to(g->n->x.dtype, g->x[j]);
+}
+
 void add_numeric_faults(nc_registry *r) {
     static const Variation FAULTS[] = {
         {"faulty/one-pass-variance", .steps.variance = one_pass_variance},
@@ -76,6 +83,9 @@ void add_numeric_faults(nc_registry *r) {
          {.ops = NC_LAYER_NORM | NC_RMS_NORM}},
         {"faulty/narrow-xhat", .steps.normalize = narrow_xhat},
         {"faulty/truncating-store", {.store = truncating_store}, {.dtypes = NC_BF16}},
+        {"faulty/rounded-sum",
+         {.load = rounded_sum},
+         {.ops = NC_RMS_NORM, .accepts = NC_F32_RESIDUAL}},
     };
     add_variations(r, FAULTS, sizeof FAULTS);
 }

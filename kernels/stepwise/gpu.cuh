@@ -53,8 +53,12 @@ __global__ void forward_kernel(const __grid_constant__ Norm n) {
         deposit(n.mean, g.index, g.mean);
         deposit(n.rstd, g.index, g.rstd);
     }
-    FOR_EACH_ELEMENT (j, g)
-        K::store(g, n.y, j, K::y(g, j));
+    FOR_EACH_ELEMENT (j, g) {
+        float y = K::y(g, j); // first, as sum may lie over the residual, and y over x
+        if (n.sum.data)
+            K::store(g, n.sum, j, K::x(g, j));
+        K::store(g, n.y, j, y);
+    }
 }
 
 template <class K>
@@ -70,8 +74,12 @@ __global__ void input_gradient_kernel(const __grid_constant__ Norm n) {
     }
     float mean_w = K::sum(sum_w) / float(g.size);
     float mean_w_xhat = K::sum(sum_w_xhat) / g.divisor();
-    FOR_EACH_ELEMENT (j, g)
-        K::store(g, n.dx, j, K::dx(g, j, mean_w, mean_w_xhat));
+    FOR_EACH_ELEMENT (j, g) {
+        float dx = K::dx(g, j, mean_w, mean_w_xhat);
+        if (n.dsum.data)
+            dx += fetch(n.dsum, g.element(j));
+        K::store(g, n.dx, j, dx);
+    }
 }
 
 // A block for each parameter.
@@ -118,7 +126,8 @@ struct Kernel {
     }
 
     __device__ static float x(const Group &g, int64_t j) {
-        return fetch(g.n.x, g.element(j));
+        float value = fetch(g.n.x, g.element(j));
+        return g.n.residual.data ? value + fetch(g.n.residual, g.element(j)) : value;
     }
     __device__ static float gamma(const Group &g, int64_t j) {
         return fetch(g.n.gamma, g.parameter(j), 1);

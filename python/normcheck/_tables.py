@@ -102,6 +102,7 @@ CALL_FLAGS = {
     "rms_beta": 1 << 11,
     "running_stats": 1 << 12,
     "streams": 1 << 13,
+    "f32_residual": 1 << 14,
 }
 
 CONVENTIONS = {
@@ -123,4 +124,5 @@ CONVENTIONS = {
 INPUTS_OF_FLAG = {
     1 << 12: "running_mean",
     1 << 10: "residual",
+    1 << 14: "residual",
 }

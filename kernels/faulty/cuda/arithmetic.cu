@@ -17,6 +17,13 @@ struct L2Divided : Kernel<L2Divided> {
     }
 };
 
+// The sum is held in x's dtype, though the residual stream is f32.
+struct RoundedSum : Kernel<RoundedSum> {
+    __device__ static float x(const Group &g, int64_t j) {
+        return float(rounded_to(g.n.x.dtype, Kernel::x(g, j)));
+    }
+};
+
 // eps is added after the root.
 struct EpsOutsideRoot : Kernel<EpsOutsideRoot> {
     __device__ static float rstd(const Group &g, float var) {
@@ -140,4 +147,5 @@ void add_arithmetic_faults(nc_registry *r) {
     add_kernel<Plain>(r, "faulty/cuda-overwritten-sums")->conventions = NC_ADDS_TO_DPARAMS;
     add_kernel<Plain, AddedSums>(r, "faulty/cuda-added-sums");
     add_kernel<L2Divided, Plain>(r, "faulty/cuda-l2-divided")->ops = NC_L2_NORM;
+    add_kernel<RoundedSum, Plain>(r, "faulty/cuda-rounded-sum")->accepts = NC_F32_RESIDUAL;
 }
