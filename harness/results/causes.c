@@ -71,6 +71,9 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_NARROW_INTERMEDIATES] = {"narrow-intermediates",
                                     "Keep values in f32 until the final store; to accept the "
                                     "rounding, declare NC_NARROW_INTERMEDIATES."},
+    [CAUSE_NARROWED_TENSOR] =
+        {"narrowed-tensor",
+         "That tensor is wider than x: look for a cast to x's dtype, or a variable of it."},
     [CAUSE_TRUNCATING_STORE] =
         {"truncating-store", "Round to nearest when converting, instead of dropping the low bits."},
     [CAUSE_INTERMEDIATE_OVERFLOW] =
