@@ -27,6 +27,7 @@ typedef enum {
     OPT_MIXED_LAYOUTS,
     OPT_EMPTY,
     OPT_F32_RESIDUAL,
+    OPT_DRESIDUAL,
     OPTION_COUNT
 } Option;
 
@@ -100,7 +101,11 @@ static const OptionInfo OPTIONS[] = {
     {NULL, FLAG(NC_EMPTY, 1), .ops = ANY_OP},
     {"f32-residual", FLAG(NC_F32_RESIDUAL, 2), ROW_OPS,
      "the residual has x's dtype", "the residual is f32", .needs = TENSOR(RESIDUAL),
-     .implies = NC_RESIDUAL, .in_f32 = TENSOR(RESIDUAL) | TENSOR(SUM) | TENSOR(DSUM)},
+     .implies = NC_RESIDUAL,
+     .in_f32 = TENSOR(RESIDUAL) | TENSOR(SUM) | TENSOR(DSUM) | TENSOR(DRESIDUAL)},
+    {"dresidual", FLAG(NC_DRESIDUAL, 2), ROW_OPS,
+     "dresidual is not wanted", "dresidual is wanted", .needs = TENSOR(RESIDUAL) | TENSOR(DX),
+     .implies = NC_RESIDUAL, .adds = TENSOR(DRESIDUAL)},
 };
 /* clang-format on */
 _Static_assert(COUNT_OF(OPTIONS) == OPTION_COUNT, "each option has a row");

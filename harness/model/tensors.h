@@ -44,7 +44,8 @@ typedef enum {
     ROW(DSUM, dsum, LIKE_X, BACKWARD_READS, .gradient_of = SUM) \
     ROW(DX, dx, LIKE_X, BACKWARD_WRITES, .gradient_of = X, .step = 6, .lies_over = DY) \
     ROW(DGAMMA, dgamma, PER_PARAMETER, BACKWARD_WRITES, .gradient_of = GAMMA, .step = 7) \
-    ROW(DBETA, dbeta, PER_PARAMETER, BACKWARD_WRITES, .gradient_of = BETA, .step = 7)
+    ROW(DBETA, dbeta, PER_PARAMETER, BACKWARD_WRITES, .gradient_of = BETA, .step = 7) \
+    ROW(DRESIDUAL, dresidual, LIKE_X, BACKWARD_WRITES, .gradient_of = RESIDUAL, .step = 6)
 
 #define AS_ID(id, ...) id,
 typedef enum {

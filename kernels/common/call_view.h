@@ -12,7 +12,7 @@ typedef struct {
     bool centered, across_batch, frozen;
     double eps, momentum;
     Array x, residual, gamma, beta, y, sum, mean, rstd, running_mean, running_var;
-    Array dy, dsum, dx, dgamma, dbeta;
+    Array dy, dsum, dx, dgamma, dbeta, dresidual;
 } Norm;
 
 static inline Norm norm_of(const nc_call *c) {
@@ -45,6 +45,7 @@ static inline Norm norm_of(const nc_call *c) {
     n.dx = array_of(c, &c->dx);
     n.dgamma = array_of(c, &c->dgamma);
     n.dbeta = array_of(c, &c->dbeta);
+    n.dresidual = array_of(c, &c->dresidual);
     return n;
 }
 

@@ -19,7 +19,7 @@
 #define EVERY_CALL                                                                                 \
     (NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_INFERENCE | NC_STRIDED | NC_CHANNELS_LAST |       \
      NC_MIXED_LAYOUTS | NC_UNALIGNED | NC_IN_PLACE | NC_IN_PLACE_GRAD | NC_EMPTY | NC_RESIDUAL |   \
-     NC_RMS_BETA | NC_RUNNING_STATS | NC_STREAMS | NC_F32_RESIDUAL)
+     NC_RMS_BETA | NC_RUNNING_STATS | NC_STREAMS | NC_F32_RESIDUAL | NC_DRESIDUAL)
 
 ANYWHERE uint32_t float_bits(float value) {
     uint32_t bits;

@@ -45,7 +45,7 @@ struct Floor : Kernel<Floor> {
     }
 };
 
-constexpr uint64_t RESIDUAL_CALLS = NC_RESIDUAL | NC_F32_RESIDUAL;
+constexpr uint64_t RESIDUAL_CALLS = NC_RESIDUAL | NC_F32_RESIDUAL | NC_DRESIDUAL;
 
 void widen(nc_subject *s, uint64_t conventions) {
     s->ops = EVERY_OP;

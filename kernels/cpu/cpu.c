@@ -156,6 +156,7 @@ static void backward_group(Group *s, int64_t g, double *dgamma, double *dbeta) {
         dx[j] = s->rstd * (w[j] - mean_w - xhat[j] * mean_w_xhat);
     add_group(s, &n->dsum, g, dx);
     write_group(n, &n->dx, g, dx);
+    write_group(n, &n->dresidual, g, dx);
 }
 
 static nc_status backward(const nc_call *call) {

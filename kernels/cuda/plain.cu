@@ -147,7 +147,9 @@ __global__ void __launch_bounds__(BLOCK) input_gradient(const Norm n) {
             int64_t i = element_of(&n, g, j);
             T xhat = (input<T>(n, i) - s.mean) * s.rstd;
             T w = T(get(&n.dy, i)) * T(get_or(&n.gamma, parameter_of(&n, g, j), 1));
-            put(&n.dx, i, s.rstd * (w - mean_w - xhat * mean_w_xhat) + T(get(&n.dsum, i)));
+            T dx = s.rstd * (w - mean_w - xhat * mean_w_xhat) + T(get(&n.dsum, i));
+            put(&n.dx, i, dx);
+            put(&n.dresidual, i, dx);
         }
     }
 }

@@ -73,6 +73,17 @@ static void late_residual(const Group *g) {
     }
 }
 
+/* dresidual is stored before dsum is added. */
+static void dresidual_without_dsum(const Group *g, const Array *to) {
+    Group early = *g;
+    if (to == &g->n->dresidual) {
+        early.out = g->beta; /* which a backward does not use */
+        PLAIN.input_gradient(&early);
+    }
+    PLAIN.store(&early, to);
+}
+}
+
 void add_formula_faults(nc_registry *r) {
     static const Variation FAULTS[] = {
         {"faulty/unbiased-variance", .steps.variance = unbiased_variance},
@@ -96,6 +107,9 @@ void add_formula_faults(nc_registry *r) {
          {.load = without_residual, .normalize = late_residual},
          {.accepts = NC_RESIDUAL, .forward = steps_forward}},
         {"faulty/no-residual", {.load = without_residual}, {.accepts = NC_RESIDUAL}},
+        {"faulty/dresidual-without-dsum",
+         {.store = dresidual_without_dsum},
+         {.accepts = NC_DRESIDUAL}},
         {"faulty/l2-divided", {.variance = l2_divided}, {.ops = NC_L2_NORM}},
         {"faulty/no-floor",
          {.rstd = no_floor},

@@ -79,6 +79,8 @@ __global__ void input_gradient_kernel(const __grid_constant__ Norm n) {
         if (n.dsum.data)
             dx += fetch(n.dsum, g.element(j));
         K::store(g, n.dx, j, dx);
+        if (n.dresidual.data)
+            K::store(g, n.dresidual, j, dx);
     }
 }
 

@@ -199,10 +199,12 @@ nc_status steps_backward(const nc_call *call) {
             find_statistics(&g);
         STEP(accumulate)(&g);
         STEP(input_gradient)(&g);
-        for (int64_t j = 0; (adds || n.dsum.data) && j < g.size; j++) {
-            int64_t i = element_of(&n, g.index, j);
-            g.out[j] += (float)get(&n.dsum, i) + (adds ? (float)get(&n.dx, i) : 0);
-        }
+        for (int64_t j = 0; n.dsum.data && j < g.size; j++)
+            g.out[j] += (float)get(&n.dsum, element_of(&n, g.index, j));
+        if (n.dresidual.data)
+            STEP(store)(&g, &n.dresidual);
+        for (int64_t j = 0; adds && j < g.size; j++)
+            g.out[j] += (float)get(&n.dx, element_of(&n, g.index, j));
         STEP(store)(&g, &n.dx);
     }
     STEP(store_sums)(&g);

@@ -7,7 +7,7 @@ from typing import Any
 from . import _abi
 from ._frameworks import Differentiable, Framework, Memory, Pullback
 from ._subject import ALIASES, Function, Subject, parameters
-from ._tables import OPS, TENSORS
+from ._tables import CALL_FLAGS, OPS, TENSORS
 
 
 def tensors_of(use: str) -> list[str]:
@@ -52,6 +52,9 @@ class Caller:
         self.parameters = {f: parameters(f) for f in (subject.function, subject.own_backward) if f}
         # A function that is not told the axis can only mean the last.
         self.last_axis_only = "axis" not in subject.takes()
+        # A gradient that only a flag of its name asks for must not make its tensor a leaf.
+        undeclared = CALL_FLAGS.keys() - subject.accepts - subject.always
+        self.differentiated = [name for name, d in GRADIENTS.items() if d not in undeclared]
         self.pullbacks: dict[Memory, Pullback] = {}
 
     def tensors(self, call: _abi.Call) -> dict[str, Memory]:
@@ -120,7 +123,7 @@ class Caller:
             self.pullbacks.clear()
         with self.framework.running(call.stream, call.training and subject.autograd):
             arguments = self.arguments(subject.function, call, tensors)
-            trained = GRADIENTS if subject.autograd and call.training else {}
+            trained = self.differentiated if subject.autograd and call.training else []
             leaves = {name: arguments[name] for name in trained if arguments.get(name) is not None}
             self.framework.evaluate(self.differentiable(arguments, order, results), leaves)
             updated = [

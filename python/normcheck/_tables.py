@@ -85,6 +85,10 @@ TENSORS = {
         2096, "parameter", "gradient", "beta",
         "",
     ),
+    "dresidual": Tensor(
+        2272, "x", "gradient", "residual",
+        "",
+    ),
 }
 
 CALL_FLAGS = {
@@ -103,6 +107,7 @@ CALL_FLAGS = {
     "running_stats": 1 << 12,
     "streams": 1 << 13,
     "f32_residual": 1 << 14,
+    "dresidual": 1 << 15,
 }
 
 CONVENTIONS = {
