@@ -7,19 +7,21 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 from runs import NORMCHECK, ROOT, print_table, report
 
+PARTS = ["peers", "scaling", "release", "gpu-peers", "gpu-release", "kernels"]
 LAYER_NORM = ["--op", "layer_norm", "--dtype", "f32"]
 
 
-def cost_of(*arguments: object) -> tuple[float, float]:
+def cost_of(*arguments: object, program: Path = NORMCHECK) -> tuple[float, float]:
     """The seconds of a whole run, and the peak megabytes of its largest process."""
     started = time.perf_counter()
-    process = subprocess.Popen([NORMCHECK, "run", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([program, "run", *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and "faulty/" not in str(arguments[0]):
         raise SystemExit(f"normcheck run {arguments} did not pass")
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
@@ -92,6 +94,32 @@ def scaling() -> None:
     print_table(["run", "seconds", "peak MB"], ([a, f"{b:.1f}", f"{c:,.0f}"] for a, b, c in rows))
 
 
+def beside_release(release: Path, gpu: bool) -> None:
+    """The same work for both programs, in turns. Noise only ever adds, so the least is kept."""
+    runs: dict[str, list[object]] = {
+        "`quick`": ["cpu"],
+        "50,000 cases of (4,2,8)": ["cpu", *LAYER_NORM, "--shape=4,2,8", "--cases=50000"],
+        "4 cases of (4,1024,4096)": ["cpu", *plain_cases("4,1024,4096", 4)],
+        "`--fd full`, 8 cases of (2,3,768)": ["cpu", "--fd=full", *plain_cases("2,3,768", 8)],
+        "`quick` with a fault": ["faulty/dropped-tail", "--no-shrink"],
+    }
+    if gpu:
+        runs = {
+            "`quick`": ["cuda"],
+            "24 cases of (8,2048,4096)": ["cuda", *plain_cases("8,2048,4096", 24)],
+        }
+    rows = []
+    for label, arguments in runs.items():
+        turns = [
+            (cost_of(*arguments, "--edition=1"), cost_of(*arguments, program=release))
+            for _ in range(3 if gpu else 5)
+        ]
+        ours, theirs = (min(costs) for costs in zip(*turns))
+        figures = [f"{ours[0]:.2f}", f"{theirs[0]:.2f}", f"{ours[0] / theirs[0]:.2f}"]
+        rows.append([label, *figures, f"{ours[1]:.0f}", f"{theirs[1]:.0f}"])
+    print_table(["run", "seconds", "release", "ratio", "peak MB", "release"], rows)
+
+
 def speeds(subject: dict[str, Any]) -> dict[tuple[str, str], float]:
     """GB/s by call and direction."""
     return {
@@ -130,12 +158,16 @@ def kernels(python: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["peers", "scaling", "gpu-peers", "kernels"])
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--release", type=Path, help="the normcheck program of an earlier one")
     parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
     options = parser.parse_args()
     for part in options.parts:
         if part.endswith("peers"):
             against_peers(options.python, part == "gpu-peers")
+        elif part.endswith("release"):
+            release = options.release or parser.error(f"{part} needs --release")
+            beside_release(release, part == "gpu-release")
         elif part == "scaling":
             scaling()
         else:

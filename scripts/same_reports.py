@@ -62,7 +62,9 @@ def main() -> None:
         for subject in subjects:
             file = subject.replace("/", "-") + ".json"
             old = report_of(options.release, subject, flags, Path(options.keep or folder, file))
-            new = report_of(NORMCHECK, subject, [*flags, "--edition=1"], Path(folder, f"new-{file}"))
+            new = report_of(
+                NORMCHECK, subject, [*flags, "--edition=1"], Path(folder, f"new-{file}")
+            )
             forget_later_features(old, new)
             found = list(differences(old, new))
             same += not found

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.gpu
 
 def test_cuda_passes_every_op_and_dtype():
     subject = checked("cuda")
-    assert sum(row["totals"]["passed"] > 0 for row in subject["table"]) == 20
+    assert sum(row["totals"]["passed"] > 0 for row in subject["table"]) == 24
 
 
 def test_cudnn_passes_every_op_and_dtype_that_it_has():
@@ -32,7 +32,7 @@ def test_the_example_passes():
 
 
 def test_huge_passes_cuda():
-    assert checked("cuda", "--suite", "huge")["totals"]["passed"] == 10
+    assert checked("cuda", "--suite", "huge")["totals"]["passed"] == 12
 
 
 @pytest.mark.parametrize("name", ["faulty/cuda-int32-offset", "faulty/cuda-uint32-offset"])

@@ -121,3 +121,32 @@ def test_the_ctypes_mirror_is_the_header(monkeypatch):
     sizes += f" && sizeof(nc_subject) == {ctypes.sizeof(abi.Declaration)}"
     source = f'{header}_Static_assert({sizes}, "");'
     subprocess.run(["cc", "-fsyntax-only", "-x", "c", "-"], input=source, text=True, check=True)
+
+
+L2 = """import normcheck, numpy as np
+@normcheck.subject(op="l2_norm", framework="numpy", dtypes=["f32", "f16"], conventions={})
+def l2(x, eps):
+    norm = np.sqrt(np.square(x, dtype=float).sum(-1, keepdims=True))
+    return x / np.maximum(norm, eps)
+"""
+
+
+def test_an_l2_norm_with_a_floor_is_told_its_convention():
+    Path("l2.py").write_text(L2.format([]))
+    (group,) = checked("l2.py", *PYTHON, "--cases", 200, code=1)["groups"]
+    assert "NC_EPS_AS_FLOOR declares" in group["evidence"]
+    Path("l2.py").write_text(L2.format(["eps_as_floor"]))
+    assert checked("l2.py", *PYTHON, "--cases", 200)["totals"]["passed"] > 190
+
+
+@pytest.mark.parametrize(("held_as", "code"), [("np.float32", 0), ("x.dtype", 1)])
+def test_an_f32_residual_arrives_in_f32(held_as, code):
+    body = f"total = (x + skip).astype({held_as}); return rms(total, eps), total"
+    path = write(body, 'dtypes="f16", always="f32_residual"', "x, skip, eps")
+    groups = checked(path, *PYTHON, "--cases", 200, code=code)["groups"]
+    assert [group["cause"] for group in groups] == ["narrowed-tensor"] * code
+
+
+def test_a_parameter_with_a_default_is_not_taken_for_an_alias():
+    path = write("return rms(x, eps) * scale", "", "x, eps, scale=1.0")
+    assert checked(path, *PYTHON, "--cases", 20)["totals"]["passed"] == 20

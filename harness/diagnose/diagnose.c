@@ -99,10 +99,14 @@ static Fit fit_of(const FaultKind *kind, const Trial *trial, Bounded room) {
         return REFUTED;
     if (oracle_walk(&trial->computation, seen->direction, still_fits, &fitting) != WALK_DONE)
         return REFUTED;
-    FOR_EACH_TENSOR (tensor, seen->wrong)
+    Fit fit = FITS_SHARPLY;
+    FOR_EACH_TENSOR (tensor, seen->wrong) {
+        if (!fitting.comparisons.of[tensor].count)
+            return REFUTED; /* the stage that it leaves out has this output */
         if (comparison_outcome(&fitting.comparisons.of[tensor]) != OUTCOME_PASS)
-            return FITS;
-    return FITS_SHARPLY;
+            fit = FITS;
+    }
+    return fit;
 }
 
 /* Tries the forms of one kind in one stage, the first of which has the number `first`. */

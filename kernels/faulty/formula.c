@@ -82,7 +82,6 @@ static void dresidual_without_dsum(const Group *g, const Array *to) {
     }
     PLAIN.store(&early, to);
 }
-}
 
 void add_formula_faults(nc_registry *r) {
     static const Variation FAULTS[] = {

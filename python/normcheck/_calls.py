@@ -39,9 +39,7 @@ def memory_of(call: _abi.Call, name: str, last_axis_only: bool) -> Memory:
         else:
             shape = shape[:2] if saved and not op.across_batch else shape[1:2]
         strides = [math.prod(shape[at + 1 :]) for at in range(len(shape))]
-    return Memory(
-        tensor.data, tensor.dtype_name(), tuple(shape), tuple(strides)
-    )
+    return Memory(tensor.data, tensor.dtype_name(), tuple(shape), tuple(strides))
 
 
 class Caller:
@@ -126,10 +124,7 @@ class Caller:
             trained = self.differentiated if subject.autograd and call.training else []
             leaves = {name: arguments[name] for name in trained if arguments.get(name) is not None}
             self.framework.evaluate(self.differentiable(arguments, order, results), leaves)
-            updated = [
-                name
-                for name in UPDATED if name in results and call.training
-            ]
+            updated = [name for name in UPDATED if name in results and call.training]
             self.deliver(subject.function, results, tensors, FORWARD_OUTPUTS + updated)
 
     def pullback(self, call: _abi.Call, tensors: dict[str, Memory]) -> Pullback:
@@ -158,8 +153,7 @@ class Caller:
             if self.is_timing():
                 self.pullbacks[tensors["x"]] = pull
             given = [
-                self.framework.wrap(tensors[name]) if name in tensors else None
-                for name in INCOMING
+                self.framework.wrap(tensors[name]) if name in tensors else None for name in INCOMING
             ]
             results = {GRADIENTS[name]: value for name, value in pull(given).items()}
             self.deliver(self.subject.function, results, tensors, due)

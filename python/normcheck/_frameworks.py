@@ -203,7 +203,10 @@ class Jax(Framework):
         if self.device == "cpu" or not memory.bytes:
             return jax.device_put(super().wrap(memory), self.place)
         source = memory.on_gpu()
-        size, native = DTYPES[memory.dtype].size, hasattr(self.numpy, DTYPES[memory.dtype].long_name)
+        size, native = (
+            DTYPES[memory.dtype].size,
+            hasattr(self.numpy, DTYPES[memory.dtype].long_name),
+        )
         typestr = self.dtype(memory.dtype).str if native else f"<u{size}"
         source.__cuda_array_interface__.update(shape=memory.shape, typestr=typestr)
         array = jax.numpy.asarray(source)

@@ -36,7 +36,9 @@ def parameters(function: Function) -> dict[str, str]:
     """The function's parameters that a call can fill, each with its name in nc_call."""
     found: dict[str, str] = {}
     for name, parameter in inspect.signature(function).parameters.items():
-        required = parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
+        required = (
+            parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
+        )
         if parameter.kind == parameter.VAR_KEYWORD:
             found.update({offered: offered for offered in OFFERED if offered not in found.values()})
         elif name in OFFERED:
@@ -130,7 +132,7 @@ def require_parameters(s: Subject) -> None:
         "eps": (not s.eps, "add it, or declare the built-in one, as in eps=1e-6"),
         "groups": ("group_norm" in s.ops, "add it"),
         "gamma": ("beta" in takes, "add it"),
-        }
+    }
     for flag in sorted(flags):
         if CALL_FLAGS[flag] in INPUTS_OF_FLAG:
             needed[INPUTS_OF_FLAG[CALL_FLAGS[flag]]] = (True, "add it, or drop the flag")

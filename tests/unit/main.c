@@ -42,7 +42,9 @@ int main(void) {
                  {"plan", add_plan_tests},
                  {"parsers", add_parser_tests},
                  {"pins", add_pin_tests},
-                 {"hypotheses", add_hypothesis_tests}};
+                 {"hypotheses", add_hypothesis_tests},
+                 {"stages", add_stage_tests},
+                 {"one-byte", add_one_byte_tests}};
     CheckSuite *suite = suite_create("normcheck");
     for (int i = 0; i < COUNT_OF(PARTS); i++) {
         TCase *tests = tcase_create(PARTS[i].name);

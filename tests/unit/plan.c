@@ -48,6 +48,8 @@ START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
             case_needs(c);
     }
     with[X_DTYPE_COUNT + FILL_SEESAW] = subject.accepts; /* it is not among the pairs */
+    with[F64] |= NC_F32_RESIDUAL;                        /* it has a meaning only beside 16 bits */
+    with[F32] |= NC_F32_RESIDUAL;
     for (int i = 0; i < COUNT_OF(with); i++)
         ck_assert_uint_eq(subject.accepts & ~with[i] & ~(NC_STREAMS | NC_EMPTY), 0);
     plan_free(&plan);
@@ -100,7 +102,46 @@ START_TEST(huge_passes_both_limits_in_every_op) {
 }
 END_TEST
 
+START_TEST(the_first_edition_draws_a_subject_as_if_it_declared_nothing_later) {
+    Subject now = TAKES_ALL;
+    Subject then = now;
+    then.ops &= ops_of_edition(FIRST_EDITION);
+    then.accepts &= flags_of_edition(FIRST_EDITION);
+    Plan plans[3];
+    Error why;
+    ck_assert(plan_make(&then, &(Request){0}, 1, FIRST_EDITION, &plans[0], &why));
+    ck_assert(plan_make(&now, &(Request){0}, 1, FIRST_EDITION, &plans[1], &why));
+    ck_assert(plan_make(&now, &(Request){0}, 1, NEWEST_EDITION, &plans[2], &why));
+    ck_assert_uint_eq(plan_hash(&plans[0]), plan_hash(&plans[1]));
+    ck_assert_uint_ne(plan_hash(&plans[0]), plan_hash(&plans[2]));
+    for (int i = 0; i < COUNT_OF(plans); i++)
+        plan_free(&plans[i]);
+}
+END_TEST
+
+START_TEST(an_f32_residual_is_always_there_where_it_has_a_meaning) {
+    Subject subject = {"stream",
+                       NC_HOST,
+                       NC_RMS_NORM,
+                       NC_F32 | NC_BF16,
+                       _i ? NC_RESIDUAL : 0,
+                       NC_F32_RESIDUAL,
+                       .has = {true, true}};
+    Plan plan = planned(&subject, (Request){.count = 300}, 1);
+    int64_t with_residual[X_DTYPE_COUNT] = {0};
+    for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
+        with_residual[c->dtype] += case_has(c, OPT_RESIDUAL);
+        ck_assert(!case_has(c, OPT_RESIDUAL) || tensor_dtype(c, 0, SUM) == F32);
+    }
+    ck_assert(with_residual[F32] && with_residual[BF16]);
+    ck_assert((with_residual[F32] + with_residual[BF16] < plan.count) == _i);
+    plan_free(&plan);
+}
+END_TEST
+
 void add_plan_tests(TCase *tests) {
+    tcase_add_test(tests, the_first_edition_draws_a_subject_as_if_it_declared_nothing_later);
+    tcase_add_loop_test(tests, an_f32_residual_is_always_there_where_it_has_a_meaning, 0, 2);
     tcase_add_loop_test(tests, quick_has_both_sides_of_every_power_of_two, 1, 4);
     tcase_add_loop_test(tests, quick_has_each_option_with_each_dtype_fill_and_width, 1, 3);
     tcase_add_test(tests, quick_has_a_long_seesaw_sum_in_every_op);

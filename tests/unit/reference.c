@@ -40,7 +40,7 @@ static void average(Exact *e, int64_t group, mpfr_t about, unsigned power, mpfr_
         mpfr_add(sum, sum, term, MPFR_RNDN);
         count++;
     }
-    mpfr_div_ui(out, sum, count, MPFR_RNDN);
+    mpfr_div_ui(out, sum, e->data->c.op == L2_NORM ? 1 : count, MPFR_RNDN);
 }
 
 static void find_statistics(Exact *e, int64_t g) {
@@ -50,11 +50,16 @@ static void find_statistics(Exact *e, int64_t g) {
         mpfr_set(e->variance[g], e->of[RUNNING_VAR][g % c->shape.dims[1]], MPFR_RNDN);
     } else {
         mpfr_set_zero(e->of[MEAN][g], 1);
-        if (c->op != RMS_NORM)
+        if (c->op != RMS_NORM && c->op != L2_NORM)
             average(e, g, e->of[MEAN][g], 1, e->of[MEAN][g]);
         average(e, g, e->of[MEAN][g], 2, e->variance[g]);
     }
     mpfr_add_d(e->of[RSTD][g], e->variance[g], c->eps, MPFR_RNDN);
+    if (e->data->conventions & NC_EPS_AS_FLOOR) {
+        mpfr_set_d(e->of[RSTD][g], c->eps, MPFR_RNDN);
+        mpfr_sqr(e->of[RSTD][g], e->of[RSTD][g], MPFR_RNDN);
+        mpfr_max(e->of[RSTD][g], e->of[RSTD][g], e->variance[g], MPFR_RNDN);
+    }
     mpfr_rec_sqrt(e->of[RSTD][g], e->of[RSTD][g], MPFR_RNDN);
 }
 
@@ -128,6 +133,7 @@ static void compute_exactly(const CaseData *p, const Tensors *outputs) {
     for (int i = 0; i < MOST; i++)
         mpfr_init2(e.variance[i], BITS);
     differentiate(&e, X, DX);
+    differentiate(&e, RESIDUAL, DRESIDUAL);
     differentiate(&e, GAMMA, DGAMMA);
     differentiate(&e, BETA, DBETA);
     forward(&e, loss);
@@ -158,14 +164,17 @@ static const char *const CALLS[] = {"layer_norm/f64/2x19",
                                     "instance_norm/f64/3x2x5/running/momentum=0.75",
                                     "batch_norm/f64/3x2x5/running",
                                     "instance_norm/f64/3x2x5/running/inference",
-                                    "batch_norm/f64/3x2x5/inference"};
+                                    "batch_norm/f64/3x2x5/inference",
+                                    "l2_norm/f64/3x9/residual/dsum/dresidual",
+                                    "l2_norm/f64/9x5/eps=0.001"}; /* the last has eps as a floor */
 
 /* f64's budget is half for the subject and half for the reference. */
 START_TEST(the_reference_is_within_its_half_of_the_budget) {
     Text id;
     Solved s;
     SET_TEXT(id.text, "%s/fill=%s", CALLS[_i / FILL_COUNT], FILL_NAMES[_i % FILL_COUNT]);
-    solve(&s, id.text, &(Settings){0});
+    solve_under(&s, id.text, _i / FILL_COUNT == COUNT_OF(CALLS) - 1 ? NC_EPS_AS_FLOOR : 0,
+                &(Settings){0});
     compute_exactly(&s.data, &s.outputs);
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         Comparisons found;

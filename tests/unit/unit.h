@@ -18,6 +18,8 @@ void add_plan_tests(TCase *tests);
 void add_parser_tests(TCase *tests);
 void add_pin_tests(TCase *tests);
 void add_hypothesis_tests(TCase *tests);
+void add_stage_tests(TCase *tests);
+void add_one_byte_tests(TCase *tests);
 
 /* The case with this id, which must be a valid one. */
 Case case_named(const char *id);

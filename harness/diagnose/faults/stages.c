@@ -68,7 +68,8 @@ static void narrow(const Trial *trial, TensorId tensor, double *values, int64_t 
 
 static Text describe_narrowed(Hypothesis h, double fitted) {
     (void)fitted;
-    return short_text("%s rounded to x's dtype", TENSOR_NAMES[narrowed_tensor(h.stage, h.form)]);
+    return short_text("a %s that has passed through x's dtype",
+                      TENSOR_NAMES[narrowed_tensor(h.stage, h.form)]);
 }
 
 const FaultKind NARROWED_TENSOR = {
