@@ -27,7 +27,7 @@ def test_the_cuda_example_compiles_and_loads():
 
 def test_the_tutorial_does_what_it_says():
     """Each `$` line is run, and must print the lines that stand under it, up to any `...`."""
-    page = (ROOT / "docs/your-kernel.md").read_text()
+    page = (ROOT / "docs/tutorial.md").read_text()
     blocks = "".join(re.findall(r"```console\n(.*?)```", page, re.S))
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", blocks, re.M)
     assert len(steps) >= 4

@@ -1,6 +1,6 @@
 /* One central difference of a forward, and its comparison with a subject's gradient. It takes
  * no value from the analytic backward, only the budget that the gradient is allowed.
- * docs/budget.md derives the step and the bounds. */
+ * docs/explanation/checks.md explains the step and the bounds. */
 #pragma once
 
 #include "checks/compare.h"

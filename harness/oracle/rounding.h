@@ -1,5 +1,6 @@
 /* How far correct arithmetic can move a sum or a short expression. Every stage's bounds are built
- * from these. docs/budget.md gives the reasons, and tests/model/budget.py has the model in NumPy.
+ * from these. docs/explanation/budget.md gives the reasons, and tests/model/budget.py has the model
+ * in NumPy.
  */
 #pragma once
 

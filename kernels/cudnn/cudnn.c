@@ -1,5 +1,6 @@
-/* The `cudnn` subject: layer, RMS, instance and batch norm. docs/subjects.md lists what cuDNN has
- * no engine for, and the calls that it accepts but gets wrong unless they are put another way. */
+/* The `cudnn` subject: layer, RMS, instance and batch norm. docs/reference/subjects.md lists what
+ * cuDNN has no engine for, and the calls that it accepts but gets wrong unless they are put another
+ * way. */
 #include <cuda_runtime_api.h>
 #include <normcheck.h>
 #include <stdio.h>
