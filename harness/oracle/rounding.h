@@ -1,7 +1,6 @@
 /* How far correct arithmetic can move a sum or a short expression. Every stage's bounds are built
  * from these. docs/explanation/budget.md gives the reasons, and tests/model/budget.py has the model
- * in NumPy.
- */
+ * in NumPy. */
 #pragma once
 
 #include "include/normcheck.h"
@@ -32,11 +31,31 @@ typedef struct {
     double terms, distinct;
 } Chain;
 
-/* How many roundings' worth of error so many independent ones come to. */
-double scattered_roundings(double count);
+/* Tiled data meets the same roundings again and again. This is paid for up to here, which is twice
+ * the rows of the largest case in the huge suite. */
+enum { TILED_CHAIN = 1 << 19 };
 
-/* The error of a sum taken in any order. */
-double sum_error(Sum sum, Chain chain, double u);
+/* How many roundings' worth of error so many independent ones come to: the root of their number. */
+static inline double scattered_roundings(double count) {
+    return 4 + 2 * sqrt(MIN(count, LONGEST_CHAIN));
+}
+
+/* Each period of tiled data adds the same error, of about sqrt(period) roundings. */
+static inline double periodic_roundings(Chain chain) {
+    return chain.distinct < chain.terms ? 2 * MIN(chain.terms, TILED_CHAIN) / sqrt(chain.distinct)
+                                        : 0;
+}
+
+/* The error of a sum taken in any order. It is inline because small groups spend much time here. */
+static inline double sum_error(Sum sum, Chain chain, double u) {
+    /* Roundings lean one way, and so grow like their number, where the terms are alike, */
+    double alike = sum.total * sum.total / MAX(chain.terms * sum.squares, NEARLY_ZERO);
+    /* or where one term swallows the others. */
+    double peaked = sum.squares / MAX(sum.size * sum.size, NEARLY_ZERO);
+    double leaning = MIN(chain.terms, LONGEST_CHAIN) * (alike / 2 + peaked);
+    return u * ((scattered_roundings(chain.terms) + leaning) * sum.size +
+                periodic_roundings(chain) * fabs(sum.total));
+}
 
 /* The error after `addend` joins a gradient that is such a sum, stored as `format`. */
 double error_after_adding(double value, double error, double addend, Chain chain, double u,
