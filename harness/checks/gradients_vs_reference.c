@@ -117,7 +117,7 @@ static void probe_parameters_in(ParameterPart *part, Pipeline *pipeline, int64_t
     pipeline_reduce(pipeline);
     for (int64_t first = 0; first < pipeline->group.size;) {
         Group group = group_piece(&pipeline->group, first, TENSOR(X) | TENSOR(DY));
-        Norm piece = norm_piece(pipeline->norm, &group, false);
+        Norm piece = norm_piece(pipeline->norm, &group, FORWARD);
         piece.dy = pipeline->dy;
         values_load(&data->inputs.of[DY], group.slice, piece.dy);
         norm_xhat(&piece);

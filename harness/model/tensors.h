@@ -75,7 +75,7 @@ _Static_assert(SCRATCH < 64, "a TensorSet has a bit for each tensor, and one for
 #define ALL_TENSORS (TENSOR(TENSOR_COUNT) - 1)
 
 /* The sets of the tensors that have each extent and each use. */
-#define ROW_IF(condition, id) | (TensorSet)(condition) << (id) /* NOLINT(bugprone-macro-*) */
+#define ROW_IF(condition, id) +((TensorSet)(condition) << (id)) /* NOLINT(bugprone-macro-*) */
 #define IF_LIKE_X(id, name, extent, ...) ROW_IF((extent) == LIKE_X, id)
 #define IF_PARAMETER(id, name, extent, ...) ROW_IF((extent) == PER_PARAMETER, id)
 #define IF_PER_GROUP(id, name, extent, ...) ROW_IF((extent) == PER_GROUP, id)

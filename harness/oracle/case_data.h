@@ -70,7 +70,7 @@ int64_t sample_repeats(const CaseData *data, int64_t sample);
  * in order, so no result depends on the number of threads. */
 enum { MOST_PARTS = 32 };
 int part_count(const CaseData *data);
-int part_count_for(const CaseData *p, double work); /* in visits of an element */
+int part_count_for(const CaseData *data, double work); /* in visits of an element */
 
 /* Where a part begins, of `count` things. */
 static inline int64_t part_start(int64_t count, int part, int parts) {

@@ -1,5 +1,7 @@
 #include "oracle/pipeline.h"
 
+#include <assert.h>
+
 const StageInfo STAGES[STAGE_COUNT] = {
     {"the residual", &ADD, .needs = RESIDUAL, .operands = TENSOR(RESIDUAL), .result = SUM,
      .if_skipped = CAUSE_RESIDUAL_IGNORED},
@@ -146,6 +148,7 @@ static bool finish_piece(Pipeline *pipeline, const Group *piece) {
     for (int i = pipeline->last_reducing; i < pipeline->count; i++)
         if (!step_forward(pipeline, i, piece, &pipeline->y))
             return false;
+    assert(pipeline->y.error); /* every call has the norm, whose result is not exact */
     return pipeline_show(pipeline, Y, piece->slice, pipeline->y);
 }
 
@@ -163,8 +166,7 @@ bool pipeline_forward(Pipeline *pipeline, bool in_pieces) {
     return true;
 }
 
-/* Adds an input to a gradient, if the call has it. The gradient may be stored first, as `format`.
- */
+/* Adds an input, if the call has it, to a gradient that may first be stored as `format`. */
 static void add_input(Pipeline *pipeline, TensorId input, const DtypeInfo *format,
                       Bounded *gradient) {
     const Computation *computation = pipeline->computation;

@@ -83,7 +83,7 @@ static double bytes_moved(const CaseData *data, Direction direction) {
     FOR_EACH_TENSOR (tensor, access.reads | access.writes)
         bytes += (double)(tensor_elements(&data->c, tensor) *
                           (int64_t)tensor_element_size(&data->c, data->conventions, tensor)) *
-                 ((access.reads >> tensor & 1) + (access.writes >> tensor & 1));
+                 (access.reads & access.writes & TENSOR(tensor) ? 2 : 1);
     return bytes;
 }
 

@@ -48,18 +48,20 @@ struct Norm {
     double *terms; /* of whatever sum is being taken */
 };
 
-/* The same state as a piece of the group sees it. Its xhat is scratch, unless it `keeps_xhat`. */
-static inline Norm norm_piece(const Norm *norm, const Group *piece, bool keeps_xhat) {
+/* The same state as a piece of the group sees it. In the forward its xhat is scratch. */
+static inline Norm norm_piece(const Norm *norm, const Group *piece, Direction direction) {
     Norm part = *norm;
     part.group = *piece;
     part.x += piece->first;
     part.gamma += piece->first;
     part.beta += piece->first;
     part.e_x = norm->e_x ? norm->e_x + piece->first : NULL;
-    part.dy = norm->dy ? norm->dy + piece->first : NULL;
-    part.e_dy = norm->e_dy ? norm->e_dy + piece->first : NULL;
-    part.xhat += keeps_xhat ? piece->first : 0;
-    part.e_xhat += keeps_xhat ? piece->first : 0;
+    if (direction == BACKWARD) {
+        part.dy += piece->first;
+        part.e_dy = norm->e_dy ? norm->e_dy + piece->first : NULL;
+        part.xhat += piece->first;
+        part.e_xhat += piece->first;
+    }
     return part;
 }
 

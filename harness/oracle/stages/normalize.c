@@ -63,7 +63,7 @@ static void forward(Stage *stage, const Group *piece, Bounded in, Bounded out) {
         normalize(norm, out);
         return;
     }
-    Norm part = norm_piece(norm, piece, false);
+    Norm part = norm_piece(norm, piece, FORWARD);
     normalize(&part, out);
 }
 

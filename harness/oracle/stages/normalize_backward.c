@@ -126,7 +126,7 @@ VECTORIZED static void add_piece(const ParameterSums *sums, const Norm *piece) {
 void parameter_gradients_add(const ParameterSums *sums, const Norm *norm) {
     for (int64_t first = 0; first < norm->group.size;) {
         Group group = group_piece(&norm->group, first, TENSOR(X) | TENSOR(DY));
-        Norm piece = norm_piece(norm, &group, true);
+        Norm piece = norm_piece(norm, &group, BACKWARD);
         add_piece(sums, &piece);
         first += group.size;
     }
