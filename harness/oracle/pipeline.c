@@ -67,6 +67,7 @@ void apply_tolerance(const Tolerance *tolerance, const double *value, double *bu
 bool pipeline_show(const Pipeline *pipeline, TensorId tensor, Slice slice, Bounded values) {
     if (!(pipeline->shown & TENSOR(tensor)))
         return true;
+    assert(values.error); /* every call has the norm, whose results are not exact */
     const Tolerance *tolerance = &pipeline->computation->data->settings.of[tensor];
     apply_tolerance(tolerance, values.value, values.error, slice.length * slice.pieces);
     return pipeline->visit(pipeline->context,
@@ -148,7 +149,7 @@ static bool finish_piece(Pipeline *pipeline, const Group *piece) {
     for (int i = pipeline->last_reducing; i < pipeline->count; i++)
         if (!step_forward(pipeline, i, piece, &pipeline->y))
             return false;
-    assert(pipeline->y.error); /* every call has the norm, whose result is not exact */
+
     return pipeline_show(pipeline, Y, piece->slice, pipeline->y);
 }
 
