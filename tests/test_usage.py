@@ -67,7 +67,7 @@ def test_help_has_examples(command):
 def test_the_default_run_checks_what_can_run_here_and_names_the_rest():
     found = {s["name"]: s for s in report("--cases", 400 if not has_gpu() else 40)["subjects"]}
     assert list(found) == ["cpu", "cuda", "cudnn"]
-    assert len(found["cpu"]["table"]) == 20 or has_gpu()
+    assert len(found["cpu"]["table"]) == 24 or has_gpu()
     assert has_gpu() or (found["cuda"]["skipped"] and found["cudnn"]["skipped"])
 
 
