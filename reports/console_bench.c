@@ -5,7 +5,7 @@
 
 /* What a subject's declarations force on a call does not make it another. */
 static bool same_work(const Case *a, const Case *b) {
-    unsigned forced = OPT_STREAM | OPT_NO_GAMMA | OPT_NO_BETA;
+    OptionSet forced = OPTION(OPT_STREAM) | OPTION(OPT_NO_GAMMA) | OPTION(OPT_NO_BETA);
     return a->op == b->op && a->dtype == b->dtype && a->axis == b->axis && a->groups == b->groups &&
            a->channels_last == b->channels_last && (a->options | forced) == (b->options | forced) &&
            strcmp(shape_text(&a->shape).text, shape_text(&b->shape).text) == 0;
@@ -40,7 +40,7 @@ int64_t timing_rows(const Run *run, Pool *pool, TimingRow **rows) {
 Text timing_label(const TimingRow *row) {
     Case c = case_block(row->c);
     c.shape = row->c->shape;
-    c.options &= ~OPT_STREAM;
+    c.options &= ~OPTION(OPT_STREAM);
     CaseId id = case_id(&c);
     Text label = short_text("%.*s %s", (int)(strstr(id.text, "/fill=") - id.text), id.text,
                             DIRECTION_NAMES[row->direction]);
