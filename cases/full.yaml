@@ -2,6 +2,7 @@
 version: 1
 draw: pairs
 count: 20000
+chosen: all
 rounds: 3
 max_width: 131072
 max_drawn: 1048576

@@ -11,10 +11,10 @@ static void layernorm(const float *x, const float *gamma, const float *beta, flo
         for (int64_t c = 0; c < cols; c++)
             sum += x[c];
         mean[r] = sum / (float)cols;
-        float squares = 0;
+        double squares = 0; /* a float would lose three digits in a row of millions */
         for (int64_t c = 0; c < cols; c++)
             squares += (x[c] - mean[r]) * (x[c] - mean[r]);
-        rstd[r] = 1 / sqrtf(squares / (float)cols + eps);
+        rstd[r] = 1 / sqrtf((float)squares / (float)cols + eps);
         for (int64_t c = 0; c < cols; c++)
             y[c] = (x[c] - mean[r]) * rstd[r] * gamma[c] + beta[c];
     }

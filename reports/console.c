@@ -57,7 +57,7 @@ void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *gr
         fprintf(file, "   (and %s case%s like it)", count_text(group->count - 1).text,
                 group->count > 2 ? "s" : "");
     fputs("\n  ", file);
-    put_clean(file, subject->records[group->shown].failures[group->direction]->message, "");
+    put_clean(file, group->message, "");
     fputc('\n', file);
     ReportLine lines[MOST_LINES];
     for (int i = 0, count = group_lines(subject, group, lines); i < count; i++)
@@ -93,8 +93,10 @@ static void put_gaps(FILE *file, const Run *run, const Palette *color) {
 void console_verdict(FILE *file, const Run *run, const Palette *color) {
     LongText why;
     ExitCode code = run_conclusion(run, &why);
-    const char *colors[] = {
-        [EXIT_PASSED] = color->good, [EXIT_FAILED] = color->bad, [EXIT_INCOMPLETE] = color->unsure};
+    const char *colors[] = {[EXIT_PASSED] = color->good,
+                            [EXIT_FAILED] = color->bad,
+                            [EXIT_USAGE] = color->unsure,
+                            [EXIT_INCOMPLETE] = color->unsure};
     fprintf(file, "\n%s%s%s: ", colors[code], CONCLUSIONS[code], color->plain);
     put_clean(file, run_summary(run).text, "");
     fputc('\n', file);

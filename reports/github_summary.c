@@ -26,7 +26,7 @@ static void put_subject(FILE *file, const SubjectRun *subject) {
         fputc('\n', file);
         put_code(file, group_first_new(subject, g) < 0 ? "KNOWN" : "FAIL",
                  case_id(&subject->cases[g->shown]).text);
-        put_code(file, "seen", subject->records[g->shown].failures[g->direction]->message);
+        put_code(file, "seen", g->message);
         for (int i = 0, count = group_lines(subject, g, lines); i < count; i++)
             put_code(file, lines[i].name, lines[i].value);
     }

@@ -64,8 +64,7 @@ static void put_group(FILE *file, const SubjectRun *subject, const FailureGroup 
             CAUSES[group->cause].name, count_text(group->count).text, group->count == 1 ? "" : "s",
             group_first_new(subject, group) < 0 ? ", all known" : "",
             case_id(&subject->cases[group->shown]).text);
-    put_between(file, "<dt>seen</dt><dd>",
-                subject->records[group->shown].failures[group->direction]->message, "</dd>\n");
+    put_between(file, "<dt>seen</dt><dd>", group->message, "</dd>\n");
     ReportLine lines[MOST_LINES];
     for (int i = 0, count = group_lines(subject, group, lines); i < count; i++) {
         bool code = i >= count - 2; /* the smallest case and its replay */

@@ -75,6 +75,8 @@ static json_t *case_json(const Case *c, const Record *record) {
                                     json_string(OUTCOME_NAMES[record->outcomes[d][check]]));
         if (record->skipped[d])
             json_object_set_new(pass, "skipped", text(record->skipped[d]));
+        if (record->declined[d])
+            json_object_set_new(pass, "declined", json_true());
         const Timing *t = record->timings ? &record->timings[d] : NULL;
         if (t && t->seconds > 0)
             json_object_set_new(pass, "timing",
@@ -126,14 +128,15 @@ static json_t *details_json(const Case *c, const ElementDetails *details) {
 
 static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
     const Case *shown = &subject->cases[g->shown];
-    return json_pack("{ss so ss sI sI sI ss so ss so so ss so so}", "cause", CAUSES[g->cause].name,
-                     "evidence", text(g->evidence), "advice", CAUSES[g->cause].advice, "count",
-                     (json_int_t)g->count, "explained", (json_int_t)g->explained, "tested",
-                     (json_int_t)g->weighed, "direction", DIRECTION_NAMES[g->direction], "stage",
-                     tensor_name(g->first_wrong), "case", case_id(shown).text, "message",
-                     text(subject->records[g->shown].failures[g->direction]->message), "boundary",
-                     text(g->boundary), "smallest", case_id(&g->smallest).text, "replay",
-                     text(g->replay), "closeup", details_json(shown, g->details));
+    return json_pack("{ss so ss sI sI sI ss so ss so so ss so so sb so}", "cause",
+                     CAUSES[g->cause].name, "evidence", text(g->evidence), "advice",
+                     CAUSES[g->cause].advice, "count", (json_int_t)g->count, "explained",
+                     (json_int_t)g->explained, "tested", (json_int_t)g->weighed, "direction",
+                     DIRECTION_NAMES[g->direction], "stage", tensor_name(g->first_wrong), "case",
+                     case_id(shown).text, "message", text(g->message), "boundary",
+                     text(g->boundary), "smallest", case_id(&g->smallest).text, "sequence",
+                     text(g->sequence_text), "replay", text(g->replay), "replay_repeats",
+                     g->replay_repeats, "closeup", details_json(shown, g->details));
 }
 
 static json_t *flag_names(uint64_t bits) {
@@ -150,12 +153,19 @@ static json_t *declarations(const Subject *s) {
         json_array_append_new(ops, json_string(OPS[__builtin_ctz(rest)].name));
     for (unsigned rest = s->dtypes; rest; rest &= rest - 1)
         json_array_append_new(dtypes, json_string(DTYPES[__builtin_ctz(rest)].name));
-    return json_pack(
+    json_t *json = json_pack(
         "{ss so so sb sb so so so sf sI sI so}", "device", s->device == NC_CUDA ? "cuda" : "host",
         "ops", ops, "dtypes", dtypes, "forward", s->has[FORWARD], "backward", s->has[BACKWARD],
         "accepts", flag_names(s->accepts), "always", flag_names(s->always), "conventions",
         flag_names(s->conventions), "eps", s->eps, "cols_multiple", (json_int_t)s->cols_multiple,
         "max_cols", (json_int_t)s->max_cols, "caveat", text(s->caveat));
+    for (SizeListId axis = 0; axis < SIZE_LIST_COUNT; axis++) {
+        json_t *sizes = json_array();
+        for (int i = 0; i < s->sizes[axis].count; i++)
+            json_array_append_new(sizes, json_integer(s->sizes[axis].sizes[i]));
+        json_object_set_new(json, SIZE_LIST_NAMES[axis], sizes);
+    }
+    return json;
 }
 
 static json_t *table_json(const SubjectRun *subject) {
@@ -189,14 +199,14 @@ static json_t *subject_json(const SubjectRun *s) {
         json_array_append_new(unchecked, text(gaps[i].text));
     for (int g = 0; g < s->group_count; g++)
         json_array_append_new(groups, group_json(s, &s->groups[g]));
-    return json_pack("{so sb so so so so sb sI sI sf so so so so so*}", "name",
-                     text(s->subject.name), "named", s->named, "declares",
-                     declarations(&s->subject), "skipped", text(s->skipped), "cut_short",
-                     text(s->cut_short), "plan_hash", hexadecimal(s->plan_hash), "sweep",
-                     s->is_sweep, "shapes_asked", (json_int_t)s->shapes_asked, "shapes_left_out",
-                     (json_int_t)s->shapes_left_out, "seconds", s->seconds, "totals",
-                     totals(&tally), "table", table_json(s), "unchecked", unchecked, "groups",
-                     groups, "explanation", s->details && s->count ? explanation_json(s) : NULL);
+    return json_pack(
+        "{so sb sb sb so so so so sb sI sI sf so so so so so*}", "name", text(s->subject.name),
+        "named", s->named, "in_trouble", s->in_trouble, "uses_cudnn", s->uses_cudnn, "declares",
+        declarations(&s->subject), "skipped", text(s->skipped), "cut_short", text(s->cut_short),
+        "plan_hash", hexadecimal(s->plan_hash), "sweep", s->is_sweep, "shapes_asked",
+        (json_int_t)s->shapes_asked, "shapes_left_out", (json_int_t)s->shapes_left_out, "seconds",
+        s->seconds, "totals", totals(&tally), "table", table_json(s), "unchecked", unchecked,
+        "groups", groups, "explanation", s->details && s->count ? explanation_json(s) : NULL);
 }
 
 static json_t *rule_json(const Rule *rule) {
@@ -204,25 +214,28 @@ static json_t *rule_json(const Rule *rule) {
 }
 
 static json_t *run_json(const Run *run) {
-    static const char *const VERDICTS[] = {
-        [EXIT_PASSED] = "pass", [EXIT_FAILED] = "fail", [EXIT_INCOMPLETE] = "incomplete"};
+    static const char *const VERDICTS[] = {[EXIT_PASSED] = "pass",
+                                           [EXIT_FAILED] = "fail",
+                                           [EXIT_USAGE] = "incomplete",
+                                           [EXIT_INCOMPLETE] = "incomplete"};
     const Settings *s = &run->settings;
     LongText why;
     ExitCode code = run_conclusion(run, &why);
     Tally tally = run_tally(run);
     Fact facts[FACT_COUNT];
     json_t *json = json_pack(
-        "{ss si ss si so so so sb sf so s{sf so so sf sb si so so}}", "format", REPORT_FORMAT.name,
-        "format_version", REPORT_FORMAT.version, "verdict", VERDICTS[code], "exit_code", (int)code,
-        "incomplete", text(why.text), "missing", text(run->missing), "shard",
+        "{ss si ss si so so so sb sf so s{sf so so sf sb si si so so}}", "format",
+        REPORT_FORMAT.name, "format_version", REPORT_FORMAT.version, "verdict", VERDICTS[code],
+        "exit_code", (int)code, "incomplete", text(why.text), "missing", text(run->missing),
+        "shard",
         run->shard.count
             ? json_pack("{si si}", "index", run->shard.index, "count", run->shard.count)
             : json_null(),
         "interrupted", run->interrupted, "seconds", run->seconds, "totals", totals(&tally),
         "settings", "slack", s->flags.slack > 0 ? s->flags.slack : 1, "rule",
         rule_json(&s->flags.rule), "fd_rule", rule_json(&s->flags.fd_rule), "fd_step",
-        s->flags.fd_step, "fd_full", s->fd_full, "repeat", s->repeat, "tolerances_from",
-        text(run->tolerances), "hash", hexadecimal(run->settings_hash));
+        s->flags.fd_step, "fd_full", s->fd_full, "repeat", s->repeat, "order", 1 + s->second_order,
+        "tolerances_from", text(run->tolerances), "hash", hexadecimal(run->settings_hash));
     run_facts(run, facts);
     for (int i = 0; i < FACT_COUNT; i++)
         json_object_set_new(json, facts[i].name, text(facts[i].value.text));

@@ -129,6 +129,7 @@ static void read_case(Reader *r, const json_t *json, int group_count, Case *c, R
                 pass->outcomes[check] =
                     NAMED(r, half, CHECK_NAMES[check], OUTCOME_NAMES, OUTCOME_COUNT);
         SET_TEXT(pass->skipped, "%s", text_in(half, "skipped"));
+        pass->declined = json_is_true(json_object_get(half, "declined"));
         groups[d] = failure ? (int)count_in(r, failure, "group", group_count - 1) : 0;
         if (expect(r, any_failed(pass->outcomes) == (failure != NULL), "failure") && failure)
             read_failure(r, failure, c, &pass->failure);
@@ -136,7 +137,7 @@ static void read_case(Reader *r, const json_t *json, int group_count, Case *c, R
     record_keep(r->run, record, &result);
     memcpy(record->groups, groups, sizeof groups);
     Verdict verdict = NAMED(r, json, "verdict", VERDICT_NAMES, VERDICT_COUNT);
-    expect(r, verdict == record->verdict || (verdict == NOT_REACHED && record->verdict == SKIPPED),
+    expect(r, verdict == record->verdict || (verdict == NOT_REACHED && record->verdict != FAILED),
            "verdict");
     record->verdict = verdict;
     if (json_object_get(json, "baseline"))
@@ -188,7 +189,10 @@ static void read_group(Reader *r, const json_t *json, const SubjectRun *subject,
                         .explained = count_in(r, json, "explained", INT32_MAX),
                         .weighed = count_in(r, json, "tested", INT32_MAX),
                         .details = read_details(r, json_object_get(json, "closeup"), &shown),
-                        .replay = replay ? replay : ""};
+                        .sequence_text = kept_text(r, json, "sequence"),
+                        .replay = replay ? replay : "",
+                        .replay_repeats = json_is_true(json_object_get(json, "replay_repeats"))};
+    SET_TEXT(g->message, "%s", text_in(json, "message"));
     SET_TEXT(g->evidence, "%s", text_in(json, "evidence"));
     SET_TEXT(g->boundary, "%s", text_in(json, "boundary"));
     while (g->shown < subject->count && !(subject->records[g->shown].failures[g->direction] &&
@@ -207,6 +211,15 @@ static void read_declarations(Reader *r, const json_t *json, Subject *s) {
     s->eps = json_number_value(json_object_get(json, "eps"));
     s->cols_multiple = count_in(r, json, "cols_multiple", INT64_MAX);
     s->max_cols = count_in(r, json, "max_cols", INT64_MAX);
+    for (SizeListId axis = 0; axis < SIZE_LIST_COUNT; axis++) {
+        const json_t *sizes = json_object_get(json, SIZE_LIST_NAMES[axis]);
+        Error why;
+        for (size_t i = 0; i < json_array_size(sizes); i++)
+            expect(
+                r,
+                size_list_add(&s->sizes[axis], json_integer_value(json_array_get(sizes, i)), &why),
+                SIZE_LIST_NAMES[axis]);
+    }
     SET_TEXT(s->caveat, "%s", text_in(json, "caveat"));
     for (Direction d = 0; d < DIRECTION_COUNT; d++)
         s->has[d] = json_is_true(json_object_get(json, DIRECTION_NAMES[d]));
@@ -222,6 +235,7 @@ static void read_subject(Reader *r, const json_t *json, SubjectRun *s) {
     *s = (SubjectRun){
         .named = json_is_true(json_object_get(json, "named")),
         .skipped = kept_text(r, json, "skipped"),
+        .in_trouble = json_is_true(json_object_get(json, "in_trouble")),
         .cut_short = kept_text(r, json, "cut_short"),
         .cases = calloc(json_array_size(cases) + 1, sizeof(Case)),
         .records = calloc(json_array_size(cases) + 1, sizeof(Record)),
@@ -234,6 +248,8 @@ static void read_subject(Reader *r, const json_t *json, SubjectRun *s) {
         .seconds = seconds_in(json)};
     SET_TEXT(s->subject.name, "%s", text_in(json, "name"));
     read_declarations(r, json_object_get(json, "declares"), &s->subject);
+    const json_t *uses_cudnn = json_object_get(json, "uses_cudnn"); /* the first release had none */
+    s->uses_cudnn = uses_cudnn ? json_is_true(uses_cudnn) : *r->run->machine.cudnn;
     if (!expect(r,
                 json_is_array(cases) && s->cases && s->records && s->groups &&
                     !(s->skipped && json_array_size(cases)),
@@ -270,6 +286,7 @@ static void read_run(Reader *r, const json_t *json) {
     run->settings = (Settings){{json_number_value(json_object_get(settings, "slack")),
                                 rule_in(settings, "rule"), rule_in(settings, "fd_rule"),
                                 json_number_value(json_object_get(settings, "fd_step"))},
+                               .second_order = count_in(r, settings, "order", 2) == 2,
                                .fd_full = json_is_true(json_object_get(settings, "fd_full")),
                                .repeat = (int)count_in(r, settings, "repeat", INT32_MAX)};
     run->shard.count = (int)count_in(r, shard, "count", MOST_SHARDS);

@@ -168,7 +168,7 @@ static void add_subject(Document *doc, mxml_node_t *root, const SubjectRun *subj
 }
 
 /* Or a reader that never sees the exit code would take the run for a pass. */
-static void add_broken_off(Document *doc, mxml_node_t *root) {
+static void add_incomplete(Document *doc, mxml_node_t *root) {
     LongText why;
     run_conclusion(doc->run, &why);
     mxml_node_t *suite = add_suite(doc, root, "normcheck", "");
@@ -198,8 +198,8 @@ bool write_junit(FILE *file, const Run *run) {
     mxmlElementSetAttr(root, "name", "normcheck");
     for (int s = 0; s < run->subject_count; s++)
         add_subject(&doc, root, &run->subjects[s]);
-    if (run_broke_off(run))
-        add_broken_off(&doc, root);
+    if (run_is_incomplete(run))
+        add_incomplete(&doc, root);
     set_counts(root, doc.tests, doc.failures, doc.errors, run->seconds);
     mxmlSetWrapMargin(0);
     bool whole = root && !doc.pool.exhausted && mxmlSaveFile(xml, file, line_breaks) == 0;

@@ -27,6 +27,19 @@ static ReportLine *add_line(ReportLine *lines, int *count, const char *name, con
     return line;
 }
 
+static void add_replay_lines(ReportLine *lines, int *count, const FailureGroup *group) {
+    if (group->sequence_text)
+        add_line(lines, count, "sequence", group->sequence_text);
+    if (!group->replay_repeats)
+        add_line(
+            lines, count, "caution",
+            group->cause == CAUSE_RACE
+                ? "a race may not repeat"
+                : "the replay may not repeat: it has not been seen to fail in a fresh process");
+    add_line(lines, count, "smallest", case_id(&group->smallest).text);
+    add_line(lines, count, "replay", "")->value = group->replay;
+}
+
 int failure_lines(const SubjectRun *subject, int64_t index, ReportLine lines[MOST_LINES]) {
     const Record *record = &subject->records[index];
     Direction direction = record_direction(record);
@@ -48,14 +61,14 @@ int failure_lines(const SubjectRun *subject, int64_t index, ReportLine lines[MOS
     ReportLine *checks = add_line(lines, &count, "checks", "");
     for (Check check = 0; check < CHECK_COUNT; check++) {
         Outcome outcome = MAX(record->outcomes[FORWARD][check], record->outcomes[BACKWARD][check]);
-        APPEND(checks->room, "%s%s=%s", check ? " " : "", CHECK_NAMES[check],
-               OUTCOME_NAMES[outcome]);
+        if (check != CHECK_SECOND_ORDER || outcome != OUTCOME_NOT_RUN)
+            APPEND(checks->room, "%s%s=%s", check ? " " : "", CHECK_NAMES[check],
+                   OUTCOME_NAMES[outcome]);
     }
     add_line(lines, &count, "cause", CAUSES[group->cause].name);
     add_line(lines, &count, "evidence", group->evidence);
     add_line(lines, &count, "boundary", group->boundary);
-    add_line(lines, &count, "smallest", case_id(&group->smallest).text);
-    add_line(lines, &count, "replay", "")->value = group->replay;
+    add_replay_lines(lines, &count, group);
     return count;
 }
 
@@ -76,8 +89,7 @@ int group_lines(const SubjectRun *subject, const FailureGroup *group,
         subject->records[group->shown].baseline == KNOWN ? group_first_new(subject, group) : -1;
     if (fresh >= 0)
         add_line(lines, &count, "new", case_id(&subject->cases[fresh]).text);
-    add_line(lines, &count, "smallest", case_id(&group->smallest).text);
-    add_line(lines, &count, "replay", "")->value = group->replay;
+    add_replay_lines(lines, &count, group);
     return count;
 }
 
@@ -150,7 +162,7 @@ LongText run_summary(const Run *run) {
         APPEND(line.text, ", %s not run", count_text(tally.of[NOT_REACHED]).text);
     APPEND(line.text, " in %.1f s", run->seconds);
     LongText why;
-    if (run_conclusion(run, &why) == EXIT_INCOMPLETE)
+    if (run_conclusion(run, &why) > EXIT_FAILED)
         APPEND(line.text, "; %s", why.text);
     if (tally.fixed)
         APPEND(line.text, "; %s known failure%s now fixed, which --update-baseline records",

@@ -27,7 +27,7 @@ typedef struct {
     char room[sizeof(CaseId)];
 } ReportLine;
 
-enum { MOST_LINES = 16 };
+enum { MOST_LINES = 18 };
 int failure_lines(const SubjectRun *subject, int64_t index, ReportLine lines[MOST_LINES]);
 
 /* A group's lines, in the order that people read them. Returns how many there are. */

@@ -64,8 +64,8 @@ static void put_subject(FILE *file, int64_t *number, const SubjectRun *subject) 
 }
 
 bool write_tap(FILE *file, const Run *run) {
-    bool broke_off = run_broke_off(run);
-    int64_t points = broke_off;
+    bool incomplete = run_is_incomplete(run);
+    int64_t points = incomplete;
     for (int s = 0; s < run->subject_count; s++)
         points += run->subjects[s].skipped ? 1 : run->subjects[s].count;
     fprintf(file, "TAP version 13\n1..%" PRId64 "\n", points);
@@ -80,7 +80,7 @@ bool write_tap(FILE *file, const Run *run) {
         put_subject(file, &number, &run->subjects[s]);
     LongText why;
     run_conclusion(run, &why);
-    if (broke_off) /* or a reader that never sees the exit code would take it for a pass */
+    if (incomplete) /* or a reader that never sees the exit code would take it for a pass */
         fprintf(file, "not ok %" PRId64 " - the run is complete\n", ++number);
     if (*why.text)
         put_line(file, "# incomplete: ", why.text);

@@ -12,7 +12,7 @@ typedef struct {
     FILE *file;
 } Destination;
 
-static bool is_stream(const char *path) {
+bool file_is_stream(const char *path) {
     struct stat info;
     return strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/dev/std", 8) == 0 ||
            (!stat(path, &info) && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
@@ -21,7 +21,7 @@ static bool is_stream(const char *path) {
 /* Leaves the reason in errno. */
 static bool open_destination(const char *path, Destination *d) {
     *d = (Destination){0};
-    if (is_stream(path)) {
+    if (file_is_stream(path)) {
         d->file = fopen(path, "ae");
         return d->file != NULL;
     }
@@ -52,7 +52,7 @@ static bool open_destination(const char *path, Destination *d) {
 bool file_can_go(const char *path, Error *error) {
     Destination d = {0};
     /* Opening and closing a pipe would tell its reader that the report is over. */
-    if (is_stream(path) ? access(path, W_OK) != 0 : !open_destination(path, &d))
+    if (file_is_stream(path) ? access(path, W_OK) != 0 : !open_destination(path, &d))
         return FAIL(error,
                     "cannot write %s: %s; name a file in a folder that exists and is writable",
                     path, strerror(errno));

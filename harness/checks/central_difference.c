@@ -76,7 +76,7 @@ void probe_enter(Probe *probe, int64_t index, const Values *dx, const double *e_
     const Norm *norm = base->norm;
     pipeline_load(base, index, &base->computation->inputs.of[X]);
     pipeline_backward(base, true);
-    apply_tolerance(&g->data->settings.of[DX], base->dx.value, base->dx.error, g->size);
+    errors_to_budgets(g->data, DX, base->dx, g->size);
     load_dx(probe, dx);
     if (!e_y)
         e_y = base->y.error;

@@ -21,6 +21,27 @@ VECTORIZED void score_elements(const double *got, const double *want, const doub
     }
 }
 
+PassRule pass_rule(const CaseData *data, TensorId tensor) {
+    bool is_drawn = data->c.fill != FILL_GIVEN;
+    /* Saved statistics are the kernel's own notes, which a clamp may leave finite. */
+    return (PassRule){.exact = data->settings.of[tensor].rule.set,
+                      .rejects_nan = data->is_finite && data->settings.edition >= SECOND_EDITION,
+                      .must_spread =
+                          !data->is_finite && is_drawn && !(TENSOR(tensor) & SAVED_STATISTICS),
+                      .allows_nan = !data->is_finite && is_drawn};
+}
+
+void score_by_rule(const double *got, const double *want, const double *budget, int64_t count,
+                   const DtypeInfo *format, PassRule rule, double *scores) {
+    score_elements(got, want, budget, count, format, rule.exact, scores);
+    for (int64_t i = 0; rule.rejects_nan && i < count; i++)
+        if (isnan(got[i]) && fabs(want[i]) < format->highest)
+            scores[i] = INFINITY;
+    for (int64_t i = 0; rule.allows_nan && i < count; i++)
+        if (!isfinite(want[i]))
+            scores[i] = rule.must_spread && isfinite(got[i]) ? INFINITY : 0;
+}
+
 VECTORIZED static bool any_over(const double *values, int64_t count, double limit) {
     int64_t over = 0;
     for (int64_t i = 0; i < count; i++)
@@ -57,21 +78,26 @@ static void test_zeros(Comparison *comparison, const double *want, const double 
 
 /* Compares the elements from `first` of the slice on, which are `got`. */
 static void compare_chunk(Comparison *comparison, const Expected *expected, int64_t first,
-                          const double *got, int64_t count, const DtypeInfo *format, bool exact) {
+                          const double *got, int64_t count, const DtypeInfo *format,
+                          PassRule rule) {
     const double *want = expected->value + first;
     const double *budget = expected->budget + first;
     comparison->count += count;
     if (!comparison->rejects_zeros)
-        test_zeros(comparison, want, budget, count, format, exact);
-    if (plainly_within(got, want, budget, count, format, exact, MIN(comparison->score, 1)))
+        test_zeros(comparison, want, budget, count, format, rule.exact);
+    if (plainly_within(got, want, budget, count, format, rule.exact, MIN(comparison->score, 1)))
         return;
     double scores[CHUNK];
-    score_elements(got, want, budget, count, format, exact, scores);
+    score_by_rule(got, want, budget, count, format, rule, scores);
     comparison->unbounded |= any_over(budget, count, 0x1p1023);
     for (int64_t i = 0; i < count; i++) {
         if (scores[i] > 1 && comparison->wrong++ == 0)
             comparison->first_wrong = slice_index(expected->slice, first + i);
-        comparison->wrong_nans += scores[i] > 1 && isnan(got[i]);
+        if (scores[i] > 1) {
+            comparison->wrong_nans += isnan(got[i]) != 0;
+            comparison->wrongly_finite += isfinite(got[i]) && !isfinite(want[i]);
+            comparison->wrongly_not_finite += !isfinite(got[i]);
+        }
         if (scores[i] > comparison->score) {
             comparison->score = scores[i];
             comparison->got = got[i];
@@ -82,7 +108,7 @@ static void compare_chunk(Comparison *comparison, const Expected *expected, int6
     }
 }
 
-void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact) {
+void compare(Comparison *comparison, const Values *got, const Expected *expected, PassRule rule) {
     Slice all = expected->slice;
     double loaded[CHUNK];
     /* Short runs are taken several at once, and long ones in stretches. */
@@ -94,13 +120,13 @@ void compare(Comparison *comparison, const Values *got, const Expected *expected
             values_load(got, part, loaded);
             values_prefetch(got, part.first + 2 * (int64_t)CHUNK, part.length);
             compare_chunk(comparison, expected, piece * all.length + at, loaded,
-                          part.length * part.pieces, &DTYPES[got->dtype], exact);
+                          part.length * part.pieces, &DTYPES[got->dtype], rule);
         }
 }
 
 typedef struct {
     const Tensors *got;
-    const Settings *settings;
+    const CaseData *data;
     Kept *kept;
     Comparisons comparisons;
 } Judging;
@@ -110,7 +136,7 @@ static bool visit(void *context, const Expected *expected) {
     if (judging->kept)
         keep_expected(judging->kept, expected);
     compare(&judging->comparisons.of[expected->tensor], &judging->got->of[expected->tensor],
-            expected, judging->settings->of[expected->tensor].rule.set);
+            expected, pass_rule(judging->data, expected->tensor));
     return true;
 }
 
@@ -120,6 +146,8 @@ void comparison_merge(Comparison *all, const Comparison *later) {
     all->count = earlier.count + later->count;
     all->wrong = earlier.wrong + later->wrong;
     all->wrong_nans = earlier.wrong_nans + later->wrong_nans;
+    all->wrongly_finite = earlier.wrongly_finite + later->wrongly_finite;
+    all->wrongly_not_finite = earlier.wrongly_not_finite + later->wrongly_not_finite;
     all->first_wrong = earlier.wrong ? earlier.first_wrong : later->first_wrong;
     all->unbounded = earlier.unbounded || later->unbounded;
     all->nonzero = earlier.nonzero || later->nonzero;
@@ -157,7 +185,7 @@ bool judge(const CaseData *data, Direction direction, const Tensors *got, Kept *
     Judging judgings[MOST_PARTS];
     int parts = part_count(data);
     for (int part = 0; part < parts; part++)
-        judgings[part] = (Judging){got, &data->settings, .kept = kept};
+        judgings[part] = (Judging){got, data, .kept = kept};
     WalkEnd ending = oracle_walk_parts(&computation, direction, visit, judgings, sizeof *judgings);
     *comparisons = judgings->comparisons;
     for (int part = 1; part < parts; part++)

@@ -7,6 +7,7 @@
 typedef struct {
     int64_t count, wrong;
     int64_t wrong_nans, first_wrong;
+    int64_t wrongly_finite, wrongly_not_finite;
     /* The element that needs the largest share of its budget. */
     double score, got, want, budget;
     int64_t index;
@@ -24,8 +25,23 @@ typedef struct {
 void score_elements(const double *got, const double *want, const double *budget, int64_t count,
                     const DtypeInfo *format, bool exact, double *scores);
 
+/* How an output's elements are judged, beyond their budgets. */
+typedef struct {
+    bool exact;       /* as in score_elements */
+    bool rejects_nan; /* every input is finite, so NaN fails even where the budget is unbounded */
+    bool allows_nan;  /* an input is not, so what it makes NaN or infinite may be either */
+    bool must_spread; /* and must not be finite */
+
+} PassRule;
+
+PassRule pass_rule(const CaseData *data, TensorId tensor);
+
+/* As score_elements, under the whole rule. `scores` must not be `got`. */
+void score_by_rule(const double *got, const double *want, const double *budget, int64_t count,
+                   const DtypeInfo *format, PassRule rule, double *scores);
+
 /* Adds some elements of an output to its comparison. */
-void compare(Comparison *comparison, const Values *got, const Expected *expected, bool exact);
+void compare(Comparison *comparison, const Values *got, const Expected *expected, PassRule rule);
 
 /* Adds a comparison of the elements that come after. */
 void comparison_merge(Comparison *all, const Comparison *later);

@@ -23,7 +23,28 @@ static Failure failure_at(Check check, TensorId tensor, const Comparison *worst)
                      .index = worst->index,
                      .got = worst->got,
                      .want = worst->want,
-                     .budget = worst->budget};
+                     .budget = worst->budget,
+                     .score = worst->score};
+}
+
+/* Where an input is not finite, that may be lost on the way, or reach too far. */
+static void note_nonfinite(const Case *c, const Comparisons *comparisons, Failure *failure) {
+    FOR_EACH_TENSOR (tensor, failure->wrong) {
+        const Comparison *of = &comparisons->of[tensor];
+        if (!of->wrongly_finite && !of->wrongly_not_finite)
+            continue;
+        TensorSet wrong = failure->wrong;
+        *failure = failure_at(CHECK_REFERENCE, tensor, of);
+        failure->wrong = wrong;
+        failure->symptom = SAW_NONFINITE_MISHANDLED;
+        SET_TEXT(failure->message, "%s: %s of %s elements %s; at %s: %s", TENSOR_NAMES[tensor],
+                 count_text(of->wrongly_finite ? of->wrongly_finite : of->wrongly_not_finite).text,
+                 count_text(of->count).text,
+                 of->wrongly_finite ? "are finite, though they depend on an input that is not"
+                                    : "are not finite, though all that they depend on is",
+                 position_text(c, tensor, of->index).text, describe_pair(of->got, of->want).text);
+        return;
+    }
 }
 
 bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure *failure) {
@@ -39,6 +60,8 @@ bool describe_comparisons(const Case *c, const Comparisons *comparisons, Failure
              c->tile && worst->count < tensor_elements(c, first) ? " of the tile" : "",
              describe_score(worst->score).text, position_text(c, first, worst->index).text,
              describe_pair(worst->got, worst->want).text);
+    if (!case_is_finite(c))
+        note_nonfinite(c, comparisons, failure);
     return true;
 }
 
@@ -80,6 +103,8 @@ void note_reference(const Case *c, const Comparisons *comparisons, CaseResult *r
         /* A mean may well be near zero; it is y that must be told from zeros. */
         bool excused = (TENSOR(tensor) & (SAVED_STATISTICS | RUNNING_STATISTICS)) &&
                        (comparisons->of[Y].count || !comparison->unbounded);
+        /* What depends on a NaN has no budget, and has been held to not being finite. */
+        excused |= !case_is_finite(c);
         if (excused || comparison_outcome(comparison) != OUTCOME_INCONCLUSIVE ||
             any_failed(pass->outcomes))
             continue;

@@ -60,7 +60,7 @@ static Bounded subject_y(const Pair *pair, Pipeline sides[2], int side, int64_t 
     pipeline_load(pipeline, index, &pair->inputs[side].of[X]);
     pipeline_forward(pipeline, false);
     Bounded y = pipeline->y;
-    apply_tolerance(&group->data->settings.of[Y], y.value, y.error, group->size);
+    errors_to_budgets(group->data, Y, y, group->size);
     allow_store(y, group->size, pair->y[side].dtype);
     values_load(&pair->y[side], group->slice, y.value);
     return y;

@@ -6,12 +6,14 @@
 #include "base/hash.h"
 #include "cli/replay_command.h"
 #include "explain/explain.h"
+#include "supervisor/run_sequence.h"
 
 typedef struct {
     Session *session;
     const SubjectEntry *entry;
     SubjectRun *subject;
     WorkerPool *workers;
+    Settings settings;
     int64_t first;    /* the record of the first case that was sent */
     int64_t *indices; /* from there, where some were held back */
     int64_t done, failed;
@@ -23,6 +25,8 @@ static bool collect(void *context, int64_t index, const CaseResult *result) {
     index = c->first + (c->indices ? c->indices[index] : index);
     Record *record = &c->subject->records[index];
     record_keep(&s->run, record, result);
+    if (*result->trouble && !c->subject->cut_short)
+        c->subject->cut_short = pool_text(&s->run.pool, result->trouble);
     baseline_mark(s->baseline, c->subject, index);
     c->failed += record->verdict == FAILED;
     progress_draw(&s->bar, c->subject->subject.name, ++c->done, c->subject->count, c->failed);
@@ -100,8 +104,7 @@ static Ending run_drawn(Checking *c, Error *why) {
     Plan sent =
         admit(c, (Plan){.cases = subject->cases + c->first, .count = subject->count - c->first},
               &run->pool);
-    Ending ending =
-        workers_run(c->workers, sent.cases, sent.count, &run->settings, collect, c, why);
+    Ending ending = workers_run(c->workers, sent.cases, sent.count, &c->settings, collect, c, why);
     int64_t kept = c->first;
     for (int64_t i = c->first; ending == OUT_OF_TIME && i < subject->count; i++)
         if (subject->records[i].verdict != NOT_REACHED) { /* the others were never promised */
@@ -138,6 +141,7 @@ static void run_all(Checking *c, const Request *request, double deadline) {
     Run *run = &c->session->run;
     SubjectRun *subject = c->subject;
     Error why;
+    sequence_begin(c->workers, &subject->given, &c->settings);
     workers_request_details(c->workers, c->session->details_request);
     workers_set_deadline(c->workers, deadline);
     Ending ending = run_drawn(c, &why);
@@ -151,11 +155,21 @@ static void run_all(Checking *c, const Request *request, double deadline) {
     progress_clear(&c->session->bar);
     if (ending == UNAVAILABLE) {
         subject->skipped = pool_text(&run->pool, why.text);
+        subject->in_trouble = workers_in_trouble(c->workers);
         subject->count = 0;
     } else if (ending == CUT_SHORT) {
         subject->cut_short = pool_text(&run->pool, why.text);
     }
     machine_note(&run->machine, workers_machine(c->workers));
+    subject->uses_cudnn = *workers_machine(c->workers)->cudnn;
+}
+
+static bool admits_sequence(const Subject *subject, const Sequence *sequence, Error *why) {
+    for (int64_t i = 0; i < sequence->count; i++)
+        if (!subject_admits(subject, &sequence->before[i], why))
+            return FAIL(why, "--after: %s", why->text);
+    return !sequence->between || subject_admits(subject, sequence->between, why) ||
+           FAIL(why, "--between: %s", why->text);
 }
 
 void check_subject(Session *s, int index, const Request *request) {
@@ -166,19 +180,24 @@ void check_subject(Session *s, int index, const Request *request) {
     *subject = (SubjectRun){.subject = entry->target.subject,
                             .named = entry->named,
                             .edition = run->edition,
+                            .given = s->options->sequence,
                             .skipped = entry->missing};
     if (s->options->limits.fail_fast && so_far.of[FAILED] > so_far.known && !subject->skipped)
         subject->skipped = "another subject failed first (--fail-fast)";
+    Error why = {"out of memory"};
+    if (!subject->skipped && !admits_sequence(&subject->subject, &subject->given, &why))
+        subject->skipped = pool_text(&run->pool, why.text);
     if (subject->skipped)
         return;
     double started = seconds_now();
-    Checking c = {s, entry, subject, .workers = workers_open(&entry->target, &s->options->limits)};
-    Error why = {"out of memory"};
+    Checking c = {s, entry, subject, workers_open(&entry->target, &s->options->limits),
+                  .settings = run->settings};
     if (c.workers && draw(&c, request, 0, &why)) {
         run_all(&c, request, deadline_for(s, index));
         explain(&c);
     } else {
         subject->skipped = pool_text(&run->pool, why.text);
+        subject->in_trouble = !c.workers;
     }
     workers_close(c.workers);
     subject->seconds = seconds_now() - started;

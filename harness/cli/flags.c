@@ -33,6 +33,7 @@ static bool read_count(Options *o, const char *flag, const char *value, Error *e
         int *to, least, most;
     } counts[] = {{"jobs", &o->limits.jobs, 1, MOST_PROCESSES},
                   {"edition", &o->edition, FIRST_EDITION, NEWEST_EDITION},
+                  {"order", &o->order, 1, 2},
                   {"repeat", &o->settings.repeat, 1, 1000000},
                   {"min-checked", &o->gate.min_checked, 0, INT32_MAX},
                   {"max-crashes", &o->limits.max_crashes, 1, MOST_CASES}};
@@ -91,6 +92,7 @@ static bool read_momentum(Options *o, const char *flag, const char *value, Error
 static bool read_switch(Options *o, const char *flag, const char *value, Error *error) {
     (void)value, (void)error;
     o->help |= is(flag, "help");
+    o->gate.allows_declines |= is(flag, "allow-declines");
     o->no_shrink |= is(flag, "no-shrink");
     o->update_baseline |= is(flag, "update-baseline");
     o->limits.fail_fast |= is(flag, "fail-fast");
@@ -102,6 +104,15 @@ static bool read_subject(Options *o, const char *flag, const char *value, Error 
     (void)flag, (void)error;
     o->picked[o->picked_count++] = value;
     return true;
+}
+
+static bool read_sequence(Options *o, const char *flag, const char *value, Error *error) {
+    if (is(flag, "after"))
+        return case_parse(value, &o->earlier[o->sequence.count++], error);
+    if (o->sequence.between)
+        return FAIL(error, "it is given twice; keep one");
+    o->sequence.between = &o->between;
+    return case_parse(value, &o->between, error);
 }
 
 static const char **path_field(Options *o, const char *flag) {
@@ -156,10 +167,16 @@ const FlagInfo FLAGS[] = {
     {"cases", "N", read_request, FOR_RUN | FOR_BENCH, .help = "how many cases each subject gets"},
     {"cases", "[N]", read_request, FOR_LIST, .help = "show the cases that `run` would check"},
     {"time", "TIME", read_time, FOR_RUN, .help = "keep drawing new cases for so long, such as 10m"},
-    {"edition", "N", read_count, PLANNING,
-     .help = "of the suites; the default is the baseline's, or else the newest"},
+    {"edition", "N", read_count, LOADING,
+     .help = "of the suites and checks; the default is the baseline's, or else the newest"},
     {"seed", "N|random", read_seed, PLANNING, .help = "for shapes and data; the default is 1"},
     {"case", "ID", read_request, PLANNING, .help = "exactly this case; may be repeated"},
+    {"after", "ID", read_sequence, FOR_EXPLAIN,
+     .help = "call this case first, in the same process; may be repeated"},
+    {"between", "ID", read_sequence, FOR_EXPLAIN,
+     .help = "call this case's forward between the two directions"},
+    {"order", "1|2", read_count, FOR_RUN | FOR_EXPLAIN,
+     "2 also checks second derivatives and forward mode, in PyTorch and JAX", .carried = true},
     {"shard", "I/N|auto", read_place, FOR_RUN | FOR_LIST,
      .help = "part I of N, from 1; auto takes it from MPI, Slurm or GitLab"},
 
@@ -198,6 +215,8 @@ const FlagInfo FLAGS[] = {
     {"min-checked", "N", read_count, GATING, .help = "exit 3 unless N cases were conclusive"},
     {"require", "WHAT", read_require, FOR_RUN | FOR_MERGE,
      .help = "exit 3 unless this was checked: cuda, cudnn, forward or backward"},
+    {"allow-declines", NULL, read_switch, CALLING | FOR_MERGE,
+     .help = "pass a subject that declines over nine cases in ten, or a whole direction"},
 
     {"tap", "FILE", read_path, REPORTING, "TAP version 13",
      .section = "Reports (- is standard output, and {shard} the shard's number)"},

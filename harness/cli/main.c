@@ -5,6 +5,7 @@
 #include "base/version.h"
 #include "cli/commands/commands.h"
 #include "cli/read_options.h"
+#include "cli/report_files.h"
 #include "reports/escape.h"
 #include "worker/main_loop.h"
 
@@ -122,6 +123,8 @@ static ExitCode run_command(const CommandInfo *command, int argc, char **argv, E
             print_help(command);
         code = options.help ? EXIT_PASSED : command->run(&options, error);
     }
+    if (code == EXIT_USAGE)
+        reports_void(&options, error->text, true);
     pool_free(&options.pool);
     return code;
 }

@@ -30,6 +30,9 @@ typedef struct {
     Request request; /* of the flags alone */
     Suite suite;     /* with the flags applied */
     uint64_t seed, conventions;
+    Case *earlier, between; /* of --after and --between */
+    Sequence sequence;
+    int order;
     int edition; /* 0 if it is not given */
     double time, momentum;
     Shard shard;

@@ -48,6 +48,32 @@ static int argument_kind(const FlagInfo *flag) {
     return *flag->value == '[' ? optional_argument : required_argument;
 }
 
+/* Takes what getopt found at argv[at]. */
+static bool take_word(Options *o, int found, int at, int argc, char **argv, Error *error) {
+    if (found == 1 || found == 'h') {
+        o->help |= found == 'h';
+        o->operands[o->operand_count] = optarg;
+        o->operand_count += found == 1;
+        return true;
+    }
+    int known = found >= FIRST_FLAG ? found : optopt;
+    const FlagInfo *flag = known >= FIRST_FLAG ? &FLAGS[known - FIRST_FLAG] : NULL;
+    /* An abbreviation is refused, or a script would break when a new flag shared it. */
+    if (!flag || strcspn(argv[at] + 2, "=") != strlen(flag->name))
+        return unknown_flag(argv[at], o->command, argv[0], error);
+    if (found == ':' ||
+        (found != '?' && optarg && strncmp(optarg, "--", 2) == 0 && !strchr(argv[at], '=')))
+        return FAIL(error, "--%s needs a value; write --%s %s", flag->name, flag->name,
+                    flag->value);
+    if (found == '?')
+        return FAIL(error, "--%s takes no value; write it alone", flag->name);
+    int64_t number = 0;
+    if (!optarg && flag->value && optind < argc && parse_integer(argv[optind], &number))
+        optarg = argv[optind++]; /* a number that may be left out */
+    return take_flag(o, flag, optarg, error);
+}
+
+/* It reads on past a mistake, to learn which reports of an earlier run must not be left. */
 static bool read_flags(Options *o, Commands command, int argc, char **argv, Error *error) {
     struct option table[MOST_FLAGS + 1] = {0};
     int count = 0;
@@ -57,34 +83,14 @@ static bool read_flags(Options *o, Commands command, int argc, char **argv, Erro
                                              FIRST_FLAG + (int)(flag - FLAGS)};
     optind = 0;
     opterr = 0;
+    bool read = true;
+    Error later;
     for (int at = 1, found = 0; (found = getopt_long(argc, argv, "-:h", table, NULL)) != -1;
-         at = optind) {
-        if (found == 1 || found == 'h') {
-            o->help |= found == 'h';
-            o->operands[o->operand_count] = optarg;
-            o->operand_count += found == 1;
-            continue;
-        }
-        int known = found >= FIRST_FLAG ? found : optopt;
-        const FlagInfo *flag = known >= FIRST_FLAG ? &FLAGS[known - FIRST_FLAG] : NULL;
-        /* An abbreviation is refused, or a script would break when a new flag shared it. */
-        if (!flag || strcspn(argv[at] + 2, "=") != strlen(flag->name))
-            return unknown_flag(argv[at], command, argv[0], error);
-        if (found == ':' ||
-            (found != '?' && optarg && strncmp(optarg, "--", 2) == 0 && !strchr(argv[at], '=')))
-            return FAIL(error, "--%s needs a value; write --%s %s", flag->name, flag->name,
-                        flag->value);
-        if (found == '?')
-            return FAIL(error, "--%s takes no value; write it alone", flag->name);
-        int64_t number = 0;
-        if (!optarg && flag->value && optind < argc && parse_integer(argv[optind], &number))
-            optarg = argv[optind++]; /* a number that may be left out */
-        if (!take_flag(o, flag, optarg, error))
-            return false;
-    }
+         at = optind)
+        read = take_word(o, found, at, argc, argv, read ? error : &later) && read;
     o->extra = argv + optind;
     o->extra_count = argc - optind;
-    return true;
+    return read;
 }
 
 static bool check_together(const Options *o, Error *error) {
@@ -135,11 +141,15 @@ bool options_read(Options *o, Commands command, int argc, char **argv, Error *er
     o->operands = pool_take(&o->pool, argc, sizeof *o->operands);
     o->picked = pool_take(&o->pool, argc, sizeof *o->picked);
     o->carried = pool_take(&o->pool, argc, sizeof *o->carried);
+    o->sequence.before = o->earlier =
+        pool_take(&o->pool, command == FOR_EXPLAIN ? argc : 1, sizeof *o->earlier);
     if (o->pool.exhausted)
         return FAIL(error, "out of memory");
-    if (!read_flags(o, command, argc, argv, error))
-        return false;
+    bool read = read_flags(o, command, argc, argv, error);
     number_reports(o);
+    o->settings.second_order = o->order == 2;
+    if (!read)
+        return false;
     return o->help || (check_together(o, error) && load_suite(o, error));
 }
 

@@ -19,7 +19,8 @@ static const char *keep(FILE *file, char **text, Pool *pool) {
 
 /* `before` and `flags` are normcheck's own words, and need no quoting. */
 static const char *command(const Options *o, const SubjectEntry *entry, const Case *c,
-                           const char *before, const char *flags, Pool *pool) {
+                           const Sequence *sequence, const char *before, const char *flags,
+                           Pool *pool) {
     char *text = NULL;
     size_t size = 0;
     FILE *file = open_memstream(&text, &size);
@@ -32,6 +33,10 @@ static const char *command(const Options *o, const SubjectEntry *entry, const Ca
         fputs(" --subject=", file);
         put_shell_word(file, entry->target.subject.name);
     }
+    for (int64_t i = 0; i < sequence->count; i++)
+        fprintf(file, " --after=%s", case_id(&sequence->before[i]).text);
+    if (sequence->between)
+        fprintf(file, " --between=%s", case_id(sequence->between).text);
     put_words(file, o->carried, o->carried_count);
     fputs(flags, file);
     if (o->extra_count && is_source_file(entry->argument)) {
@@ -58,11 +63,11 @@ const char *replay_command(const Options *o, const SubjectEntry *entry, const Fa
     Text flags = {""};
     if (group->repeat > o->settings.repeat)
         SET_TEXT(flags.text, " --repeat=%d", group->repeat);
-    return command(o, entry, &group->smallest, "", flags.text, pool);
+    return command(o, entry, &group->smallest, &group->sequence, "", flags.text, pool);
 }
 
 const char *debug_command(const Options *o, const SubjectEntry *entry, const Case *c,
                           const char *tool, Pool *pool) {
-    return command(o, entry, c, tool,
+    return command(o, entry, c, &o->sequence, tool,
                    is_python_file(entry->argument) ? " --no-shrink" : " --in-process", pool);
 }

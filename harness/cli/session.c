@@ -8,43 +8,8 @@
 
 #include "base/version.h"
 #include "cli/choose_subjects.h"
+#include "cli/report_files.h"
 #include "reports/github_summary.h"
-
-static bool is_stdout(const char *path) {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
-
-static bool same_file(const char *a, const char *b) {
-    struct stat one;
-    struct stat other;
-    if (stat(a, &one) || stat(b, &other))
-        return strcmp(a, b) == 0;
-    return S_ISREG(one.st_mode) && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
-static bool check_destination(const Options *o, int format, Error *error) {
-    const char *path = o->reports[format];
-    const char *flag = FORMATS[format].flag;
-    for (int i = 0; i < format; i++)
-        if (o->reports[i] &&
-            (is_stdout(path) ? is_stdout(o->reports[i]) : same_file(path, o->reports[i])))
-            return FAIL(error, "--%s and --%s both go to %s; give each its own file",
-                        FORMATS[i].flag, flag, path);
-    if (is_stdout(path))
-        return true;
-    /* As in `normcheck run --tap kernel.cu`, where the report's name was forgotten. */
-    bool is_subject = is_source_file(path) || is_python_file(path) ||
-                      (o->suite_name && same_file(path, o->suite_name));
-    for (int i = 0; i < o->operand_count; i++)
-        is_subject |= same_file(path, o->operands[i]) && access(path, F_OK) == 0;
-    const char *ending = strrchr(path, '.');
-    if (is_subject || (ending && strcmp(ending, ".so") == 0))
-        return FAIL(
-            error,
-            "--%s %s would write over a kernel or another input; name a file for the report, or -",
-            flag, path);
-    return file_can_go(path, error);
-}
 
 /* A subject in this process shares its standard output, so that is pointed at standard error. */
 static FILE *own_output(const Options *o) {
@@ -60,10 +25,7 @@ static FILE *own_output(const Options *o) {
 
 static bool open_baseline(Session *s, Error *error) {
     const Options *o = s->options;
-    for (int i = 0; i < FORMAT_COUNT; i++)
-        if (o->reports[i] && same_file(o->reports[i], o->baseline))
-            return FAIL(error, "--%s would write over the baseline; give it its own file",
-                        FORMATS[i].flag);
+
     s->baseline = baseline_load(o->baseline, o->update_baseline, error);
     return s->baseline && (!o->update_baseline || file_can_go(o->baseline, error));
 }
@@ -71,12 +33,12 @@ static bool open_baseline(Session *s, Error *error) {
 bool session_open(Session *s, const Options *o, Error *error) {
     *s = (Session){.options = o, .started = seconds_now(), .bar = progress_open(stderr)};
     s->out = s->console = own_output(o);
-    for (int i = 0; i < FORMAT_COUNT; i++) {
-        if (o->reports[i] && !check_destination(o, i, error))
-            return false;
+    if (!reports_can_go(o, error))
+        return false;
+    reports_void(o, "the run has not finished", false);
+    for (int i = 0; i < FORMAT_COUNT; i++)
         if (o->reports[i] && is_stdout(o->reports[i]))
             s->console = stderr;
-    }
     const char *unnamed =
         o->request.case_count || o->request.sweep_count ? "custom" : SUITE_NAMES[0];
     s->run = (Run){.seed = o->seed,
@@ -92,6 +54,7 @@ bool session_open(Session *s, const Options *o, Error *error) {
     s->run.edition = o->edition ? o->edition : s->run.baseline_edition;
     if (!s->run.edition)
         s->run.edition = NEWEST_EDITION;
+    s->run.settings.edition = s->run.edition;
     return true;
 }
 
@@ -111,16 +74,6 @@ static bool write_through(FILE *file, Writer *write, const Run *run, Error *erro
            FAIL(error, "cannot write the report: %s", strerror(errno));
 }
 
-typedef struct {
-    Writer *write;
-    const Run *run;
-} Report;
-
-static bool write_report(FILE *file, const void *what) {
-    const Report *report = what;
-    return report->write(file, report->run);
-}
-
 static bool add_job_summary(const Run *run, Error *error) {
     const char *path = getenv("GITHUB_STEP_SUMMARY");
     if (!path || !*path)
@@ -129,6 +82,25 @@ static bool add_job_summary(const Run *run, Error *error) {
     bool written = file && write_summary(file, run);
     return (file && !fclose(file) && written) ||
            FAIL(error, "cannot write the job summary %s: %s", path, strerror(errno));
+}
+
+static bool write_streams(const Session *s, Error *error) {
+    const Options *o = s->options;
+    bool written = reports_save(o, &s->run, true, error);
+    for (int i = 0; i < FORMAT_COUNT; i++)
+        if (o->reports[i] && is_stdout(o->reports[i]))
+            written &= write_through(s->out, FORMATS[i].write, &s->run, error);
+    return written && add_job_summary(&s->run, error);
+}
+
+/* The run is then incomplete, and the files that were written must say so too. */
+static void note_unwritten(Session *s, const Error *error) {
+    Error ignored;
+    if (s->run.missing)
+        return;
+    s->run.missing = pool_text(&s->run.pool, error->text);
+    s->run.missing = s->run.missing ? s->run.missing : "out of memory";
+    reports_save(s->options, &s->run, false, &ignored);
 }
 
 ExitCode session_report(Session *s, Writer *console, Error *error) {
@@ -146,17 +118,14 @@ ExitCode session_report(Session *s, Writer *console, Error *error) {
     if (o->update_baseline && written)
         run->baseline_edition = run->edition;
     baseline_mark_all(s->baseline, run);
-    for (int i = 0; i < FORMAT_COUNT; i++)
-        if (o->reports[i])
-            written &= is_stdout(o->reports[i])
-                           ? write_through(s->out, FORMATS[i].write, run, error)
-                           : file_save(o->reports[i], write_report,
-                                       &(Report){FORMATS[i].write, run}, error);
-    written &= add_job_summary(run, error);
-    written &= write_through(s->console, console, run, error);
+    if (!written || !reports_save(o, run, false, error))
+        note_unwritten(s, error);
+    if (!write_streams(s, error))
+        note_unwritten(s, error);
+    if (!write_through(s->console, console, run, error))
+        note_unwritten(s, error);
     LongText why;
-    ExitCode code = run_conclusion(run, &why);
-    return code == EXIT_PASSED && !written ? EXIT_INCOMPLETE : code;
+    return run_conclusion(run, &why);
 }
 
 void session_close(Session *s) {

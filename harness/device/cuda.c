@@ -226,9 +226,10 @@ static int start(Cuda *cuda, Machine *machine) {
     return code ? code : cu->cuMemGetAllocationGranularity(&cuda->granule, &cuda->allocation, 0);
 }
 
-Device *cuda_open(Machine *machine, Error *error) {
+Device *cuda_open(Machine *machine, bool *is_absent, Error *error) {
     Cuda *cuda = calloc(1, sizeof *cuda);
     error_set(error, "out of memory");
+    *is_absent = cuda != NULL;
     if (!cuda || !driver_load(&cuda->driver, error)) {
         free(cuda);
         return NULL;
@@ -251,6 +252,7 @@ Device *cuda_open(Machine *machine, Error *error) {
                             .same = same,
                             .has_own_memory = true};
     int code = start(cuda, machine);
+    *is_absent = code == CU_NO_DEVICE || code == CU_STUB_LIBRARY;
     if (code) {
         error_set(error, "no usable GPU (%s)", driver_error_name(&cuda->driver, code));
         free(cuda);

@@ -20,6 +20,7 @@ typedef struct {
     int flags;
 } CuAccess;
 
+enum { CU_STUB_LIBRARY = 34, CU_NO_DEVICE = 100 };
 enum { CU_PINNED = 1, CU_ON_DEVICE = 1, CU_READ_WRITE = 3, CU_NON_BLOCKING = 1 };
 #define CU_LEGACY_STREAM ((void *)1)
 #define CU_PER_THREAD_STREAM ((void *)2)

@@ -44,7 +44,8 @@ typedef struct {
  * value at the worst element could fit by that alone. */
 static bool leaves_worst_alone(const Fitting *fitting, const Expected *expected) {
     const Comparison *worst = &fitting->trial->seen->comparisons->of[expected->tensor];
-    if (fitting->kind->loose || fitting->kind->adjust || fitting->kind->moves_outputs)
+    if (fitting->kind->loose || fitting->kind->unrefutable || fitting->kind->adjust ||
+        fitting->kind->moves_outputs)
         return false;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++)
         if (expected->value[i] == worst->want && slice_index(expected->slice, i) == worst->index)
@@ -74,7 +75,7 @@ static bool still_fits(void *context, const Expected *expected) {
     Expected due = fitting->kind->adjust ? adjusted(fitting, expected) : *expected;
     Comparison *comparison = &fitting->comparisons.of[tensor];
     compare(comparison, &fitting->trial->got.of[tensor], &due,
-            seen->data->settings.of[tensor].rule.set);
+            (PassRule){.exact = seen->data->settings.of[tensor].rule.set});
     return !comparison->wrong && !leaves_worst_alone(fitting, expected);
 }
 
@@ -106,6 +107,8 @@ static Fit fit_of(const FaultKind *kind, const Trial *trial, Bounded room) {
         if (comparison_outcome(&fitting.comparisons.of[tensor]) != OUTCOME_PASS)
             fit = FITS;
     }
+    if (kind->reproduces)
+        return kind->reproduces(seen) ? FITS_SHARPLY : FITS;
     return fit;
 }
 
@@ -137,8 +140,8 @@ static void try_forms(const WrongOutputs *seen, int first, Bounded room, Evidenc
     pool_free(&pool);
 }
 
-void diagnose(const CaseData *data, Direction direction, const Tensors *got,
-              const Comparisons *comparisons, Evidence *evidence) {
+static void try_kinds(const CaseData *data, Direction direction, const Tensors *got,
+                      const Comparisons *comparisons, bool only_long_sums, Evidence *evidence) {
     const View *v = &data->view;
     WrongOutputs seen = {data, direction, got, comparisons, .wrong = wrong_tensors(comparisons)};
     FOR_EACH_TENSOR (tensor, seen.wrong) {
@@ -154,11 +157,60 @@ void diagnose(const CaseData *data, Direction direction, const Tensors *got,
     int count = evidence->taken ? hypothesis_count() : 0;
     for (int first = 0; first < count;) {
         Hypothesis hypothesis = hypothesis_at(first);
-        if (!(seen.wrong & ~hypothesis.kind->affects))
+        if (!(seen.wrong & ~hypothesis.kind->affects) &&
+            (!only_long_sums || hypothesis.kind->for_long_sums))
             try_forms(&seen, first, room, evidence);
         first += form_count(hypothesis.kind, hypothesis.stage);
     }
     pool_free(&pool);
+}
+
+void diagnose(const CaseData *data, Direction direction, const Tensors *got,
+              const Comparisons *comparisons, Evidence *evidence) {
+    try_kinds(data, direction, got, comparisons, false, evidence);
+}
+
+void diagnose_long_sum(const CaseData *data, const Tensors *got, const Comparisons *comparisons,
+                       Evidence *evidence) {
+    try_kinds(data, FORWARD, got, comparisons, true, evidence);
+    evidence->taken = fits_exactly(evidence); /* or it would count against the untried ones */
+}
+
+bool fits_exactly(const Evidence *evidence) {
+    for (int h = 0; h < MOST_HYPOTHESES; h++)
+        if (set_has(&evidence->fits_sharply, h) && !hypothesis_at(h).kind->loose)
+            return true;
+    return false;
+}
+
+static bool expects_right_values(void *context, const Expected *expected) {
+    const WrongOutputs *seen = context;
+    Comparison comparison = {0};
+    if (seen->wrong & TENSOR(expected->tensor))
+        compare(&comparison, &seen->got->of[expected->tensor], expected, (PassRule){0});
+    return !comparison.wrong && !comparison.unbounded;
+}
+
+bool hypothesis_is_harmless(CaseData *data, Direction direction, TensorSet outputs, int number) {
+    Computation right = computation_of(data);
+    Kept kept = {0};
+    Comparisons none = {0};
+    WrongOutputs seen = {data, direction, &kept.value, &none, .wrong = outputs};
+    if (!case_data_allocate(data, data->tensors & ALL_OUTPUTS, &kept.value) ||
+        oracle_walk(&right, direction, keep_expected, &kept) != WALK_DONE ||
+        !find_true_statistics(&seen, &data->pool))
+        return false;
+    Trial trial;
+    Hypothesis hypothesis = hypothesis_at(number);
+    bool harmless = !(outputs & hypothesis.kind->affects);
+    if (harmless)
+        return true;
+    harmless =
+        !trial_open(&trial, &seen, hypothesis) ||
+        (!hypothesis.kind->adjust && !hypothesis.kind->moves_outputs && !hypothesis.kind->fitted &&
+         oracle_walk(&trial.computation, direction, expects_right_values, &seen) == WALK_DONE);
+    pool_free(&trial.pool);
+    return harmless;
 }
 
 /* Two right values are at most two budgets apart, and this leaves as much again. A wrong sum may be

@@ -9,6 +9,16 @@
 void diagnose(const CaseData *data, Direction direction, const Tensors *got,
               const Comparisons *comparisons, Evidence *evidence);
 
+/* The same with only the kinds that are `for_long_sums`. */
+void diagnose_long_sum(const CaseData *data, const Tensors *got, const Comparisons *comparisons,
+                       Evidence *evidence);
+
+/* Whether a hypothesis that is not loose fits sharply. */
+bool fits_exactly(const Evidence *evidence);
+
+/* Whether a kernel with this fault alone would get these outputs of the case right. */
+bool hypothesis_is_harmless(CaseData *data, Direction direction, TensorSet outputs, int number);
+
 /* Sets `means` and `variances`, in memory from `pool`. False if that runs out. */
 bool find_true_statistics(WrongOutputs *seen, Pool *pool);
 

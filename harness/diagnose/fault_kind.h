@@ -37,6 +37,13 @@ struct Trial {
     int64_t key; /* if not 0, forms with the same key are the same fault in this case */
 };
 
+/* The experiment that could refute a loose kind, which explain/controls.c makes. */
+typedef enum {
+    NO_CONTROL,
+    RIGHT_ON_EXACT_SUMS, /* the kernel is right where no sum has to round */
+    RIGHT_ON_MILD_DATA   /* and where nothing cancels */
+} Control;
+
 struct FaultKind {
     Cause cause; /* CAUSE_UNKNOWN stands for the stage's `if_skipped` */
     TensorSet affects;
@@ -56,6 +63,12 @@ struct FaultKind {
     /* Changes one expected value or its budget, just before the comparison. */
     void (*adjust)(const Trial *trial, TensorId tensor, double got, Estimate *expected);
 
+    /* Of a loose kind: whether some exact form of it gives these very values. A fit is sharp only
+     * if so. May be NULL. */
+    bool (*reproduces)(const WrongOutputs *seen);
+
+    Control control;
+    bool for_long_sums; /* it is tried on groups that are too long to try the others on */
     bool moves_outputs; /* it may expect the right value, but in another place */
     bool fitted;        /* `value` is a free parameter, which the failures must agree on */
     bool loose;         /* it widens the budget, and so can fit by vagueness */

@@ -49,14 +49,14 @@ static void score_all(const CaseData *data, const Values *got, const Whole *whol
     const double *want = whole->kept.value.of[tensor].data;
     const double *budget = whole->kept.budget.of[tensor].data;
     double *scores = whole->scores[tensor];
-    values_load(got, slice_run(0, got->count), scores);
-    score_elements(scores, want, budget, got->count, &DTYPES[got->dtype],
-                   data->settings.of[tensor].rule.set, scores);
+    PassRule rule = pass_rule(data, tensor);
     listing->count = got->count;
     for (int64_t i = 0; i < got->count; i++) {
+        double value = values_at(got, i);
+        score_by_rule(&value, &want[i], &budget[i], 1, &DTYPES[got->dtype], rule, &scores[i]);
         listing->wrong += scores[i] > 1;
         if (listing->listed < MOST_LISTED || scores[i] > listing->elements[MOST_LISTED - 1].score)
-            list(listing, (Element){i, values_at(got, i), want[i], budget[i], scores[i]});
+            list(listing, (Element){i, value, want[i], budget[i], scores[i]});
     }
 }
 

@@ -12,6 +12,14 @@ static Values values_of(const DumpFile *file) {
                       : (Values){0};
 }
 
+static bool inputs_are_finite(const CaseData *data) {
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        for (int64_t i = 0; data->inputs.of[tensor].data && i < data->inputs.of[tensor].count; i++)
+            if (!isfinite(values_at(&data->inputs.of[tensor], i)))
+                return false;
+    return true;
+}
+
 static bool judge_direction(CaseData *data, Direction direction, const Tensors *got,
                             CaseResult *result, ElementDetails *details) {
     Kept kept = direction == BACKWARD ? kept_for_later(data, direction) : (Kept){0};
@@ -45,6 +53,7 @@ bool dump_judge(const Dump *d, const Settings *settings, CaseResult *result,
         if (!d->of[tensor].path)
             data.tensors &= ~TENSOR(tensor);
     }
+    data.is_finite = inputs_are_finite(&data);
     *result = (CaseResult){0};
     bool judged = true;
     for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)

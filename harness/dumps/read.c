@@ -19,7 +19,7 @@ static TensorId tensor_called(const char *name) {
     return NO_TENSOR;
 }
 
-/* A gradient is its tensor's name as dNAME, grad_NAME or NAME_grad. */
+/* A gradient is its tensor's name as dNAME, grad_NAME or NAME_grad, or as NAME.grad. */
 static TensorId tensor_of_file(const char *name) {
     TensorId tensor = tensor_called(name);
     if (tensor != NO_TENSOR)
@@ -31,7 +31,7 @@ static TensorId tensor_of_file(const char *name) {
     int stem = (int)strlen(name) - (int)strlen("grad");
     if (stem <= 0 || strcasecmp(name + stem, "grad") != 0)
         return NO_TENSOR;
-    Text bare = short_text("%.*s", stem, name);
+    Text bare = short_text("%.*s", stem - (name[stem - 1] == '.'), name);
     return gradient_tensor(tensor_called(bare.text));
 }
 
@@ -64,13 +64,30 @@ static bool read_file(Dump *d, const char *folder, const char *name, Error *erro
     return read;
 }
 
+/* A tensor's file in another format would otherwise pass for checked. */
+static void note_if_unread(Dump *d, const char *name) {
+    static const char *const ENDINGS[] = {".pt",  ".pth", ".npz", ".safetensors",
+                                          ".bin", ".raw", ".pkl"};
+    const char *ending = strrchr(name, '.');
+    for (int i = 0; ending && i < COUNT_OF(ENDINGS); i++) {
+        if (strcasecmp(ending, ENDINGS[i]) != 0)
+            continue;
+        TensorId tensor = tensor_of_file(short_text("%.*s", (int)(ending - name), name).text);
+        if (tensor != NO_TENSOR && !d->of[tensor].path)
+            d->unread = long_text("%s was not read; save it as %s.npy, or take it away", name,
+                                  TENSOR_NAMES[tensor]);
+    }
+}
+
 bool dump_read(Dump *d, const char *folder, Error *error) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
     bool read = count >= 0 || FAIL(error, "cannot read %s: %s; give a folder of .npy files", folder,
                                    strerror(errno));
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         read = read && read_file(d, folder, entries[i]->d_name, error);
+    for (int i = 0; i < count; i++) {
+        note_if_unread(d, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);

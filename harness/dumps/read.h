@@ -13,6 +13,7 @@ typedef struct {
     DumpFile of[TENSOR_COUNT];
     DumpFile before[TENSOR_COUNT]; /* what an updated tensor held */
     Text ignored;                  /* .npy files with no known name */
+    LongText unread;               /* says that a tensor is there only in another format */
     Case c;
     Subject subject;
     Pool pool;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "diagnose/hypotheses.h"
+#include "explain/controls.h"
+#include "model/resize_case.h"
 
 /* Below this many telling failures, more are sought. */
 enum { ENOUGH = 24 };
@@ -17,15 +19,14 @@ static const double SHARE_TO_FIT = 0.85, SHARE_TO_FIT_LOOSELY = 0.97;
 /* The fits that must have had a budget which could have refuted the hypothesis. */
 enum { SHARP_FITS = 2, SHARP_LOOSE_FITS = 4 };
 
+/* Of the fits of a kind that can be replayed, the share that must be. Small cases have too few
+ * wrong elements to tell. */
+static const double SHARE_REPRODUCED = 0.6;
+
 /* A lone case can name a cause from this size on. A vague one needs several groups, and more wrong
  * elements than a stray one or two: a loss of precision is never that rare. */
 enum { LONE_ELEMENTS = 16, LONE_GROUPS = 4 };
 static const double LONE_WRONG_SHARE = 0.02;
-
-/* With one or two elements in a group, or one value, many faults come to the same. */
-static bool is_telling(const Case *c) {
-    return case_view(c).group_size > 2 && c->fill != FILL_CONSTANT;
-}
 
 typedef struct {
     int64_t weighed, fits, sharp;
@@ -37,7 +38,7 @@ typedef enum { ALL_TELLING, OWN_TELLING, OWN_ANY } Among;
 static bool counts(const Observation *seen, int finding, Among among) {
     return seen->finding == finding && seen->failure && seen->failure->evidence.taken &&
            (among == ALL_TELLING || seen->record >= 0) &&
-           (among == OWN_ANY || is_telling(&seen->c));
+           (among == OWN_ANY || case_is_telling(&seen->c));
 }
 
 static Support support(const Investigation *investigation, int finding, int hypothesis,
@@ -48,7 +49,8 @@ static Support support(const Investigation *investigation, int finding, int hypo
             s.weighed++;
             s.fits += set_has(&seen->failure->evidence.fits, hypothesis);
             s.mild += set_has(&seen->failure->evidence.fits, hypothesis) &&
-                      seen->c.fill != FILL_OFFSET && seen->c.fill != FILL_PLATEAU;
+                      !case_patterned(&seen->c) && seen->c.fill != FILL_OFFSET &&
+                      seen->c.fill != FILL_PLATEAU;
             s.sharp += set_has(&seen->failure->evidence.fits_sharply, hypothesis);
         }
     return s;
@@ -57,15 +59,14 @@ static Support support(const Investigation *investigation, int finding, int hypo
 static void try_for(Investigation *investigation, int finding, Case c) {
     const Finding *f = &investigation->findings[finding];
     Observation *seen = try_case(investigation, c, f->group.direction);
-    if (seen && finding_covers(f, seen->failure))
-        seen->finding = finding;
-}
-
-static int64_t admitted_width(const Investigation *investigation, Op op, int64_t width) {
-    int64_t multiple = subject_limits_width(investigation->subject, op)
-                           ? MAX(investigation->subject->cols_multiple, 1)
-                           : 1;
-    return (width + multiple - 1) / multiple * multiple;
+    if (!seen || !finding_covers(f, seen->failure))
+        return;
+    for (const Finding *other = f + 1;
+         other < investigation->findings + investigation->finding_count; other++)
+        if (other->split_from == finding && other->hypothesis != NO_HYPOTHESIS &&
+            finding_covers(other, seen->failure))
+            return;
+    seen->finding = finding;
 }
 
 /* Diagnoses the failures that were too large to be done in passing, then tries the first of them on
@@ -96,22 +97,20 @@ static void seek_more(Investigation *investigation, int finding) {
         int64_t rows = round % 3 == 1 ? 3 + round % 7 : MAX(view.groups, 1) + round % 5;
         int64_t width = round % 3 == 1 ? WIDTHS[round / 3 % COUNT_OF(WIDTHS)]
                                        : view.group_size + (round % 2 ? 0 : 1 + round);
-        Case c = round % 3
-                     ? case_resized(&first, rows, admitted_width(investigation, first.op, width))
-                     : first;
+        Case c = round % 3 ? case_resized_for(investigation->subject, &first, rows, width) : first;
         c.fill = round % 2 ? first.fill : FILLS[round / 2 % COUNT_OF(FILLS)];
         c.seed += (uint64_t)round + 1;
         try_for(investigation, finding, c);
     }
 }
 
-/* Narrow products in dgamma cannot be told from narrow partial sums, unless y has them too. */
-static bool only_in_sums(const Investigation *investigation, int finding, int hypothesis) {
-    FOR_EACH_OBSERVATION (seen, investigation)
-        if (seen->failure && seen->direction == FORWARD &&
-            set_has(&seen->failure->evidence.fits, hypothesis))
-            return false;
-    return !(investigation->findings[finding].wrong & ~PARAMETER_GRADIENTS);
+/* Roundings in a backward come in too many orders to replay, but go with those of its forward. */
+static bool forward_is_reproduced(const Investigation *investigation, int hypothesis) {
+    for (const Finding *f = investigation->findings;
+         f < investigation->findings + investigation->finding_count; f++)
+        if (f->group.direction == FORWARD && f->hypothesis == hypothesis)
+            return true;
+    return false;
 }
 
 static bool is_convincing(const Investigation *investigation, int finding, int hypothesis,
@@ -126,10 +125,11 @@ static bool is_convincing(const Investigation *investigation, int finding, int h
     /* Most fills do not cancel, so under a third of the fits on them points to something else. */
     if (kind->ignores_data && 3 * all.mild < all.fits)
         return false;
-    if (kind->catch_all && only_in_sums(investigation, finding, hypothesis))
-        return false;
-    return all.fits >= 2 && (kind->unrefutable || all.sharp >= sharp) &&
-           (double)all.fits >= share * (double)all.weighed &&
+    bool is_sharp = kind->unrefutable || all.sharp >= sharp;
+    if (kind->reproduces)
+        is_sharp = (is_sharp && (double)all.sharp >= SHARE_REPRODUCED * (double)all.fits) ||
+                   forward_is_reproduced(investigation, hypothesis);
+    return all.fits >= 2 && is_sharp && (double)all.fits >= share * (double)all.weighed &&
            (double)own.fits >= share * (double)own.weighed;
 }
 
@@ -155,7 +155,7 @@ static bool agree_on_parameter(const Investigation *investigation, int finding, 
     return 2 * most > count;
 }
 
-static int best_hypothesis(const Investigation *investigation, int finding, double *fitted) {
+static int best_hypothesis(Investigation *investigation, int finding, double *fitted) {
     int best = NO_HYPOTHESIS;
     int64_t most = 0;
     for (int h = 0; h < hypothesis_count(); h++) {
@@ -164,7 +164,8 @@ static int best_hypothesis(const Investigation *investigation, int finding, doub
         Support all = support(investigation, finding, h, ALL_TELLING);
         if (all.fits > most && is_convincing(investigation, finding, h, all) &&
             (!hypothesis_at(h).kind->fitted ||
-             agree_on_parameter(investigation, finding, h, fitted))) {
+             agree_on_parameter(investigation, finding, h, fitted)) &&
+            survives_control(investigation, finding, h)) {
             best = h;
             most = all.fits;
         }
@@ -180,7 +181,7 @@ static int lone_hypothesis(const Investigation *investigation, int finding) {
     const Evidence *evidence =
         &investigation->run->records[f->group.shown].failures[f->group.direction]->evidence;
     int best = NO_HYPOTHESIS;
-    if (!is_telling(c) || case_elements(c) < LONE_ELEMENTS)
+    if (!case_is_telling(c) || case_elements(c) < LONE_ELEMENTS)
         return best;
     for (int h = 0; h < hypothesis_count(); h++) {
         const FaultKind *kind = hypothesis_at(h).kind;
@@ -190,7 +191,7 @@ static int lone_hypothesis(const Investigation *investigation, int finding) {
         if (vague &&
             (case_view(c).groups < LONE_GROUPS || evidence->wrong_share < LONE_WRONG_SHARE))
             continue;
-        if (kind->catch_all && only_in_sums(investigation, finding, h))
+        if (kind->control == RIGHT_ON_EXACT_SUMS) /* which takes more calls */
             continue;
         if (best != NO_HYPOTHESIS && hypothesis_cause(h) != hypothesis_cause(best))
             return NO_HYPOTHESIS;

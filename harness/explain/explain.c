@@ -7,12 +7,16 @@
 #include "explain/follow_up.h"
 #include "explain/group_failures.h"
 #include "explain/shrink.h"
+#include "explain/stale_state.h"
 #include "plan/plan.h"
 
 /* The seconds that each step may spend on further cases, so that a failure is explained in a few.
  */
 static const double SURVEY_SECONDS = 1, SHRINK_SECONDS = 2, FOLLOW_UP_SECONDS = 1.5;
 enum { SURVEY_CASES = 400 };
+
+/* In budgets. */
+enum { PLAINLY_WRONG = 100 };
 
 /* A closer look holds the drawn elements several times over, and runs the whole case. */
 enum { MOST_DRAWN_TO_INSPECT = 1 << 24, MOST_TO_INSPECT = 1 << 26 };
@@ -51,6 +55,24 @@ static double clarity(const Case *c) {
            log2((double)v.elements + 1) / 16;
 }
 
+/* An element at 1.02 times its budget says less than one that is plainly wrong. */
+static double vividness(const Investigation *investigation, const Observation *seen) {
+    if (investigation->run->edition < SECOND_EDITION)
+        return clarity(&seen->c);
+    return clarity(&seen->c) + MIN(log10(MAX(seen->failure->score, 1)), 4) / 3 -
+           (case_patterned(&seen->c) != 0) * 0.3 - (seen->c.history != NO_HISTORY) * 0.3;
+}
+
+static bool is_better_to_shrink(const Investigation *investigation, const Case *c,
+                                const Case *than) {
+    enum { READABLE = 1 << 10 }; /* past this, a case is not read element by element anyway */
+    bool teaches = can_teach(investigation, c);
+    if (teaches != can_teach(investigation, than) &&
+        MAX(case_elements(c), case_elements(than)) <= READABLE)
+        return teaches;
+    return case_elements(c) < case_elements(than);
+}
+
 /* Picks the case to show and the one to shrink, from those that the cause accounts for. */
 static void choose_cases(Investigation *investigation, int finding) {
     Finding *f = &investigation->findings[finding];
@@ -60,20 +82,33 @@ static void choose_cases(Investigation *investigation, int finding) {
         if (seen->finding != finding || seen->direction != f->group.direction ||
             !finding_covers(f, seen->failure))
             continue;
-        if (seen->record >= 0 && (!shown || clarity(&seen->c) > clarity(&shown->c)))
+        if (seen->record >= 0 &&
+            (!shown || vividness(investigation, seen) > vividness(investigation, shown)))
             shown = seen;
-        if (!least || case_elements(&seen->c) < case_elements(&least->c))
+        if (!least || is_better_to_shrink(investigation, &seen->c, &least->c))
             least = seen;
     }
     f->group.shown = shown ? shown->record : f->group.shown;
+    /* With no hypothesis to hold it to, shrinking keeps to the failure that is shown. */
+    if (shown && !f->group.cause && investigation->run->edition >= SECOND_EDITION) {
+        least = shown;
+        f->least_score = MIN(shown->failure->score, PLAINLY_WRONG);
+    }
     f->group.smallest = least ? least->c : investigation->run->cases[f->group.shown];
 }
 
-static void write_evidence(const Investigation *investigation, Finding *f) {
+static void write_evidence(Investigation *investigation, Finding *f) {
     FailureGroup *group = &f->group;
-    const Failure *failure = investigation->run->records[group->shown].failures[group->direction];
+    const Failure *whole = investigation->run->records[group->shown].failures[group->direction];
+    const Failure *failure = failure_in_part(investigation, whole, f->part);
+    failure = failure ? failure : whole;
+    SET_TEXT(group->message, "%s", failure->message);
     group->first_wrong = first_computed(failure->wrong);
-    if (f->hypothesis != NO_HYPOTHESIS)
+    if (group->cause == CAUSE_STALE_STATE)
+        SET_TEXT(
+            group->evidence,
+            "it is right as the first call of a process, and fails alike each time after others");
+    else if (f->hypothesis != NO_HYPOTHESIS)
         SET_TEXT(group->evidence, "%s matches %s",
                  TENSOR_NAMES[group->first_wrong == NO_TENSOR ? Y : group->first_wrong],
                  hypothesis_text(f->hypothesis, f->fitted).text);
@@ -110,15 +145,21 @@ static void inspect_shown_case(Investigation *investigation, FailureGroup *group
     settings.repeat = MAX(settings.repeat, group->repeat / 16);
     if (details_request &&
         workers_try(investigation->workers, c, &settings, &result, details_request) &&
-        *details_request->details[group->direction].pattern)
+        *details_request->details[group->direction].pattern &&
+        (!investigation->part ||
+         (investigation->part & TENSOR(details_request->details[group->direction].map.tensor))))
         group->details = &details_request->details[group->direction];
 }
 
 static void complete(Investigation *investigation, int finding) {
     Finding *f = &investigation->findings[finding];
     investigation->timeouts = 0;
-    choose_cases(investigation, finding);
+    investigation->part = f->part;
     write_evidence(investigation, f);
+    if (f->group.cause == CAUSE_STALE_STATE) {
+        try_replay(investigation, finding);
+        return;
+    }
     if (!examine_overflow(investigation, finding)) {
         allow_seconds(investigation, SHRINK_SECONDS);
         shrink(investigation, finding);
@@ -130,8 +171,25 @@ static void complete(Investigation *investigation, int finding) {
         find_conditions(investigation, finding);
     }
     inspect_shown_case(investigation, &f->group);
+    try_replay(investigation, finding);
     f->group.explained = f->explained;
     f->group.weighed = f->weighed;
+}
+
+/* State that outlives a call shows in many guises, which are then one finding. */
+static void join_stale_findings(Investigation *investigation) {
+    int stale = -1;
+    for (int i = 0; i < investigation->finding_count; i++) {
+        if (investigation->findings[i].merged_into >= 0)
+            continue;
+        choose_cases(investigation, i);
+        if (!passes_when_first(investigation, i))
+            continue;
+        if (stale >= 0)
+            merge_findings(investigation, i, stale);
+        else if (find_sequence(investigation, i))
+            stale = i;
+    }
 }
 
 /* A case that fails both ways is in two groups, and is reported under its forward's. */
@@ -161,12 +219,16 @@ bool explain_failures(SubjectRun *run, WorkerPool *workers, const Settings *sett
                     &investigation,
                     (Observation){run->cases[i], d, run->records[i].failures[d], i, -1, false});
     group_failures(&investigation);
+    join_stale_findings(&investigation);
     run->groups = pool_zeros(pool, investigation.finding_count, sizeof *run->groups);
     for (int i = 0; i < investigation.finding_count && !pool->exhausted; i++)
         if (investigation.findings[i].merged_into < 0) {
             complete(&investigation, i);
             publish(&investigation, i);
         }
+    for (int g = 0; g < run->group_count;
+         g++) /* a case with two faults stays with one that shows it */
+        run->records[run->groups[g].shown].groups[run->groups[g].direction] = g;
     free(investigation.observations);
     free(investigation.findings);
     return !pool->exhausted;

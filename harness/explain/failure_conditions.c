@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/case_tensors.h"
+#include "model/patterns.h"
 
 /* A condition is a property of a case, with the values that the failures have for it. */
 enum { ROWS, COLS, ELEMENTS, RANK, BATCH, LEADING_AXES, GROUP_AXES, EPS, QUANTITIES };
@@ -12,7 +13,8 @@ enum {
     ROWS_STEP = STEPS,
     COLS_POWER = 2 * STEPS,
     FIRST_OPTION_KIND,
-    OP = FIRST_OPTION_KIND + OPTION_COUNT,
+    FIRST_PATTERN_KIND = FIRST_OPTION_KIND + OPTION_COUNT,
+    OP = FIRST_PATTERN_KIND + TENSOR_COUNT,
     DTYPE,
     FILL,
     KINDS
@@ -36,6 +38,8 @@ static int kind(const Case *c, int which) {
         return (int)c->dtype;
     if (which == FILL)
         return (int)c->fill;
+    if (which >= FIRST_PATTERN_KIND)
+        return c->pattern[which - FIRST_PATTERN_KIND];
     if (which >= FIRST_OPTION_KIND) {
         Option option = (Option)(which - FIRST_OPTION_KIND);
         return OPTIONS[option].when_on && has_bit(case_all_options(c), option);
@@ -85,6 +89,8 @@ static Text describe_quantity(const Condition *c, bool by_rows) {
 }
 
 static const char *value_name(int which, int value) {
+    if (which < OP)
+        return PATTERN_NAMES[value];
     if (which == OP)
         return OPS[value].name;
     return which == DTYPE ? DTYPES[value].name : FILL_NAMES[value];
@@ -93,10 +99,12 @@ static const char *value_name(int which, int value) {
 /* Such as "the dtype is f16 or bf16". */
 static Text describe_choice(const Condition *c) {
     static const char *const NAMES[] = {"op", "dtype", "fill"};
-    Text result = short_text("the %s is", NAMES[c->which - OP]);
+    Text result = c->which < OP ? short_text("the values of %s are",
+                                             TENSOR_NAMES[c->which - FIRST_PATTERN_KIND])
+                                : short_text("the %s is", NAMES[c->which - OP]);
     unsigned named = c->among;
-    if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_COUNT) {
-        named ^= (1U << FILL_COUNT) - 1;
+    if (c->which == FILL && 2 * __builtin_popcount(named) > FILL_RANGE) {
+        named = ~named & ((1U << FILL_RANGE) - 1); /* of those that suites draw */
         APPEND(result.text, " not");
     }
     for (unsigned rest = named; rest; rest &= rest - 1) {
@@ -111,7 +119,7 @@ static Text describe_choice(const Condition *c) {
 static Text describe_condition(const Condition *c, bool by_rows) {
     if (c->test != AMONG)
         return describe_quantity(c, by_rows);
-    if (c->which >= OP)
+    if (c->which >= FIRST_PATTERN_KIND)
         return describe_choice(c);
     Text result;
     bool yes = c->among == 1U << true;
@@ -161,6 +169,9 @@ static const Condition *best_condition(const Survey *survey, int64_t passed_at_f
     const Condition *best = NULL;
     double most = 0;
     for (const Condition *c = survey->conditions; c < survey->conditions + CONDITIONS; c++) {
+        bool is_pattern = c->test == AMONG && c->which >= FIRST_PATTERN_KIND && c->which < OP;
+        if (is_pattern && has_bit(c->among, NO_PATTERN)) /* that zeros hide a fault is no news */
+            continue;
         int64_t out = 0;
         for (int64_t i = 0; i < survey->passed; i++)
             out += !meets(survey->passing[i], c);

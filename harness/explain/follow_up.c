@@ -76,10 +76,26 @@ bool examine_overflow(Investigation *investigation, int finding) {
     return f->group.cause == CAUSE_INDEX_OVERFLOW;
 }
 
+static bool needs_view(Investigation *investigation, const FailureGroup *group) {
+    Case whole = group->smallest;
+    if (!case_has(&whole, OPT_VIEW))
+        return false;
+    whole.options &= ~OPTION(OPT_VIEW);
+    allow_seconds(investigation, 1);
+    const Observation *seen = try_case(investigation, whole, group->direction);
+    return seen && !seen->failure;
+}
+
 /* A wrong stride may show as an overrun or as wrong values. It is known by needing the layout:
  * every failure has it, and the smallest passes without it. */
 void examine_layout(Investigation *investigation, int finding) {
     FailureGroup *group = &investigation->findings[finding].group;
+    if (needs_view(investigation, group)) {
+        group->cause = CAUSE_LAYOUT_IGNORED;
+        investigation->findings[finding].weighed = 0;
+        SET_TEXT(group->evidence, "the same call passes when each tensor starts with its storage");
+        return;
+    }
     uint64_t needs = NC_STRIDED | NC_MIXED_LAYOUTS;
     int64_t failures = 0;
     FOR_EACH_OBSERVATION (seen, investigation)

@@ -2,6 +2,7 @@
 
 #include "diagnose/hypotheses.h"
 #include "explain/choose_cause.h"
+#include "explain/split_findings.h"
 
 static const Case *shown_case(const Investigation *investigation, const Finding *f) {
     return &investigation->run->cases[f->group.shown];
@@ -20,41 +21,20 @@ static void place(Investigation *investigation, Observation *seen) {
     while (at < investigation->finding_count &&
            !starts_alike(investigation, &investigation->findings[at], seen))
         at++;
-    if (at == investigation->finding_count) {
-        Finding *grown = array_grow(investigation->findings, at, &investigation->finding_capacity,
-                                    sizeof *grown);
-        investigation->pool->exhausted |= !grown;
-        if (!grown)
-            return;
-        investigation->findings = grown;
-        investigation->findings[investigation->finding_count++] =
-            (Finding){{.shown = seen->record,
-                       .direction = seen->direction,
-                       .cause = direct_cause(seen->failure)},
-                      NO_HYPOTHESIS,
-                      .symptom = seen->failure->symptom,
-                      .blames_forward = seen->failure->check == CHECK_CONSISTENCY,
-                      .merged_into = -1};
-    }
+    Finding fresh = {
+        {.shown = seen->record, .direction = seen->direction, .cause = direct_cause(seen->failure)},
+        NO_HYPOTHESIS,
+        .symptom = seen->failure->symptom,
+        .blames_forward = seen->failure->check == CHECK_CONSISTENCY,
+        .merged_into = -1,
+        .split_from = -1};
+    if (at == investigation->finding_count && add_finding(investigation, fresh) < 0)
+        return;
     Finding *f = &investigation->findings[at];
     seen->finding = at;
     f->group.count++;
     f->wrong |= seen->failure->wrong |
                 (seen->failure->tensor == NO_TENSOR ? 0 : TENSOR(seen->failure->tensor));
-}
-
-static void merge(Investigation *investigation, int from, int into) {
-    Finding *a = &investigation->findings[from];
-    Finding *b = &investigation->findings[into];
-    a->merged_into = into;
-    b->group.count += a->group.count;
-    if (a->group.cause == b->group.cause) {
-        b->explained += a->explained;
-        b->weighed += a->weighed;
-    }
-    for (int64_t i = 0; i < investigation->count; i++)
-        if (investigation->observations[i].finding == from)
-            investigation->observations[i].finding = into;
 }
 
 /* The number of cases that fail as `a` in one direction and as `b` in the other. */
@@ -77,7 +57,7 @@ static bool is_same_fault(const Investigation *investigation, int from, int into
         return false;
     if (a->hypothesis != NO_HYPOTHESIS)
         return a->group.direction != b->group.direction || a->hypothesis == b->hypothesis ||
-               a->weighed < ENOUGH_TO_DIFFER;
+               a->weighed < ENOUGH_TO_DIFFER || a->split_from >= 0 || b->split_from >= 0;
     return a->group.cause || (a->group.direction == b->group.direction && (a->wrong & b->wrong));
 }
 
@@ -126,7 +106,8 @@ static bool unknown_follows_from(const Investigation *investigation, int from, i
     const Finding *b = &investigation->findings[into];
     bool known = b->group.cause != CAUSE_UNKNOWN;
     if (a->group.direction == b->group.direction)
-        return known && (a->wrong & b->wrong) && a->group.count <= b->group.count;
+        return known && (a->wrong & b->wrong) &&
+               (a->group.count <= b->group.count || (a->is_remainder && b->split_from == from));
     if (a->group.direction == FORWARD)
         return false;
     /* A backward that saves no statistics runs the forward's code again. */
@@ -157,6 +138,8 @@ static bool is_side_effect(const Investigation *investigation, int from, int int
         return other == CAUSE_ACCUMULATES && same_direction && (a->wrong & b->wrong);
     case CAUSE_LAYOUT_IGNORED: /* what enters a gap between rows overruns dense rows too */
         return other == CAUSE_RUNS_PAST_GROUP || (other == CAUSE_OVERRUN && same_direction);
+    case CAUSE_NONFINITE_HANDLING: /* most faults also lose a NaN, or carry it too far */
+        return !a->stands_alone && same_direction && (a->wrong & b->wrong);
     case CAUSE_UNKNOWN:
         return unknown_follows_from(investigation, from, into);
     default:
@@ -171,20 +154,46 @@ static void join(Investigation *investigation, bool (*belongs)(const Investigati
             bool both_stand = investigation->findings[from].merged_into < 0 &&
                               investigation->findings[into].merged_into < 0;
             if (into != from && both_stand && belongs(investigation, from, into))
-                merge(investigation, from, into);
+                merge_findings(investigation, from, into);
         }
+}
+
+/* Whether most of some failures pass once every input is finite. */
+static bool needs_nonfinite_input(Investigation *investigation, int finding) {
+    enum { TRIES = 5 };
+    int balance = 0;
+    allow_seconds(investigation, 1);
+    for (int64_t i = 0, own = investigation->count, tries = 0; i < own && tries < TRIES; i++) {
+        Observation seen = investigation->observations[i];
+        if (seen.finding != finding)
+            continue;
+        balance += passes_without_patterns(investigation, seen.c, seen.direction) ? 1 : -1;
+        tries++;
+    }
+    return balance > 0;
+}
+
+static void find_causes(Investigation *investigation, int finding) {
+    Finding *f = &investigation->findings[finding];
+    if (f->group.cause == CAUSE_NONFINITE_HANDLING)
+        f->stands_alone = needs_nonfinite_input(investigation, finding);
+    if (f->group.cause) {
+        f->explained = f->weighed = f->group.count;
+    } else if (!f->blames_forward) {
+        choose_cause(investigation, finding);
+        split_finding(investigation, finding);
+    }
 }
 
 void group_failures(Investigation *investigation) {
     for (int64_t i = 0; i < investigation->count; i++)
         place(investigation, &investigation->observations[i]);
-    for (int i = 0; i < investigation->finding_count; i++) {
-        Finding *f = &investigation->findings[i];
-        if (f->group.cause)
-            f->explained = f->weighed = f->group.count;
-        else if (!f->blames_forward)
-            choose_cause(investigation, i);
-    }
+    int placed = (int)investigation->finding_count;
+    for (Direction d = 0; d < DIRECTION_COUNT; d++) /* a forward's cause can bear on a backward's */
+        for (int i = 0; i < placed; i++)
+            if (investigation->findings[i].group.direction == d)
+                find_causes(investigation, i);
     join(investigation, is_same_fault);
     join(investigation, is_side_effect);
+    split_off_unrelated(investigation);
 }

@@ -1,5 +1,6 @@
 #include "explain/investigation.h"
 
+#include "model/patterns.h"
 #include "model/tidy_case.h"
 
 /* Each costs a whole --timeout. */
@@ -14,6 +15,49 @@ bool note_observation(Investigation *investigation, Observation observation) {
     investigation->observations = grown;
     investigation->observations[investigation->count++] = observation;
     return true;
+}
+
+int add_finding(Investigation *investigation, Finding finding) {
+    Finding *grown = array_grow(investigation->findings, investigation->finding_count,
+                                &investigation->finding_capacity, sizeof *grown);
+    investigation->pool->exhausted |= !grown;
+    if (!grown)
+        return -1;
+    investigation->findings = grown;
+    grown[investigation->finding_count] = finding;
+    return (int)investigation->finding_count++;
+}
+
+void merge_findings(Investigation *investigation, int from, int into) {
+    Finding *a = &investigation->findings[from];
+    Finding *b = &investigation->findings[into];
+    a->merged_into = into;
+    b->group.count += a->group.count;
+    if (a->group.cause == b->group.cause) {
+        b->explained += a->explained;
+        b->weighed += a->weighed;
+    }
+    for (int64_t i = 0; i < investigation->count; i++)
+        if (investigation->observations[i].finding == from)
+            investigation->observations[i].finding = into;
+}
+
+const Failure *failure_in_part(Investigation *investigation, const Failure *failure,
+                               TensorSet part) {
+    if (!part || !failure || !(failure->wrong & ~part))
+        return failure;
+    Failure *own = failure->wrong & part ? pool_take(investigation->pool, 1, sizeof *own) : NULL;
+    if (!own)
+        return NULL;
+    const PartFailure *alone = &failure->parts[part == SUMMED_OUTPUTS ? SUMMED_PART : MAIN_PART];
+    *own = *failure;
+    own->wrong &= part;
+    if (alone->evidence.taken) {
+        own->evidence = alone->evidence;
+        own->score = alone->score;
+        SET_TEXT(own->message, "%s", alone->message);
+    }
+    return own;
 }
 
 void allow_seconds(Investigation *investigation, double seconds) {
@@ -43,29 +87,44 @@ Observation *try_case(Investigation *investigation, Case c, Direction direction)
         *failure = pass->failure;
     else if (pass->outcomes[CHECK_REFERENCE] != OUTCOME_PASS || any_failed(pass->outcomes))
         return NULL; /* neither a pass nor a failure */
-    return note_observation(investigation, (Observation){c, direction, failure, -1, -1, false})
+    const Failure *seen = failure_in_part(investigation, failure, investigation->part);
+    return note_observation(investigation, (Observation){c, direction, seen, -1, -1, false})
                ? &investigation->observations[investigation->count - 1]
                : NULL;
 }
 
+bool passes_without_patterns(Investigation *investigation, Case c, Direction direction) {
+    memset(c.pattern, 0, sizeof c.pattern);
+    const Observation *seen = try_case(investigation, c, direction);
+    return seen && !seen->failure;
+}
+
 Cause direct_cause(const Failure *failure) {
-    static const Cause BY_SYMPTOM[SYMPTOM_COUNT] = {[SAW_OVERRUN] = CAUSE_OVERRUN,
-                                                    [SAW_BORDER_READ] = CAUSE_OVERRUN,
-                                                    [SAW_STRAY_ACCESS] = CAUSE_OVERRUN,
-                                                    [SAW_GAP_WRITTEN] = CAUSE_LAYOUT_IGNORED,
-                                                    [SAW_GAP_READ] = CAUSE_LAYOUT_IGNORED,
-                                                    [SAW_INPUT_MODIFIED] = CAUSE_INPUT_MODIFIED,
-                                                    [SAW_UNWRITTEN] = CAUSE_UNWRITTEN,
-                                                    [SAW_OUTPUT_READ] = CAUSE_ACCUMULATES,
-                                                    [SAW_SCRATCH_READ] = CAUSE_UNINITIALIZED_READ,
-                                                    [SAW_WRONG_STREAM] = CAUSE_WRONG_STREAM,
-                                                    [SAW_OTHER_BITS] = CAUSE_NONDETERMINISTIC,
-                                                    [SAW_LAUNCH_ERROR] = CAUSE_LAUNCH_ERROR,
-                                                    [SAW_MISALIGNED] = CAUSE_MISALIGNED_ACCESS,
-                                                    [SAW_DEVICE_FAULT] = CAUSE_CRASH,
-                                                    [SAW_REFUSAL] = CAUSE_REPORTED_FAILURE,
-                                                    [SAW_CRASH] = CAUSE_CRASH,
-                                                    [SAW_TIMEOUT] = CAUSE_TIMEOUT};
+    static const Cause BY_SYMPTOM[SYMPTOM_COUNT] = {
+        [SAW_OVERRUN] = CAUSE_OVERRUN,
+        [SAW_BORDER_READ] = CAUSE_OVERRUN,
+        [SAW_STRAY_ACCESS] = CAUSE_OVERRUN,
+        [SAW_GAP_WRITTEN] = CAUSE_LAYOUT_IGNORED,
+        [SAW_GAP_READ] = CAUSE_LAYOUT_IGNORED,
+        [SAW_INPUT_MODIFIED] = CAUSE_INPUT_MODIFIED,
+        [SAW_UNWRITTEN] = CAUSE_UNWRITTEN,
+        [SAW_OUTPUT_READ] = CAUSE_ACCUMULATES,
+        [SAW_SCRATCH_READ] = CAUSE_UNINITIALIZED_READ,
+        [SAW_WRONG_STREAM] = CAUSE_WRONG_STREAM,
+        [SAW_OTHER_BITS] = CAUSE_NONDETERMINISTIC,
+        [SAW_LAUNCH_ERROR] = CAUSE_LAUNCH_ERROR,
+        [SAW_MISALIGNED] = CAUSE_MISALIGNED_ACCESS,
+        [SAW_DEVICE_FAULT] = CAUSE_CRASH,
+        [SAW_REFUSAL] = CAUSE_REPORTED_FAILURE,
+        [SAW_CRASH] = CAUSE_CRASH,
+        [SAW_TIMEOUT] = CAUSE_TIMEOUT,
+        [SAW_NONFINITE_MISHANDLED] = CAUSE_NONFINITE_HANDLING,
+        [SAW_BATCH_DEPENDENCE] = CAUSE_BATCH_DEPENDENT,
+        [SAW_BIASED_ROUNDING] = CAUSE_BIASED_ROUNDING,
+        [SAW_GRAPH_PATH] = CAUSE_GRAPH_PATH,
+        [SAW_WRONG_SECOND_ORDER] = CAUSE_WRONG_SECOND_ORDER,
+        [SAW_NO_GRADIENT] = CAUSE_MISSING_GRADIENT,
+        [SAW_WRONG_DTYPE] = CAUSE_WRONG_DTYPE};
     return BY_SYMPTOM[failure->symptom];
 }
 
@@ -79,21 +138,9 @@ bool finding_covers(const Finding *finding, const Failure *failure) {
     return direct == seen && (seen || !finding->wrong || (failure->wrong & finding->wrong));
 }
 
-Case case_resized(const Case *c, int64_t rows, int64_t width) {
-    Case like = *c;
-    View view = case_view(c);
-    like.tile = 0;
-    if (OPS[c->op].by_rows) {
-        like.shape = c->channels_last ? (Shape){3, {rows, 2, width}} : (Shape){2, {rows, width}};
-        like.axis = like.shape.rank - 1;
-    } else if (c->op == BATCH_NORM) {
-        int64_t batch = width % 2 ? 1 : 2;
-        like.shape = (Shape){3, {batch, rows, width / batch}};
-    } else {
-        like.groups = MIN(view.G, rows) > 1 ? 2 : 1;
-        int64_t inner = c->op == GROUP_NORM && width % 2 == 0 ? 2 : 1;
-        like.shape = (Shape){
-            3, {(rows + like.groups - 1) / like.groups, like.groups * inner, width / inner}};
-    }
-    return like;
+bool case_is_telling(const Case *c) {
+    FOR_EACH_TENSOR (tensor, TENSOR(X) | TENSOR(GAMMA) | TENSOR(DY))
+        if (c->pattern[tensor] == PATTERN_ZERO || c->pattern[tensor] == PATTERN_ONE)
+            return false;
+    return case_view(c).group_size > 2 && c->fill != FILL_CONSTANT;
 }

@@ -21,11 +21,16 @@ typedef struct {
     FailureGroup group;
     int hypothesis;
     double fitted;
+    double least_score; /* that a smaller case must reach to count as the same failure */
     Symptom symptom;
     bool blames_forward; /* the gradients are right, but are not those of its own forward */
     TensorSet wrong;
     int64_t explained, weighed;
-    int merged_into; /* or -1 */
+    int merged_into;   /* or -1 */
+    TensorSet part;    /* the outputs that it is about, or 0 for all */
+    int split_from;    /* the finding that it was once part of, or -1 */
+    bool stands_alone; /* an experiment has shown that it is no side effect */
+    bool is_remainder; /* of a finding that others were split from */
 } Finding;
 
 typedef struct {
@@ -33,6 +38,7 @@ typedef struct {
     const Subject *subject;
     WorkerPool *workers;
     Settings settings;
+    TensorSet part; /* tries see only these outputs, unless it is 0 */
     double deadline;
     int timeouts;
     Observation *observations; /* the run's failures, then whatever is tried here */
@@ -46,6 +52,18 @@ typedef struct {
     for (const Observation *(seen) = (investigation)->observations;                                \
          (seen) < (investigation)->observations + (investigation)->count; (seen)++)
 
+#define FOR_EACH_OF_FINDING(seen, investigation, number)                                           \
+    FOR_EACH_OBSERVATION (seen, investigation)                                                     \
+        if ((seen)->finding == (number))
+
+/* Returns its number, or -1 if memory runs out. */
+int add_finding(Investigation *investigation, Finding finding);
+void merge_findings(Investigation *investigation, int from, int into);
+
+/* A failure as if only some outputs had been judged; NULL if those were right. */
+const Failure *failure_in_part(Investigation *investigation, const Failure *failure,
+                               TensorSet part);
+
 bool note_observation(Investigation *investigation, Observation observation);
 
 /* Allows this many seconds for the tries that follow. */
@@ -56,11 +74,14 @@ bool has_time(const Investigation *investigation);
  * went. The pointer is NULL otherwise, and lasts until the next try. */
 Observation *try_case(Investigation *investigation, Case c, Direction direction);
 
+/* Whether the same call passes with plain values in place of its patterns. */
+bool passes_without_patterns(Investigation *investigation, Case c, Direction direction);
+
 /* The cause that a check saw for itself, or CAUSE_UNKNOWN. */
 Cause direct_cause(const Failure *failure);
 
 /* Whether a failure is another instance of a finding. */
 bool finding_covers(const Finding *finding, const Failure *failure);
 
-/* A case of the same kind with about this many groups of this size, in as few axes as it takes. */
-Case case_resized(const Case *c, int64_t rows, int64_t width);
+/* With one or two elements in a group, or one value in a tensor, many faults come to the same. */
+bool case_is_telling(const Case *c);

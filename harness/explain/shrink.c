@@ -2,6 +2,8 @@
 
 #include "base/portable_math.h"
 #include "model/case_id.h"
+#include "model/patterns.h"
+#include "model/resize_case.h"
 #include "model/tidy_case.h"
 
 /* A race gets this many calls to show itself, and must do so twice running. */
@@ -17,12 +19,36 @@ typedef struct {
     bool moved;
 } Search;
 
+enum { TEACHING_GROUPS = 2, TEACHING_SIZE = 4 };
+
+bool can_teach(const Investigation *investigation, const Case *c) {
+    View v = case_view(c);
+    return investigation->run->edition < SECOND_EDITION ||
+           (v.groups >= TEACHING_GROUPS && v.group_size >= TEACHING_SIZE);
+}
+
+/* These end the worker, so there is time for few tries, and no values to learn from. */
+static bool costs_a_worker(Symptom symptom) {
+    return symptom == SAW_CRASH || symptom == SAW_TIMEOUT || symptom == SAW_REFUSAL ||
+           symptom == SAW_STRAY_ACCESS || symptom == SAW_MISALIGNED || symptom == SAW_DEVICE_FAULT;
+}
+
+static bool is_too_small(const Search *s, const Case *c) {
+    View v = case_view(c);
+    View best = case_view(&s->best);
+    if (can_teach(s->investigation, c) ||
+        costs_a_worker(s->investigation->findings[s->finding].symptom))
+        return false;
+    return v.groups < MIN(best.groups, TEACHING_GROUPS) ||
+           v.group_size < MIN(best.group_size, TEACHING_SIZE);
+}
+
 static bool fails_alike(const Search *s, Case c) {
     Investigation *investigation = s->investigation;
     const Finding *f = &investigation->findings[s->finding];
     for (int time = f->group.cause == CAUSE_RACE ? 2 : 1; time > 0; time--) {
         Observation *seen = try_case(investigation, c, f->group.direction);
-        if (!seen || !finding_covers(f, seen->failure))
+        if (!seen || !finding_covers(f, seen->failure) || seen->failure->score < f->least_score)
             return false;
         seen->finding = s->finding;
     }
@@ -31,7 +57,7 @@ static bool fails_alike(const Search *s, Case c) {
 
 static bool take(Search *s, Case c) {
     case_tidy(&c);
-    if (case_hash(&c) == case_hash(&s->best) || !fails_alike(s, c))
+    if (case_hash(&c) == case_hash(&s->best) || is_too_small(s, &c) || !fails_alike(s, c))
         return false;
     s->best = c;
     s->moved = true;
@@ -60,11 +86,6 @@ static void try_simplest(Search *s) {
                 if (case_elements(&c) < case_elements(&s->best) && take(s, c))
                     return;
             }
-}
-
-static bool costs_a_worker(Symptom symptom) {
-    return symptom == SAW_CRASH || symptom == SAW_TIMEOUT || symptom == SAW_REFUSAL ||
-           symptom == SAW_STRAY_ACCESS || symptom == SAW_MISALIGNED || symptom == SAW_DEVICE_FAULT;
 }
 
 static void drop_options(Search *s) {
@@ -98,6 +119,14 @@ static void drop_options(Search *s) {
 
 static void simplify_data(Search *s) {
     Case c = s->best;
+    c.history = NO_HISTORY;
+    take(s, c);
+    FOR_EACH_TENSOR (tensor, case_patterned(&s->best)) {
+        c = s->best;
+        c.pattern[tensor] = NO_PATTERN;
+        take(s, c);
+    }
+    c = s->best;
     c.dtype = F32;
     take(s, c);
     c = s->best;
@@ -200,8 +229,18 @@ static void reduce(Search *s, Size size) {
         take_value(s, size, value_of(&s->best, size) - power);
 }
 
+static void reduce_listed(Search *s, const SizeList *list, int axis) {
+    for (int i = 0; i < list->count; i++)
+        if (take_value(s, (Size){axis, 1}, list->sizes[i]))
+            return;
+}
+
 static void reduce_sizes(Search *s) {
     const Subject *subject = s->investigation->subject;
+    if (OPS[s->best.op].by_rows)
+        reduce_listed(s, &subject->sizes[COLS_LIST], s->best.shape.rank - 1);
+    else
+        reduce_listed(s, &subject->sizes[CHANNELS_LIST], 1);
     reduce(s, (Size){-1, 1});
     for (int axis = s->best.shape.rank - 1; axis >= 0; axis--) {
         const Case *c = &s->best;

@@ -5,3 +5,7 @@
 
 /* Sets the finding's smallest case. */
 void shrink(Investigation *investigation, int finding);
+
+/* One group hides a wrong stride, and in a group of under four elements many faults look alike. The
+ * first edition's reports shrink past that. */
+bool can_teach(const Investigation *investigation, const Case *c);

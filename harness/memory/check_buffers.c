@@ -28,8 +28,9 @@ static void inspect_borders(Inspection *in, TensorId stored, TensorId shown) {
         return;
     Failure *failure = report(in, SAW_OVERRUN, shown);
     if (failure)
-        SET_TEXT(failure->message, "%s was written %s", TENSOR_NAMES[shown],
-                 describe_outside(offset, buffer->bytes, DTYPES[buffer->dtype].size).text);
+        SET_TEXT(failure->message, "%s was written %s%s", TENSOR_NAMES[shown],
+                 describe_outside(offset, buffer->bytes, DTYPES[buffer->dtype].size).text,
+                 describe_reach(&block, offset, DTYPES[buffer->dtype].size).text);
 }
 
 /* Compares one period with `sent`, which holds all that it should. */

@@ -14,9 +14,11 @@ Footprint case_footprint(const Case *c, const Subject *subject) {
     Footprint footprint = {.device =
                                per_element * (double)whole.elements + 16.0 * (double)whole.groups};
     /* Inputs, images both ways and two sets of outputs; then the oracle's arrays of doubles. */
+    double group_arrays = access.writes & GRADIENTS ? 46 : 12;
+    double parameter_arrays = access.writes & GRADIENTS ? 24 : 12;
     footprint.host = 4 * per_element * (double)view.elements +
-                     8 * (46.0 * (double)view.group_size + 24.0 * (double)view.parameters +
-                          8.0 * (double)view.groups);
+                     8 * (group_arrays * (double)view.group_size +
+                          parameter_arrays * (double)view.parameters + 8.0 * (double)view.groups);
     if (subject->device == NC_HOST)
         footprint.host += footprint.device;
     return footprint;

@@ -26,6 +26,7 @@ static struct {
     char *readback;
     Poison poison;
     Guard guard;
+    size_t refused_bytes;
     bool damaged;
     bool inspected; /* which a call that fails is not */
     Failure damage;
@@ -113,12 +114,14 @@ static void *take(size_t bytes) {
 void *allocator_take(size_t bytes) {
     pthread_mutex_lock(&heap.lock);
     if (!heap.device) {
-        heap.device = cuda_open(&(Machine){0}, &(Error){0});
+        heap.device = cuda_open(&(Machine){0}, &(bool){false}, &(Error){0});
         heap.readback =
             heap.device ? heap.device->staging_take(heap.device, 2 * BATCH * LONGEST_BORDER) : NULL;
     }
     void *data =
         heap.readback && bytes && bytes <= (size_t)MAX_ELEMENTS ? take(bytes + bytes % 2) : NULL;
+    if (!data && bytes && bytes <= (size_t)MAX_ELEMENTS)
+        heap.refused_bytes = bytes;
     pthread_mutex_unlock(&heap.lock);
     return data;
 }
@@ -138,7 +141,12 @@ void allocator_begin(const Poison *poison, const Case *c) {
     heap.poison = *poison;
     heap.guard = guard_for_allocations(c);
     heap.damaged = heap.inspected = false;
+    heap.refused_bytes = 0;
     pthread_mutex_unlock(&heap.lock);
+}
+
+size_t allocator_refused_bytes(void) {
+    return heap.refused_bytes;
 }
 
 bool allocator_in_use(void) {

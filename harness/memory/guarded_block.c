@@ -78,6 +78,25 @@ bool block_is_overrun(const GuardedBlock *block, int64_t *offset) {
     return past < block->after || ahead < block->before;
 }
 
+Text describe_reach(const GuardedBlock *block, int64_t offset, size_t element_size) {
+    bool is_past = offset >= 0;
+    const char *seen = is_past ? block->seen_after : block->seen_before;
+    size_t bytes = is_past ? block->after : block->before;
+    size_t end = bytes;
+    while (end > 0 && seen[end - 1] == ((const char *)&block->canary)[(end - 1) % 2])
+        end--;
+    /* Before the start, the first change is the farthest too. */
+    size_t reach = is_past ? end : (size_t)-offset;
+    size_t first = is_past ? (size_t)offset - block->bytes : reach - 1;
+    Text text = {""};
+    if ((reach - 1) / element_size > first / element_size)
+        SET_TEXT(text.text, ", and on to %s",
+                 count_text((int64_t)((reach - 1) / element_size + 1)).text);
+    if (reach + element_size > bytes)
+        APPEND(text.text, " at least");
+    return text;
+}
+
 Text describe_outside(int64_t offset, size_t bytes, size_t element_size) {
     int64_t beyond = offset < 0 ? -offset - 1 : offset - (int64_t)bytes;
     int64_t count = beyond / (int64_t)element_size + 1;

@@ -41,3 +41,6 @@ bool block_is_overrun(const GuardedBlock *block, int64_t *offset);
 
 /* Such as "3 elements past its end", for a byte `offset` from the start of a block. */
 Text describe_outside(int64_t offset, size_t bytes, size_t element_size);
+
+/* Follows that with how far an overrun went, and with "at least" if it met the canaries' end. */
+Text describe_reach(const GuardedBlock *block, int64_t offset, size_t element_size);

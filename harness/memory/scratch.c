@@ -84,9 +84,9 @@ bool scratch_inspect(const Scratch *s, Failure *damage) {
         if (!block_is_overrun(p, &offset))
             continue;
         *damage = (Failure){.check = CHECK_MEMORY, .symptom = SAW_OVERRUN, .tensor = NO_TENSOR};
-        SET_TEXT(damage->message, "scratch block %s (%s bytes) was written %s",
+        SET_TEXT(damage->message, "scratch block %s (%s bytes) was written %s%s",
                  count_text(i + 1).text, count_text((int64_t)p->bytes).text,
-                 describe_outside(offset, p->bytes, 1).text);
+                 describe_outside(offset, p->bytes, 1).text, describe_reach(p, offset, 1).text);
         return false;
     }
     return true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "model/patterns.h"
 
 Case case_plain(Op op, Dtype dtype, const Shape *shape) {
     return (Case){.shape = *shape,
@@ -57,8 +58,8 @@ static bool validate_shape(const Case *c, Error *error) {
 bool case_validate(const Case *c, Error *error) {
     if (!validate_shape(c, error))
         return false;
-    if (!(c->eps >= LEAST_EPS && c->eps <= MOST_EPS))
-        return FAIL(error, "eps %g is out of range; use 1e-30 to 1e6, such as 1e-5", c->eps);
+    if (c->eps != 0 && !(c->eps >= LEAST_EPS && c->eps <= MOST_EPS))
+        return FAIL(error, "eps %g is out of range; use 0, or 1e-30 to 1e6, such as 1e-5", c->eps);
     if (!(c->momentum >= 0 && c->momentum <= 1))
         return FAIL(error, "momentum %g is out of range; use 0 to 1", c->momentum);
     View view = case_view(c);
@@ -112,6 +113,20 @@ TensorSet case_padded(const Case *c) {
     return padded;
 }
 
+TensorSet case_patterned(const Case *c) {
+    TensorSet patterned = 0;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        patterned |= c->pattern[tensor] ? TENSOR(tensor) : 0;
+    return patterned;
+}
+
+bool case_is_finite(const Case *c) {
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        if (!pattern_is_finite(c->pattern[tensor]))
+            return false;
+    return true;
+}
+
 uint64_t case_call_hash(const Case *c) {
     const uint64_t fields[] = {c->op,
                                c->dtype,
@@ -145,9 +160,10 @@ int case_compare(const Case *a, const Case *b) {
     const uint64_t ties[][2] = {{case_call_hash(a), case_call_hash(b)},
                                 {a->fill, b->fill},
                                 {a->seed, b->seed},
-                                {bits_of(a->eps), bits_of(b->eps)}};
+                                {bits_of(a->eps), bits_of(b->eps)},
+                                {a->history, b->history}};
     for (int i = 0; i < COUNT_OF(ties); i++)
         if (ties[i][0] != ties[i][1])
             return ties[i][0] < ties[i][1] ? -1 : 1;
-    return 0;
+    return memcmp(a->pattern, b->pattern, sizeof a->pattern);
 }

@@ -4,6 +4,7 @@
 
 #include "model/dtypes.h"
 #include "model/fills.h"
+#include "model/histories.h"
 #include "model/options.h"
 #include "model/shape.h"
 
@@ -12,7 +13,7 @@
 #define DEFAULT_MOMENTUM 0.1
 #define DEFAULT_SEED 1
 
-/* Kernels hold eps in f32, where it must stay a normal number. */
+/* Kernels hold eps in f32, where it must be zero or a normal number. */
 #define LEAST_EPS 1e-30
 #define MOST_EPS 1e6
 
@@ -31,6 +32,8 @@ typedef struct {
     TensorSet unguarded;             /* these get wide canaries in place of an unmapped neighbour */
     uint8_t pad[TENSOR_COUNT];       /* elements between one row and the next */
     uint8_t own_dtype[TENSOR_COUNT]; /* 1 + its Dtype, or 0 where x's dtype decides it */
+    uint8_t pattern[TENSOR_COUNT];   /* of an input */
+    History history;
 } Case;
 
 static inline bool case_has(const Case *c, Option option) {
@@ -54,9 +57,12 @@ int64_t case_elements(const Case *c);
 Case case_block(const Case *c);  /* the part that a tiled case repeats; otherwise the case */
 bool case_frozen(const Case *c); /* the running statistics are used in place of x's own */
 TensorSet case_padded(const Case *c);
+TensorSet case_patterned(const Case *c);
+bool case_is_finite(const Case *c); /* no pattern puts a NaN or an infinity in an input */
 
 /* Small cases come first, and those that differ only in their data stay together. */
 int case_compare(const Case *a, const Case *b);
 
-/* The same for cases that differ only in fill, eps and seed, so that compiled code fits both. */
+/* The same for cases that differ only in their data, eps and history, so that compiled code fits
+ * both. */
 uint64_t case_call_hash(const Case *c);

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "model/case_tensors.h"
+#include "model/patterns.h"
 #include "model/sweep.h"
 #include "model/tidy_case.h"
 
@@ -47,6 +48,12 @@ CaseId case_id(const Case *c) {
     append_tensors(&id, "unguarded", c->unguarded, present);
     if (c->tile)
         APPEND(id.text, "/tile=%" PRId64, c->tile);
+    if (c->history)
+        APPEND(id.text, "/history=%s", HISTORY_NAMES[c->history]);
+    TensorSet patterned = case_patterned(c);
+    FOR_EACH_TENSOR (tensor, patterned)
+        APPEND(id.text, "%s%s:%s", tensor == first_tensor(patterned) ? "/values=" : ",",
+               TENSOR_NAMES[tensor], PATTERN_NAMES[c->pattern[tensor]]);
     APPEND(id.text, "/fill=%s/seed=%" PRIu64, FILL_NAMES[c->fill], c->seed);
     return id;
 }
@@ -104,6 +111,26 @@ static bool parse_dtypes(char *list, Case *c, Error *error) {
     return true;
 }
 
+static bool parse_patterns(char *list, Case *c, Error *error) {
+    while (list) {
+        TensorId tensor = X;
+        const char *name = NULL;
+        int pattern = 0;
+        if (!take_tensor(&list, &tensor, &name, error) ||
+            !parse_name(name, "pattern", PATTERN_NAMES, PATTERN_COUNT, &pattern, error))
+            return false;
+        c->pattern[tensor] = (uint8_t)pattern;
+    }
+    return true;
+}
+
+static bool parse_history(const char *name, Case *c, Error *error) {
+    int history = 0;
+    bool known = parse_name(name, "history", HISTORY_NAMES, HISTORY_COUNT, &history, error);
+    c->history = (History)history;
+    return known;
+}
+
 /* The parts that are no options. Those from KEY_LAST on may stand without a value. */
 enum {
     KEY_AXIS,
@@ -113,6 +140,8 @@ enum {
     KEY_PAD,
     KEY_DTYPES,
     KEY_TILE,
+    KEY_HISTORY,
+    KEY_VALUES,
     KEY_FILL,
     KEY_SEED,
     KEY_LAST,
@@ -120,9 +149,9 @@ enum {
     KEY_UNGUARDED,
     KEY_COUNT
 };
-static const char *const KEYS[KEY_COUNT] = {"axis", "groups",        "eps",       "momentum",
-                                            "pad",  "dtypes",        "tile",      "fill",
-                                            "seed", "channels-last", "unaligned", "unguarded"};
+static const char *const KEYS[KEY_COUNT] = {
+    "axis",    "groups", "eps",  "momentum", "pad",           "dtypes",    "tile",
+    "history", "values", "fill", "seed",     "channels-last", "unaligned", "unguarded"};
 
 static bool parse_number(Case *c, int key, const char *value) {
     int64_t axis = 0;
@@ -154,6 +183,10 @@ static bool parse_value(Case *c, int key, char *value, Error *error) {
         return strcmp(value, FILL_NAMES[FILL_GIVEN]) == 0 || fill_parse(value, &c->fill, error);
     case KEY_PAD:
         return parse_pads(value, c, error);
+    case KEY_HISTORY:
+        return parse_history(value, c, error);
+    case KEY_VALUES:
+        return parse_patterns(value, c, error);
     case KEY_DTYPES:
         return parse_dtypes(value, c, error);
     case KEY_LAST:
@@ -209,6 +242,7 @@ static const char *lost_part(const Case *asked, const Case *tidy) {
                                   [KEY_GROUPS] = asked->groups != tidy->groups,
                                   [KEY_MOMENTUM] = asked->momentum != tidy->momentum,
                                   [KEY_PAD] = case_padded(asked) & ~case_padded(tidy),
+                                  [KEY_VALUES] = case_patterned(asked) & ~case_patterned(tidy),
                                   [KEY_LAST] = asked->channels_last && !tidy->channels_last,
                                   [KEY_UNALIGNED] = asked->unaligned && !tidy->unaligned};
     for (int key = 0; key < KEY_COUNT; key++)

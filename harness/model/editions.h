@@ -2,4 +2,4 @@
  * case ids, so a released edition never changes: whatever would change one goes into the next. */
 #pragma once
 
-enum { FIRST_EDITION = 1, NEWEST_EDITION = 2 };
+enum { FIRST_EDITION = 1, SECOND_EDITION = 2, NEWEST_EDITION = SECOND_EDITION };

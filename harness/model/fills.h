@@ -16,6 +16,7 @@ typedef enum {
     FILL_IMPULSE,
     FILL_VAST,
     FILL_SEESAW,
+    FILL_RANGE, /* sound kernels fail it too, so it is drawn only on request */
     FILL_COUNT,
     FILL_GIVEN = FILL_COUNT /* read from files, so it cannot be drawn again */
 } Fill;

@@ -28,10 +28,12 @@ typedef enum {
     OPT_EMPTY,
     OPT_F32_RESIDUAL,
     OPT_DRESIDUAL,
+    OPT_VIEW,
+    OPT_FORWARD_ONLY,
     OPTION_COUNT
 } Option;
 
-/* The planner turns each option from here on on and off, with no code of its own. */
+/* The planner turns each option from here on on and off, unless it is `only_chosen`. */
 enum { FIRST_ADDED_OPTION = OPT_EMPTY + 1 };
 
 typedef uint64_t OptionSet;
@@ -56,6 +58,7 @@ typedef struct {
     TensorSet adds, removes;
     TensorSet in_place; /* outputs that it puts over an input */
     TensorSet in_f32;   /* tensors that it keeps in f32 beside a narrower x */
+    bool only_chosen;   /* it is in a few chosen cases, and not among the pairs */
 } OptionInfo;
 
 /* clang-format off */
@@ -106,16 +109,30 @@ static const OptionInfo OPTIONS[] = {
     {"dresidual", FLAG(NC_DRESIDUAL, 2), ROW_OPS,
      "dresidual is not wanted", "dresidual is wanted", .needs = TENSOR(RESIDUAL) | TENSOR(DX),
      .implies = NC_RESIDUAL, .adds = TENSOR(DRESIDUAL)},
+    {"view", .ops = ANY_OP, .when_off = "tensors start with their storage",
+     .when_on = "tensors start inside their storage", .only_chosen = true},
+    {"forward-only", .ops = ANY_OP, .removes = INCOMING_GRADIENTS | GRADIENTS, .only_chosen = true},
 };
 /* clang-format on */
 _Static_assert(COUNT_OF(OPTIONS) == OPTION_COUNT, "each option has a row");
 
 /* A convention holds for all of a subject's calls, so it is no part of a case. */
 static const Flag CONVENTIONS[] = {
-    FLAG(NC_ADDS_TO_DX, 1),           FLAG(NC_ADDS_TO_DPARAMS, 1),   FLAG(NC_F32_PARAMS, 1),
-    FLAG(NC_ZERO_CENTERED_GAMMA, 1),  FLAG(NC_NO_AFFINE, 1),         FLAG(NC_NO_SAVED_STATS, 1),
-    FLAG(NC_NARROW_INTERMEDIATES, 1), FLAG(NC_ONE_PASS_VARIANCE, 1), FLAG(NC_DETERMINISTIC, 1),
-    FLAG(NC_COMPILES_PER_SHAPE, 1),   FLAG(NC_NO_BETA, 1),           FLAG(NC_EPS_AS_FLOOR, 2),
+    FLAG(NC_ADDS_TO_DX, 1),
+    FLAG(NC_ADDS_TO_DPARAMS, 1),
+    FLAG(NC_F32_PARAMS, 1),
+    FLAG(NC_ZERO_CENTERED_GAMMA, 1),
+    FLAG(NC_NO_AFFINE, 1),
+    FLAG(NC_NO_SAVED_STATS, 1),
+    FLAG(NC_NARROW_INTERMEDIATES, 1),
+    FLAG(NC_ONE_PASS_VARIANCE, 1),
+    FLAG(NC_DETERMINISTIC, 1),
+    FLAG(NC_COMPILES_PER_SHAPE, 1),
+    FLAG(NC_NO_BETA, 1),
+    FLAG(NC_EPS_AS_FLOOR, 2),
+    FLAG(NC_BATCH_INVARIANT, 2),
+    FLAG(NC_STOCHASTIC_ROUNDING, 2),
+    FLAG(NC_SHIFTED_VARIANCE, 2),
 };
 enum { CONVENTION_COUNT = COUNT_OF(CONVENTIONS) };
 

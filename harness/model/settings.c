@@ -44,5 +44,5 @@ uint64_t settings_hash(const Settings *s) {
         hash = hash_mix(hash_mix(hash_mix(hash, a->ops), a->dtypes), tensors);
         hash = tolerance_hash(hash, &a->tolerance);
     }
-    return hash;
+    return s->second_order ? hash_mix(hash, 2) : hash;
 }

@@ -23,12 +23,23 @@ typedef struct {
     Tolerance tolerance;
 } ToleranceOverride;
 
+typedef enum {
+    EVERY_CHECK,
+    CALLS_ALONE, /* only the calls that `repeat` asks for, with the same poison in each */
+    UNJUDGED     /* one call of each direction, to leave a process in some state */
+} Depth;
+
 typedef struct {
     Tolerance flags;
     /* A later one overrides an earlier, and the flags them all. */
     const ToleranceOverride *overrides;
     int override_count;
     Tolerance of[TENSOR_COUNT]; /* what they come to in one case */
+    int edition;                /* of the checks */
+    bool second_order;          /* check second derivatives and forward mode */
+    Depth depth;
+    bool has_between; /* as in a Sequence */
+    Case between;
     bool fd_full;
     int repeat;    /* calls of each direction; 0 chooses by device and size */
     int threads;   /* for the work on one large case */

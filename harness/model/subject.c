@@ -7,9 +7,6 @@
 
 enum { ALL_X_DTYPES = (1 << X_DTYPE_COUNT) - 1 };
 
-/* The planner draws no wider group than this. */
-enum { MOST_COLS_MULTIPLE = 1 << 22 };
-
 static const uint64_t LAYOUT_FLAGS = NC_CHANNELS_LAST | NC_MIXED_LAYOUTS;
 
 static bool validate_field(const char *field, uint64_t bits, bool for_calls, Error *error) {
@@ -26,6 +23,23 @@ static bool validate_field(const char *field, uint64_t bits, bool for_calls, Err
     return true;
 }
 
+static bool validate_sizes(const Subject *s, Error *error) {
+    const SizeList *channels = &s->sizes[CHANNELS_LIST];
+    const SizeList *groups = &s->sizes[GROUPS_LIST];
+    if (s->sizes[COLS_LIST].count && (s->cols_multiple || s->max_cols))
+        return FAIL(error, "`cols` lists its widths; leave out `cols_multiple` and `max_cols`");
+    if (channels->count && !(s->ops & ops_in(CHANNEL_OPS)))
+        return FAIL(error, "`channels` is for group, instance and batch norm; use `cols`");
+    if (groups->count && !(s->ops & NC_GROUP_NORM))
+        return FAIL(error, "`groups` is for group norm alone; leave it out");
+    for (int i = 0; i < channels->count; i++)
+        for (int j = 0; j < groups->count; j++)
+            if (channels->sizes[i] % groups->sizes[j] == 0)
+                return true;
+    return !channels->count || !groups->count ||
+           FAIL(error, "none of its `groups` divides any of its `channels`; mend either list");
+}
+
 static bool validate_fields(const Subject *s, Error *error) {
     if (s->device != NC_HOST && s->device != NC_CUDA)
         return FAIL(error, "`device` is %d; set it to NC_HOST or NC_CUDA", (int)s->device);
@@ -37,7 +51,7 @@ static bool validate_fields(const Subject *s, Error *error) {
         return FAIL(error, "it has no entry point; set `forward`, `backward` or both");
     if (s->eps != 0 && !(s->eps >= LEAST_EPS && s->eps <= MOST_EPS))
         return FAIL(error, "`eps` is %g; use 1e-30 to 1e6, or 0 to be given any", s->eps);
-    if (s->cols_multiple < 0 || s->cols_multiple > MOST_COLS_MULTIPLE || s->max_cols < 0 ||
+    if (s->cols_multiple < 0 || s->cols_multiple > MOST_DECLARED_SIZE || s->max_cols < 0 ||
         (s->max_cols && s->max_cols < s->cols_multiple))
         return FAIL(error,
                     "no width up to 2^22 fits `cols_multiple` %" PRId64 " and `max_cols` %" PRId64
@@ -46,7 +60,7 @@ static bool validate_fields(const Subject *s, Error *error) {
     if ((s->always & NC_IN_PLACE_GRAD) && (s->conventions & NC_ADDS_TO_DX))
         return FAIL(error, "dx cannot both lie over dy and be added to; drop NC_IN_PLACE_GRAD or "
                            "NC_ADDS_TO_DX");
-    return validate_field("accepts", s->accepts, true, error) &&
+    return validate_sizes(s, error) && validate_field("accepts", s->accepts, true, error) &&
            validate_field("always", s->always, true, error) &&
            validate_field("conventions", s->conventions, false, error);
 }
@@ -98,6 +112,35 @@ bool subject_limits_width(const Subject *s, Op op) {
     return OPS[op].by_rows || !(s->ops & ops_in(ROW_OPS));
 }
 
+int64_t subject_nearest_width(const Subject *s, Op op, int64_t width) {
+    if (!subject_limits_width(s, op))
+        return width;
+    int64_t multiple = MAX(s->cols_multiple, 1);
+    int64_t steps = (width + multiple - 1) / multiple;
+    if (s->max_cols)
+        steps = MIN(steps, s->max_cols / multiple);
+    return size_list_nearest(&s->sizes[COLS_LIST], steps * multiple);
+}
+
+bool subject_lists_channels(const Subject *s, Op op) {
+    return (!OPS[op].by_rows && s->sizes[CHANNELS_LIST].count) ||
+           (op == GROUP_NORM && s->sizes[GROUPS_LIST].count);
+}
+
+static bool admits_sizes(const Subject *s, const Case *c, Error *why) {
+    int64_t width = subject_limits_width(s, c->op) ? case_view(c).group_size : 0;
+    if (s->cols_multiple && width % s->cols_multiple)
+        return FAIL(why, "it takes only widths in multiples of %" PRId64, s->cols_multiple);
+    if (s->max_cols && width > s->max_cols)
+        return FAIL(why, "it takes only widths up to %" PRId64, s->max_cols);
+    const int64_t sizes[SIZE_LIST_COUNT] = {width, OPS[c->op].by_rows ? 0 : c->shape.dims[1],
+                                            c->op == GROUP_NORM ? c->groups : 0};
+    for (SizeListId list = 0; list < SIZE_LIST_COUNT; list++)
+        if (sizes[list] && !size_list_takes(&s->sizes[list], sizes[list]))
+            return FAIL(why, "it takes only the %s that it lists", SIZE_LIST_NAMES[list]);
+    return true;
+}
+
 uint64_t case_needs(const Case *c) {
     return option_flags(case_all_options(c));
 }
@@ -138,11 +181,10 @@ bool subject_admits(const Subject *s, const Case *c, Error *why) {
             return FAIL(why, "it declares no dtype of its own for %s", TENSOR_NAMES[tensor]);
     if (s->eps != 0 && c->eps != s->eps)
         return FAIL(why, "it takes only eps %s", number_text(s->eps).text);
-    int64_t width = subject_limits_width(s, c->op) ? case_view(c).group_size : 0;
-    if (s->cols_multiple && width % s->cols_multiple)
-        return FAIL(why, "it takes only widths in multiples of %" PRId64, s->cols_multiple);
-    if (s->max_cols && width > s->max_cols)
-        return FAIL(why, "it takes only widths up to %" PRId64, s->max_cols);
+    if (!admits_sizes(s, c, why))
+        return false;
+    if (case_has(c, OPT_VIEW) && !(s->traits & TAKES_VIEWS))
+        return FAIL(why, "only PyTorch's tensors can start inside their storage");
     if (!s->has[FORWARD] && !case_access(c, s->conventions, BACKWARD).writes)
         return FAIL(why, "it has no forward, and the case has no backward");
     return admits_flags(s, c, why);
@@ -173,8 +215,11 @@ LongText subject_unchecked(const Subject *s, int edition) {
     for (Dtype dtype = 0; dtype < X_DTYPE_COUNT; dtype++)
         if (!has_bit(s->dtypes, dtype))
             list_append(&list, DTYPES[dtype].name);
-    if (s->cols_multiple > 1 || s->max_cols)
+    if (s->cols_multiple > 1 || s->max_cols || s->sizes[COLS_LIST].count)
         list_append(&list, "other widths");
+    for (SizeListId axis = CHANNELS_LIST; axis < SIZE_LIST_COUNT; axis++)
+        if (s->sizes[axis].count)
+            list_append(&list, short_text("other %s", SIZE_LIST_NAMES[axis]).text);
     if (s->eps != 0)
         list_append(&list, "other eps");
     if (s->conventions & NC_NO_SAVED_STATS)

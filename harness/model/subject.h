@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/case.h"
+#include "model/size_list.h"
 
 typedef struct {
     char name[256];
@@ -10,10 +11,18 @@ typedef struct {
     uint64_t accepts, always, conventions;
     double eps;
     int64_t cols_multiple, max_cols;
+    SizeList sizes[SIZE_LIST_COUNT];
     bool has[DIRECTION_COUNT];
+    unsigned traits;    /* of a Python subject's framework */
     char framework[16]; /* whose allocations are to be guarded, in Python */
     char caveat[256];   /* what else goes unchecked */
 } Subject;
+
+enum {
+    TAKES_VIEWS = 1,      /* a tensor may start inside its storage */
+    BUILDS_GRAPHS = 2,    /* its backward can run under create_graph */
+    HAS_SECOND_ORDER = 4, /* its framework can differentiate it again */
+};
 
 /* These say that a call may choose, so any choice meets them, even under `always`. */
 #define CHOICE_FLAGS (NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_MIXED_LAYOUTS)
@@ -29,8 +38,14 @@ uint64_t subject_takes(const Subject *s, Op op);
 /* Those under `always`, and what they imply unless it is under `accepts`. */
 uint64_t subject_always(const Subject *s);
 
-/* Whether cols_multiple and max_cols limit the size of this op's groups. */
+/* Whether cols_multiple, max_cols and the list of cols limit the size of this op's groups. */
 bool subject_limits_width(const Subject *s, Op op);
+
+/* The least width that it takes from `width` on, or else the greatest. */
+int64_t subject_nearest_width(const Subject *s, Op op, int64_t width);
+
+/* Whether it takes only some numbers of channels or groups in this op. */
+bool subject_lists_channels(const Subject *s, Op op);
 
 /* The call flags that a subject must take to be given this case. */
 uint64_t case_needs(const Case *c);

@@ -1,6 +1,7 @@
 #include "model/tidy_case.h"
 
 #include "model/case_tensors.h"
+#include "model/patterns.h"
 
 bool option_acts(const Case *c, Option option) {
     const OptionInfo *info = &OPTIONS[option];
@@ -12,6 +13,8 @@ bool option_acts(const Case *c, Option option) {
 static void tidy_options(Case *c) {
     if (c->op == BATCH_NORM && case_has(c, OPT_INFERENCE))
         c->options |= OPTION(OPT_RUNNING);
+    if (case_has(c, OPT_GUARD_START)) /* a view's storage would begin in the guard */
+        c->options &= ~OPTION(OPT_VIEW);
     FOR_EACH_OPTION (option, c->options)
         if (!op_is(c->op, OPTIONS[option].ops))
             c->options &= ~OPTION(option);
@@ -45,6 +48,8 @@ static void tidy_tensors(Case *c) {
         c->pad[tensor] = 0;
     FOR_EACH_TENSOR (tensor, (ALL_TENSORS & ~present) | TENSOR(X))
         c->own_dtype[tensor] = 0;
+    FOR_EACH_TENSOR (tensor, (ALL_TENSORS & ~present) | FORWARD_OUTPUTS)
+        c->pattern[tensor] = NO_PATTERN;
 }
 
 void case_tidy(Case *c) {

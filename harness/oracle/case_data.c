@@ -51,7 +51,8 @@ CaseData case_data_describe(const Case *c, uint64_t conventions, const Settings 
                       settings_for(settings, c),
                       case_view(&block),
                       case_view(c).group_size,
-                      .tensors = case_tensors(c, conventions)};
+                      .tensors = case_tensors(c, conventions),
+                      .is_finite = case_is_finite(c)};
 }
 
 bool case_data_open(CaseData *data, const Case *c, uint64_t conventions, const Settings *settings) {

@@ -48,6 +48,8 @@ typedef struct {
     View view;                /* of the block */
     int64_t whole_group_size; /* with the repeats of a tiled case counted */
     TensorSet tensors;
+    bool is_finite; /* every input is */
+
     /* Also what a += starts from, and what a right forward leaves for the backward. */
     Tensors inputs;
     Pool pool;

@@ -93,11 +93,21 @@ static void seesaw(const GroupDraws *d, Recipe *x, Recipe *dy) {
     (void)d, (void)x;
 }
 
+/* Squares that overflow f32, or f16's largest values. Half of the groups are constant. The
+ * reference needs x^4 to fit f64, so that dtype stays well below its top. */
+static void range(const GroupDraws *d, Recipe *x, Recipe *dy) {
+    static const int EXPONENTS[X_DTYPE_COUNT][2] = {{130, 200}, {65, 100}, {12, 13}, {65, 100}};
+    const int *between = EXPONENTS[d->dtype];
+    double size = ldexp(1, between[0] + (int)(d->u[0] * (between[1] - between[0] + 1)));
+    *x = d->u[1] < 0.5 ? (Recipe){.scale = size} : (Recipe){.shift = copysign(size, d->g[0])};
+    (void)dy;
+}
+
 static void (*const RECIPES[FILL_COUNT])(const GroupDraws *, Recipe *, Recipe *) = {
     [FILL_VARIED] = varied, [FILL_OFFSET] = offset,   [FILL_PLATEAU] = plateau,
     [FILL_TINY] = tiny,     [FILL_LARGE] = large,     [FILL_CONSTANT] = constant,
     [FILL_TAIL] = tail,     [FILL_IMPULSE] = impulse, [FILL_VAST] = vast,
-    [FILL_SEESAW] = seesaw};
+    [FILL_SEESAW] = seesaw, [FILL_RANGE] = range};
 
 void recipes_for(const CaseData *data, const uint32_t draws[GROUP_DRAWS], Recipe *x, Recipe *dy) {
     const Case *c = &data->c;

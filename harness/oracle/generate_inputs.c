@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "base/portable_math.h"
 #include "base/random.h"
+#include "model/patterns.h"
+#include "oracle/apply_patterns.h"
 #include "oracle/fill_recipes.h"
 
 /* Each tensor draws from the stream of its own number, and the groups from one past them all. */
@@ -116,6 +118,11 @@ static void split_off_residual(const CaseData *data, Random *random, Slice slice
     values_store(&data->inputs.of[RESIDUAL], slice, residual);
 }
 
+/* With a pattern the residual is drawn apart from x, so that their sum really rounds. */
+static bool has_own_residual(const Case *c) {
+    return c->pattern[RESIDUAL] && pattern_is_finite(c->pattern[RESIDUAL]);
+}
+
 static Random stream_from(const CaseData *data, uint64_t stream, int64_t draws) {
     Random random = stream_of(data, stream);
     random_skip(&random, (uint64_t)draws);
@@ -144,7 +151,7 @@ static void fill_x_and_dy(void *context, int part) {
         draw_normals(&x_random, x_z, slice.length);
         draw_normals(&dy_random, dy_z, slice.length);
         make_chunk(&at, x_z, dy_z, x, dy, slice.length);
-        if (data->tensors & TENSOR(RESIDUAL))
+        if ((data->tensors & TENSOR(RESIDUAL)) && !has_own_residual(&data->c))
             split_off_residual(data, &residual_random, slice, x);
         values_store(&data->inputs.of[X], slice, x);
         if (data->tensors & TENSOR(DY))
@@ -181,8 +188,12 @@ void generate_inputs(CaseData *data) {
     TensorSet own_recipe =
         TENSOR(X) | TENSOR(RESIDUAL) | TENSOR(GAMMA) | TENSOR(DY) | RUNNING_STATISTICS;
     TensorSet standard_normal = ALL_TENSORS & ~own_recipe & ~FORWARD_OUTPUTS;
-    FOR_EACH_TENSOR (tensor, standard_normal)
-        fill_affine(data, tensor, 1, 0);
+    if (has_own_residual(&data->c))
+        standard_normal |= TENSOR(RESIDUAL);
     if (data->tensors & RUNNING_STATISTICS)
         fill_running(data);
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        if ((standard_normal & TENSOR(tensor)) || data->c.pattern[tensor] == PATTERN_NORMAL)
+            fill_affine(data, tensor, 1, 0);
+    apply_patterns(data);
 }

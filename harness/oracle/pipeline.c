@@ -53,23 +53,28 @@ void pipeline_load(Pipeline *pipeline, int64_t index, const Values *x) {
     values_load(x, pipeline->group.slice, pipeline->x);
 }
 
-void apply_tolerance(const Tolerance *tolerance, const double *value, double *budget,
-                     int64_t count) {
+void errors_to_budgets(const CaseData *data, TensorId tensor, Bounded values, int64_t count) {
+    const Tolerance *tolerance = &data->settings.of[tensor];
     const Rule *rule = &tolerance->rule;
+    double *budget = values.error;
     if (rule->set)
         for (int64_t i = 0; i < count; i++)
-            budget[i] = rule->atol + rule->rtol * fabs(value[i]);
+            budget[i] = rule->atol + rule->rtol * fabs(values.value[i]);
     if (tolerance->slack > 0)
         for (int64_t i = 0; i < count; i++)
             budget[i] *= tolerance->slack;
+    if (!(data->conventions & NC_STOCHASTIC_ROUNDING) || rule->set)
+        return;
+    Dtype dtype = tensor_dtype(&data->c, data->conventions, tensor);
+    for (int64_t i = 0; dtype_is_narrow(dtype) && i < count; i++)
+        budget[i] += reach_of_far_neighbour(values.value[i], budget[i], &DTYPES[dtype]);
 }
 
 bool pipeline_show(const Pipeline *pipeline, TensorId tensor, Slice slice, Bounded values) {
     if (!(pipeline->shown & TENSOR(tensor)))
         return true;
     assert(values.error); /* every call has the norm, whose results are not exact */
-    const Tolerance *tolerance = &pipeline->computation->data->settings.of[tensor];
-    apply_tolerance(tolerance, values.value, values.error, slice.length * slice.pieces);
+    errors_to_budgets(pipeline->computation->data, tensor, values, slice.length * slice.pieces);
     return pipeline->visit(pipeline->context,
                            &(Expected){tensor, slice, values.value, values.error});
 }
@@ -125,7 +130,10 @@ static bool step_forward(Pipeline *pipeline, int number, const Group *piece, Bou
         stage_fault(stage)->values(pipeline->computation->fault->trial, stored, flow->value,
                                    piece->size);
     bool goes_on = show_in_passing(pipeline, stored, piece, *flow);
-    allow_rounding(*flow, piece->size, from_exact, passing_format(pipeline->computation, stored));
+    const DtypeInfo *format = passing_format(pipeline->computation, stored);
+    allow_rounding(*flow, piece->size, from_exact, format);
+    for (int64_t i = 0; pipeline->computation->precision.stochastic && i < piece->size; i++)
+        flow->error[i] += 2 * half_ulp(flow->value[i], format);
     return goes_on;
 }
 

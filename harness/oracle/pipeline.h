@@ -53,6 +53,5 @@ bool pipeline_backward(Pipeline *pipeline, bool needs_y);
 /* Shows some elements of an output, and leaves their errors changed into budgets. */
 bool pipeline_show(const Pipeline *pipeline, TensorId tensor, Slice slice, Bounded values);
 
-/* Turns model budgets into those that the settings ask for. */
-void apply_tolerance(const Tolerance *tolerance, const double *value, double *budget,
-                     int64_t count);
+/* Turns the errors of an output into the budgets that the settings and conventions ask for. */
+void errors_to_budgets(const CaseData *data, TensorId tensor, Bounded values, int64_t count);

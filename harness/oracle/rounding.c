@@ -2,7 +2,10 @@
 
 Precision precision_of(Dtype dtype, uint64_t conventions) {
     const DtypeInfo *format = &DTYPES[dtype];
-    Precision p = {.format = format, .one_pass = conventions & NC_ONE_PASS_VARIANCE};
+    Precision p = {.format = format,
+                   .one_pass = conventions & NC_ONE_PASS_VARIANCE,
+                   .shifted = conventions & NC_SHIFTED_VARIANCE,
+                   .stochastic = conventions & NC_STOCHASTIC_ROUNDING};
     p.u = dtype == F64 ? 0x1p-52 : 0x1p-24; /* f64 pays twice: once for the reference */
     p.narrow = (conventions & NC_NARROW_INTERMEDIATES) && dtype_is_narrow(dtype)
                    ? 2 * format->roundoff

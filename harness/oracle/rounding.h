@@ -14,7 +14,8 @@ typedef struct {
     double narrow;           /* two roundings to x's dtype, where that is declared */
     double few;              /* one short expression */
     double flushed, tiny;    /* what flush-to-zero can drop; and a narrow subnormal too */
-    bool one_pass;
+    bool one_pass, shifted;  /* the variance may be taken about 0, or about the first element */
+    bool stochastic;         /* a narrow result may be either neighbour */
 } Precision;
 
 Precision precision_of(Dtype dtype, uint64_t conventions);
@@ -60,3 +61,9 @@ static inline double sum_error(Sum sum, Chain chain, double u) {
 /* The error after `addend` joins a gradient that is such a sum, stored as `format`. */
 double error_after_adding(double value, double error, double addend, Chain chain, double u,
                           const DtypeInfo *format);
+
+/* What a budget needs beyond the half spacing of the pass rule, for either neighbour of a value to
+ * pass. It is a little under another half, so that an exact value has no neighbours. */
+static inline double reach_of_far_neighbour(double value, double error, const DtypeInfo *format) {
+    return half_ulp(fabs(value) + error, format) * (1 - 0x1p-16);
+}

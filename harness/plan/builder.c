@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/case_id.h"
+#include "model/resize_case.h"
 
 /* A drawn seed has nine digits at most, so that ids stay short. */
 enum { SEED_LIMIT = 1000000000 };
@@ -98,4 +99,35 @@ Levels plain_on(const PlanBuilder *builder, Fill fill) {
 int next_in(uint32_t set, int from) {
     uint32_t later = set & (~1U << from);
     return __builtin_ctz(later ? later : set);
+}
+
+Case builder_sized(const PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, int64_t width) {
+    const Subject *subject = builder->space.subject;
+    const Request *request = builder->space.request;
+    if (subject_limits_width(subject, op)) {
+        int64_t multiple = MAX(subject->cols_multiple, 1);
+        width =
+            MAX(MIN(width, subject->max_cols ? subject->max_cols : width) / multiple, 1) * multiple;
+    }
+    if (subject_limits_width(subject, op))
+        width = size_list_nearest(&subject->sizes[COLS_LIST], width);
+    int64_t groups = op == GROUP_NORM && request->groups ? request->groups : 4;
+    int64_t split = width % 4 ? 1 : 4;
+    Shape shape = {4, {(rows + groups - 1) / groups, groups, split, width / split}};
+    if (op == GROUP_NORM)
+        shape = (Shape){4, {shape.dims[0], groups * split, 1, width / split}};
+    if (op == BATCH_NORM) /* its groups run along the batch, and that is what a tile repeats */
+        shape = (Shape){4, {width, rows, 1, 1}};
+    if (OPS[op].by_rows) {
+        int axis = request->has_axis && request->axis >= 0 ? request->axis : 1;
+        shape.rank =
+            MIN(axis + (request->has_axis && request->axis < 0 ? -request->axis : 1), NC_MAX_RANK);
+        for (int i = 0; i < shape.rank; i++)
+            shape.dims[i] = (i == 0 ? rows : 1) * (i == shape.rank - 1 ? width : 1);
+    }
+    Case c = case_plain(op, dtype, &shape);
+    c.groups = groups;
+    c.axis = request->has_axis && request->axis < 0 ? shape.rank + request->axis : c.axis;
+    fit_channels(subject, &c);
+    return c;
 }

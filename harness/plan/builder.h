@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     Space space;
     Plan *plan;
+    int edition;
     uint64_t *seen; /* an open-addressed set of case hashes */
     int64_t seen_count, seen_size;
     bool exhausted;
@@ -29,6 +30,23 @@ bool builder_find(PlanBuilder *builder, const Levels *wanted, int percent, Level
 
 /* The plain call with the default eps, on `fill` unless other fills were asked for. */
 Levels plain_on(const PlanBuilder *builder, Fill fill);
+
+/* A plain case of about `rows` groups of about `width`, as near as the subject's sizes allow. */
+Case builder_sized(const PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, int64_t width);
+
+/* Whether each new shape costs the subject a compilation. */
+static inline bool builder_is_slow(const PlanBuilder *builder) {
+    return builder->space.subject->conventions & NC_COMPILES_PER_SHAPE;
+}
+
+/* A GPU, or a suite of several rounds, can afford what `quick` on the host cannot. */
+static inline bool builder_is_thorough(const PlanBuilder *builder) {
+    return builder->space.subject->device == NC_CUDA || builder->space.request->rounds > 1;
+}
+
+#define FOR_EACH_LEVEL(level, builder, feature)                                                    \
+    for (int level = 0; (level) < MOST_LEVELS; (level)++)                                          \
+        if (has_bit((builder)->space.levels[feature], level))
 
 /* The next of a set after `from`, going round. */
 int next_in(uint32_t set, int from);

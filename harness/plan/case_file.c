@@ -9,10 +9,10 @@
 enum { MOST_KEYS = 24, MOST_CALLS = 64, MOST_OVERRIDES = 1000, MOST_ENTRIES = 10000 };
 
 /* Those of an entry come first: at the top of a file they are defaults for every entry. */
-static const char *const KEYS[] = {"draw",       "shapes",    "ops",     "dtypes", "fills",
-                                   "eps",        "axis",      "groups",  "count",  "rounds",
-                                   "max_width",  "max_drawn", "options", "calls",  "version",
-                                   "tolerances", "cases"};
+static const char *const KEYS[] = {"draw",      "shapes",     "ops",    "dtypes",  "fills",
+                                   "eps",       "axis",       "groups", "count",   "rounds",
+                                   "max_width", "max_drawn",  "chosen", "options", "calls",
+                                   "version",   "tolerances", "cases"};
 enum {
     KEY_DRAW,
     KEY_SHAPES,
@@ -26,6 +26,7 @@ enum {
     KEY_ROUNDS,
     KEY_MAX_WIDTH,
     KEY_MAX_DRAWN,
+    KEY_CHOSEN,
     KEY_OPTIONS,
     KEY_CALLS,
     ENTRY_KEYS,
@@ -134,6 +135,13 @@ static bool read_value(const Reader *r, int key, const char *value, Request *req
     case KEY_DRAW:
         return parse_name(value, "draw", DRAWS, COUNT_OF(DRAWS), &draw, r->error) &&
                (request->draw = DRAW_PAIRS + draw);
+    case KEY_CHOSEN: {
+        static const char *const SHARES[] = {"some", "all"};
+        int share = 0;
+        bool known = parse_name(value, "share", SHARES, COUNT_OF(SHARES), &share, r->error);
+        request->chosen_on_top = share;
+        return known;
+    }
     case KEY_ROUNDS:
         return parse_whole(value, 1, 100, &request->rounds, r->error);
     case KEY_MAX_WIDTH:

@@ -87,9 +87,12 @@ static const double LEAST_EPS_IN_F16 = 1e-6;
 /* Whether every correct kernel can be expected to pass, where the user has not asked for it. */
 static bool is_fair(Space *s, const Case *c) {
     /* Past the longest chain that the budget pays for, these round one way at every addition. */
+    double tiny_square = c->eps / (OPS[c->op].undivided ? (double)case_view(c).group_size : 1);
+    if (c->op == L2_NORM && (s->subject->conventions & NC_EPS_AS_FLOOR))
+        tiny_square *= c->eps;
     bool leans = c->fill == FILL_PLATEAU || c->fill == FILL_CONSTANT ||
                  (c->fill == FILL_OFFSET && c->dtype == F32) ||
-                 (c->fill == FILL_TINY && c->dtype == F16 && c->eps < EPS_OF_FEW_VALUES);
+                 (c->fill == FILL_TINY && c->dtype == F16 && tiny_square < EPS_OF_FEW_VALUES);
     if (leans && !s->request->fills && case_view(c).group_size > LONGEST_CHAIN + 1)
         return FAIL(&s->rejected, "its groups are too long for this fill");
 

@@ -41,9 +41,22 @@ static int64_t draw_size(Space *s, int band, int kind, bool top) {
     }
 }
 
+/* One of the list's sizes in the band, or 0 if there is none. */
+static int64_t draw_listed(Space *s, const SizeList *list, int band) {
+    int first = 0;
+    int count = 0;
+    for (int i = 0; i < list->count; i++) {
+        first += floor_log2(list->sizes[i]) < band;
+        count += floor_log2(list->sizes[i]) == band;
+    }
+    return count ? list->sizes[first + space_below(s, count)] : 0;
+}
+
 static int64_t draw_width(Space *s, const Levels *levels, Op op) {
     int band = levels->of[F_WIDTH];
     int kind = levels->of[F_WIDTH_KIND];
+    if (s->subject->sizes[COLS_LIST].count && subject_limits_width(s->subject, op))
+        return draw_listed(s, &s->subject->sizes[COLS_LIST], band);
     int64_t width = draw_size(s, band, kind, band == floor_log2(s->levels[F_WIDTH]));
     if (!width || !subject_limits_width(s->subject, op))
         return width;
@@ -130,6 +143,31 @@ static bool shape_channels(Space *s, Case *c, Sizes sizes) {
     return true;
 }
 
+/* For a subject that lists its channels or groups. The other axes come as near to the sizes as
+ * those leave room for. */
+static bool shape_listed_channels(Space *s, Case *c, Sizes sizes) {
+    const SizeList *channels = &s->subject->sizes[CHANNELS_LIST];
+    const SizeList *groups = &s->subject->sizes[GROUPS_LIST];
+    int64_t *dims = c->shape.dims;
+    if (!shape_channels(s, c, sizes))
+        return false;
+    if (channels->count)
+        dims[1] = channels->sizes[space_below(s, channels->count)];
+    if (c->op == GROUP_NORM && groups->count && !s->request->groups) {
+        int64_t in_group = MAX(dims[1] / c->groups, 1);
+        c->groups = groups->sizes[space_below(s, groups->count)];
+        dims[1] = channels->count ? dims[1] : c->groups * in_group;
+    } else if (c->op == GROUP_NORM && !s->request->groups) {
+        c->groups = draw_divisor(s, dims[1], 2);
+    }
+    if (c->op == BATCH_NORM)
+        return true;
+    int64_t in_sample = c->op == GROUP_NORM ? c->groups : dims[1];
+    dims[0] = MAX(sizes.rows / in_sample, 1);
+    spread_over(s, MAX(sizes.width / MAX(dims[1] / in_sample, 1), 1), dims + 2, c->shape.rank - 2);
+    return dims[1] % in_sample == 0;
+}
+
 bool tile_case(Case *c, int64_t most) {
     int64_t outer = c->shape.dims[0];
     int64_t sample = shape_product(&c->shape, 1, c->shape.rank);
@@ -160,9 +198,14 @@ bool draw_shape(Space *s, Levels *levels, Case *c) {
     if (!width || !rows || rows * width > s->most_elements)
         return false;
     Sizes sizes = {rows, width, tall, of[F_SPLIT]};
-    bool shaped = OPS[c->op].by_rows ? shape_rows(s, c, sizes) : shape_channels(s, c, sizes);
-    if (!shaped)
+    if (subject_lists_channels(s->subject, c->op)) {
+        if (!shape_listed_channels(s, c, sizes) || case_elements(c) > s->most_elements)
+            return false;
+        tall = case_elements(c) > s->most_drawn;
+        width = MIN(case_view(c).group_size, INT64_C(1) << floor_log2(s->levels[F_WIDTH]));
+    } else if (!(OPS[c->op].by_rows ? shape_rows(s, c, sizes) : shape_channels(s, c, sizes))) {
         return false;
+    }
     if (tall && (!tile_case(c, s->most_drawn / 4) ||
                  case_elements(c) / c->shape.dims[0] * c->tile > s->most_drawn))
         return false;

@@ -64,7 +64,8 @@ static void open_options(Space *s) {
             if (!(option_flags(level_options(f, level)) & ~takes))
                 s->levels[f] |= 1U << level;
         /* Even a feature with one level would use up random numbers, and so change every case. */
-        if (f >= F_ADDED && s->levels[f] == PLAIN_LEVEL)
+        if (f >= F_ADDED &&
+            (s->levels[f] == PLAIN_LEVEL || OPTIONS[FIRST_ADDED_OPTION + f - F_ADDED].only_chosen))
             s->levels[f] = 0;
     }
     if (takes & NC_EMPTY)
@@ -75,11 +76,13 @@ void space_open(Space *s, const Subject *subject, const Request *request, uint64
                 uint64_t stream) {
     int64_t widest = request->max_width ? request->max_width : USUAL_MAX_WIDTH;
     bool gpu = subject->device == NC_CUDA;
-    int64_t narrowest = MAX(subject->cols_multiple, 1);
+    const SizeList *cols = &subject->sizes[COLS_LIST];
+    /* Of the widths that every suite must be able to draw, the greatest. */
+    int64_t needed = cols->count ? cols->sizes[cols->count - 1] : MAX(subject->cols_multiple, 1);
     *s = (Space){.subject = subject,
                  .request = request,
                  .most_drawn =
-                     MAX(request->max_drawn ? request->max_drawn : USUAL_MAX_DRAWN, 4 * narrowest),
+                     MAX(request->max_drawn ? request->max_drawn : USUAL_MAX_DRAWN, 4 * needed),
                  .seed = seed,
                  .random = random_start(seed, stream)};
     s->most_elements = s->most_drawn * (gpu ? MOST_TILED_ON_GPU : MOST_TILED_ON_HOST);
@@ -89,7 +92,7 @@ void space_open(Space *s, const Subject *subject, const Request *request, uint64
     s->levels[F_FILL] = request->fills ? request->fills : first_levels(FILL_SEESAW);
     int eps_count = subject->eps != 0 ? 1 : COUNT_OF(EPS_LEVELS);
     s->levels[F_EPS] = first_levels(request->eps_count ? request->eps_count : eps_count);
-    s->levels[F_WIDTH] = first_levels(floor_log2(MAX(widest, narrowest)) + 1);
+    s->levels[F_WIDTH] = first_levels(floor_log2(MAX(widest, needed)) + 1);
     s->levels[F_WIDTH_KIND] = first_levels(KINDS);
     s->levels[F_ROWS] = first_levels(ROWS_NONE);
     s->levels[F_ROWS_KIND] = first_levels(ANY_EVEN + 1);

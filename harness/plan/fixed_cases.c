@@ -45,38 +45,9 @@ void add_essentials(PlanBuilder *builder) {
         }
 }
 
-/* A case of about `rows` groups of about `width`, as near as the subject's widths allow. */
-static Case sized(PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, int64_t width) {
-    const Subject *subject = builder->space.subject;
-    const Request *request = builder->space.request;
-    if (subject_limits_width(subject, op)) {
-        int64_t multiple = MAX(subject->cols_multiple, 1);
-        width =
-            MAX(MIN(width, subject->max_cols ? subject->max_cols : width) / multiple, 1) * multiple;
-    }
-    int64_t groups = op == GROUP_NORM && request->groups ? request->groups : 4;
-    int64_t split = width % 4 ? 1 : 4;
-    Shape shape = {4, {(rows + groups - 1) / groups, groups, split, width / split}};
-    if (op == GROUP_NORM)
-        shape = (Shape){4, {shape.dims[0], groups * split, 1, width / split}};
-    if (op == BATCH_NORM) /* its groups run along the batch, and that is what a tile repeats */
-        shape = (Shape){4, {width, rows, 1, 1}};
-    if (OPS[op].by_rows) {
-        int axis = request->has_axis && request->axis >= 0 ? request->axis : 1;
-        shape.rank =
-            MIN(axis + (request->has_axis && request->axis < 0 ? -request->axis : 1), NC_MAX_RANK);
-        for (int i = 0; i < shape.rank; i++)
-            shape.dims[i] = (i == 0 ? rows : 1) * (i == shape.rank - 1 ? width : 1);
-    }
-    Case c = case_plain(op, dtype, &shape);
-    c.groups = groups;
-    c.axis = request->has_axis && request->axis < 0 ? shape.rank + request->axis : c.axis;
-    return c;
-}
-
 static void add_large(PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, int64_t width,
                       int64_t most) {
-    Case c = sized(builder, op, dtype, rows, width);
+    Case c = builder_sized(builder, op, dtype, rows, width);
     if (case_elements(&c) <= builder->space.most_drawn ||
         (case_elements(&c) <= most && tile_case(&c, builder->space.most_drawn / 2)))
         builder_add_shaped(builder, plain_on(builder, FILL_VARIED), c, 0);
@@ -84,14 +55,15 @@ static void add_large(PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, in
 
 static void add_large_cases(PlanBuilder *builder, Op op, Dtype dtype) {
     const Subject *subject = builder->space.subject;
-    bool gpu = subject->device == NC_CUDA;
-    bool thorough = gpu || builder->space.request->rounds > 1;
+
+    bool thorough = builder_is_thorough(builder);
     /* Enough blocks to fill a GPU many times over, which some races need. */
     if (thorough || op == (Op)__builtin_ctz(builder->space.levels[F_OP]))
         add_large(builder, op, dtype, thorough ? 8192 : 2048, 2048, MOST_ON_HOST);
     if (!subject_limits_width(subject, op))
         return;
-    if (subject->cols_multiple > 4) /* pairs reach this many rows only at the narrowest widths */
+    if (subject_nearest_width(subject, op, 1) >
+        4) /* pairs reach this many rows only at the narrowest widths */
         add_large(builder, op, dtype, MOST_GRID_ROWS + 2, 1, most_elements(subject));
     if (subject->max_cols && subject->max_cols <= 1 << 18)
         add_large(builder, op, dtype, 2, subject->max_cols, 1 << 20);
@@ -143,7 +115,7 @@ static void add_seesaw(PlanBuilder *builder, Case c) {
 void add_long_sums(PlanBuilder *builder) {
     enum { TALL = MOST_GRID_ROWS + 258, NARROW = 16 };
     const Space *space = &builder->space;
-    bool thorough = space->subject->device == NC_CUDA || space->request->rounds > 1;
+    bool thorough = builder_is_thorough(builder);
     uint32_t dtypes = space->levels[F_DTYPE] & (1U << F16 | 1U << BF16);
     if (!thorough && dtypes >> BF16) /* whose roundings are the easier to see */
         dtypes = 1U << BF16;
@@ -154,18 +126,19 @@ void add_long_sums(PlanBuilder *builder) {
         for (Dtype dtype = F16; dtype <= BF16; dtype++) {
             if (!has_bit(space->levels[F_OP], op) || !has_bit(dtypes, dtype))
                 continue;
-            add_seesaw(builder, OPS[op].across_batch ? sized(builder, op, dtype, NARROW, TALL)
-                                                     : sized(builder, op, dtype, TALL, NARROW));
+            add_seesaw(builder, OPS[op].across_batch
+                                    ? builder_sized(builder, op, dtype, NARROW, TALL)
+                                    : builder_sized(builder, op, dtype, TALL, NARROW));
             if (thorough && OPS[op].by_rows)
-                add_seesaw(builder, sized(builder, op, dtype, 8192, 1024));
+                add_seesaw(builder, builder_sized(builder, op, dtype, 8192, 1024));
         }
 }
 
 static void add_huge_case(PlanBuilder *builder, Op op, Dtype dtype, int64_t elements) {
     /* Wide rows keep both the statistics and the sums over rows short. */
-    Case one = sized(builder, op, dtype, 4, HUGE_WIDTH);
+    Case one = builder_sized(builder, op, dtype, 4, HUGE_WIDTH);
     int64_t width = case_view(&one).group_size;
-    Case c = sized(builder, op, dtype, elements / width + 256, width);
+    Case c = builder_sized(builder, op, dtype, elements / width + 256, width);
     if (op == BATCH_NORM && width == HUGE_WIDTH) /* a sample must stay small enough to draw */
         c.shape = (Shape){4, {elements / (4 * HUGE_WIDTH) + 64, HUGE_WIDTH, 2, 2}};
     if (tile_case(&c, HUGE_DRAWN))

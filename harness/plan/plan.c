@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 #include "model/case_id.h"
+#include "plan/call_histories.h"
 #include "plan/fixed_cases.h"
+#include "plan/hostile_values.h"
 #include "plan/pairwise.h"
+#include "plan/real_sizes.h"
 #include "plan/user_shapes.h"
 
 enum { USUAL_COUNT = 2000 };
@@ -37,6 +40,8 @@ static void add_random(PlanBuilder *builder, int64_t until) {
     static const int OPTION_PERCENT[] = {0, 8, 30};
     Space *space = &builder->space;
     int64_t cheap = MAX(space->most_drawn / 128, 2 * space->subject->cols_multiple);
+    for (SizeListId list = COLS_LIST; list <= CHANNELS_LIST; list++)
+        cheap = MAX(cheap, 2 * (int64_t)space->subject->sizes[list].sizes[0]);
     Levels any = levels_any();
     while (builder->plan->count < until && !builder->exhausted) {
         Levels levels;
@@ -81,13 +86,11 @@ static void end_with_long_sums(PlanBuilder *builder, int64_t first, int64_t tota
     plan->count = spared ? to + added : drawn;
 }
 
-static void add_drawn(PlanBuilder *builder) {
+static void add_pairs_and_random(PlanBuilder *builder, int64_t total) {
     const Request *request = builder->space.request;
     Plan *plan = builder->plan;
-    bool slow = builder->space.subject->conventions & NC_COMPILES_PER_SHAPE;
+    bool slow = builder_is_slow(builder);
     int64_t first = plan->count;
-    int64_t total = request->count ? request->count : USUAL_COUNT;
-    total = slow && !request->exact ? MAX(total / SLOW_SUITE_DIVISOR, 1) : total;
     int64_t calls = slow ? MAX(total / FILLS_PER_CALL, MIN(total, 4)) : total;
     add_essentials(builder);
     space_out(plan, first, MAX(calls / 4, MIN(calls, 4)));
@@ -99,6 +102,30 @@ static void add_drawn(PlanBuilder *builder) {
     add_random(builder, first + calls);
     add_other_fills(builder, first, first + total);
     end_with_long_sums(builder, first, total);
+}
+
+/* The cases that the second edition chooses take this share of a suite that has no room for all. */
+enum { CHOSEN_PERCENT = 35 };
+
+static void add_drawn(PlanBuilder *builder) {
+    const Request *request = builder->space.request;
+    Plan *plan = builder->plan;
+    int64_t first = plan->count;
+    int64_t total = request->count ? request->count : USUAL_COUNT;
+    if (builder_is_slow(builder) && !request->exact)
+        total = MAX(total / SLOW_SUITE_DIVISOR, 1);
+    if (builder->edition >= SECOND_EDITION) {
+        add_real_sizes(builder);
+        add_hostile_values(builder);
+        add_histories(builder);
+    }
+    if (plan->count > first && (!request->chosen_on_top || request->exact)) {
+        thin_out(builder, first, total * CHOSEN_PERCENT / 100);
+        total -= plan->count - first;
+    }
+    int64_t chosen_end = plan->count;
+    add_pairs_and_random(builder, total);
+    space_out(plan, chosen_end, total);
 }
 
 static void add_request(PlanBuilder *builder) {
@@ -117,6 +144,7 @@ static void add_request(PlanBuilder *builder) {
         add_user_shapes(builder);
     } else {
         add_drawn(builder);
+        return;
     }
     if (request->count)
         space_out(builder->plan, first, request->count);
@@ -129,7 +157,7 @@ static int by_cost(const void *left, const void *right) {
 bool plan_make(const Subject *subject, const Request *request, uint64_t seed, int edition,
                Plan *plan, Error *why) {
     *plan = (Plan){0};
-    PlanBuilder builder = {.plan = plan};
+    PlanBuilder builder = {.plan = plan, .edition = edition};
     bool drawn = false;
     for (uint64_t stream = 0; request && plan->count <= MOST_CASES;
          request = request->next, stream++) {

@@ -17,7 +17,7 @@ static bool read_item(Request *r, const char *key, const char *item, Error *erro
     if (r->eps_count == MOST_EPS_LEVELS)
         return FAIL(error, "it takes at most %d values; drop some", MOST_EPS_LEVELS);
     Case c = case_plain(LAYER_NORM, F32, &(Shape){1, {1}});
-    if (!parse_amount(item, false, &c.eps, error))
+    if (!parse_amount(item, true, &c.eps, error))
         return false;
     r->eps[r->eps_count++] = c.eps;
     return case_validate(&c, error);

@@ -26,8 +26,9 @@ typedef struct Request {
     double eps[MOST_EPS_LEVELS];
     int eps_count;
     int64_t count;
-    bool for_timing; /* each cell once, in the same plain call for every subject */
-    bool exact;      /* the count holds for slow subjects too */
+    bool chosen_on_top; /* the second edition's chosen cases come beside the count, not out of it */
+    bool for_timing;    /* each cell once, in the same plain call for every subject */
+    bool exact;         /* the count holds for slow subjects too */
     int64_t rounds, max_width, max_drawn; /* of DRAW_PAIRS */
 } Request;
 

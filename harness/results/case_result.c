@@ -1,7 +1,7 @@
 #include "results/case_result.h"
 
 const char *const CHECK_NAMES[CHECK_COUNT] = {
-    "reference", "finite-difference", "consistency", "memory", "repeat", "status"};
+    "reference", "finite-difference", "consistency", "memory", "repeat", "status", "second-order"};
 const char *const OUTCOME_NAMES[OUTCOME_COUNT] = {"not-run", "pass", "inconclusive", "fail"};
 const char *const VERDICT_NAMES[VERDICT_COUNT] = {"not-run", "pass", "fail", "skip"};
 
@@ -18,7 +18,7 @@ Verdict result_verdict(const CaseResult *result) {
         if (pass->outcomes[CHECK_REFERENCE] == OUTCOME_PASS && !*pass->skipped)
             verdict = PASSED;
     }
-    return verdict;
+    return *result->trouble ? NOT_REACHED : verdict;
 }
 
 void pass_note(PassResult *pass, Check check, Outcome outcome) {
@@ -40,17 +40,34 @@ void pass_fail(PassResult *pass, const Failure *failure) {
     pass->outcomes[failure->check] = OUTCOME_FAIL;
 }
 
+void result_note_trouble(CaseResult *result, const char *trouble) {
+    if (!*result->trouble)
+        SET_TEXT(result->trouble, "%s", trouble);
+}
+
+void result_excuse_trouble(CaseResult *result) {
+    for (Direction d = 0; *result->trouble && d < DIRECTION_COUNT; d++) {
+        PassResult *pass = &result->passes[d];
+        if (pass->outcomes[CHECK_STATUS] == OUTCOME_FAIL ||
+            pass->failure.symptom == SAW_STRAY_ACCESS)
+            *pass = (PassResult){0};
+    }
+}
+
 void result_repair(CaseResult *result) {
+    result->trouble[sizeof result->trouble - 1] = '\0';
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         PassResult *pass = &result->passes[d];
         Failure *failure = &pass->failure;
         for (Check check = 0; check < CHECK_COUNT; check++)
             pass->outcomes[check] = MIN(pass->outcomes[check], OUTCOME_FAIL);
-        failure->check = MIN((unsigned)failure->check, CHECK_STATUS);
+        failure->check = MIN((unsigned)failure->check, CHECK_COUNT - 1);
         failure->symptom = MIN((unsigned)failure->symptom, SYMPTOM_COUNT - 1);
         failure->tensor = MIN((unsigned)failure->tensor, NO_TENSOR);
         failure->message[sizeof failure->message - 1] = '\0';
         pass->skipped[sizeof pass->skipped - 1] = '\0';
+        for (int part = 0; part < PART_COUNT; part++)
+            failure->parts[part].message[sizeof failure->parts->message - 1] = '\0';
     }
 }
 

@@ -10,6 +10,7 @@ typedef enum {
     CHECK_MEMORY,
     CHECK_REPEAT,
     CHECK_STATUS,
+    CHECK_SECOND_ORDER, /* only on request */
     CHECK_COUNT
 } Check;
 extern const char *const CHECK_NAMES[CHECK_COUNT];
@@ -48,6 +49,13 @@ typedef enum {
     SAW_REFUSAL,
     SAW_CRASH,
     SAW_TIMEOUT,
+    SAW_NONFINITE_MISHANDLED,
+    SAW_BATCH_DEPENDENCE,
+    SAW_BIASED_ROUNDING,
+    SAW_GRAPH_PATH,
+    SAW_WRONG_SECOND_ORDER,
+    SAW_NO_GRADIENT,
+    SAW_WRONG_DTYPE,
     SYMPTOM_COUNT
 } Symptom;
 
@@ -78,16 +86,34 @@ typedef struct {
     double fitted;              /* the free parameter of the one hypothesis that has one */
 } Evidence;
 
+/* A direction has two parts, which kernels compute apart and can get wrong apart: the sums over
+ * many groups, and the rest. */
+enum { MAIN_PART, SUMMED_PART, PART_COUNT };
+#define SUMMED_OUTPUTS (PARAMETER_GRADIENTS | RUNNING_STATISTICS)
+
+static inline TensorSet outputs_of_part(int part) {
+    return part == SUMMED_PART ? SUMMED_OUTPUTS : ALL_OUTPUTS & ~SUMMED_OUTPUTS;
+}
+
+/* Taken where both parts are wrong, and no one typo accounts for both. */
+typedef struct {
+    Evidence evidence;
+    double score;
+    char message[192];
+} PartFailure;
+
 typedef struct {
     Check check;
     Symptom symptom;
     TensorId tensor;  /* NO_TENSOR if no one tensor is to blame */
     bool has_element; /* the next four describe the worst element */
     int64_t index;    /* row-major */
-    double got, want, budget;
-    TensorSet wrong; /* every output that `reference` rejects */
+    double got, want, budget, score;
+    int earlier_calls; /* of this case and direction, which were right */
+    TensorSet wrong;   /* every output that `reference` rejects */
     char message[512];
     Evidence evidence;
+    PartFailure parts[PART_COUNT];
 } Failure;
 
 /* One direction of a case. */
@@ -95,6 +121,7 @@ typedef struct {
     uint8_t outcomes[CHECK_COUNT];
     Failure failure;   /* the most telling one, if a check broke */
     char skipped[256]; /* why it was not checked, or empty */
+    bool declined;     /* by the subject */
 } PassResult;
 
 /* Of one call; all zeros if it was not timed. */
@@ -107,7 +134,9 @@ typedef struct {
 typedef struct {
     PassResult passes[DIRECTION_COUNT];
     Timing timings[DIRECTION_COUNT];
-    double score; /* the largest share of its budget that any element used */
+    double score;      /* the largest share of its budget that any element used */
+    char trouble[192]; /* what normcheck itself lacked to check it, or empty */
+    int process;       /* which of the subject's workers ran it, in the order that they started */
 } CaseResult;
 
 bool any_failed(const uint8_t outcomes[CHECK_COUNT]);
@@ -117,6 +146,11 @@ void pass_note(PassResult *pass, Check check, Outcome outcome);
 
 /* Marks a check as broken, and keeps the failure unless a more telling one is there. */
 void pass_fail(PassResult *pass, const Failure *failure);
+
+/* Notes the first trouble of a case. A call that went wrong for it is no failure of the subject's.
+ */
+void result_note_trouble(CaseResult *result, const char *trouble);
+void result_excuse_trouble(CaseResult *result);
 
 /* Brings a result within range after a subject may have written over it. */
 void result_repair(CaseResult *result);

@@ -111,4 +111,32 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
                               "`normcheck explain` prints."},
     [CAUSE_TIMEOUT] = {"timeout", "Look for a loop that never ends or a barrier that some threads "
                                   "skip; if it is only slow, raise --timeout."},
+    [CAUSE_LONG_SUM] =
+        {"long-sum",
+         "Sum in blocks, in a tree or in f64, or declare the widest row in `max_cols`."},
+    [CAUSE_STOCHASTIC_ROUNDING] =
+        {"stochastic-rounding",
+         "Round to nearest; if the randomness is meant, declare NC_STOCHASTIC_ROUNDING."},
+    [CAUSE_BIASED_ROUNDING] =
+        {"biased-rounding",
+         "Add random bits over the whole width of those that are dropped, and then truncate."},
+    [CAUSE_NONFINITE_HANDLING] = {"nonfinite-handling",
+                                  "Look for a min, max, clamp or comparison that drops a NaN, or a "
+                                  "mask applied by multiplying with zero."},
+    [CAUSE_STALE_STATE] = {"stale-state",
+                           "Look at what outlives a call: the key of a cached plan, a workspace "
+                           "that is not cleared or grown, a saved pointer, a counter."},
+    [CAUSE_BATCH_DEPENDENT] = {"batch-dependent",
+                               "Choose the order of each row's sums by its width alone, or stop "
+                               "declaring NC_BATCH_INVARIANT."},
+    [CAUSE_MISSING_GRADIENT] =
+        {"missing-gradient", "Look for a path that detaches, or that calls a kernel outside an "
+                             "autograd function; if there is no backward, declare backward=False."},
+    [CAUSE_WRONG_DTYPE] =
+        {"wrong-dtype", "Cast the result back; a wider gamma or a float() on the way promotes it."},
+    [CAUSE_GRAPH_PATH] = {"graph-path", "Compare the branch that the backward takes when gradients "
+                                        "are enabled with its usual one."},
+    [CAUSE_WRONG_SECOND_ORDER] = {"wrong-second-order",
+                                  "Look for a saved mean or rstd that the derivative's own "
+                                  "derivative treats as a constant."},
 };

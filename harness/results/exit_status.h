@@ -9,5 +9,5 @@ extern const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1];
 /* `why` says what is missing from an incomplete run, and is otherwise empty. */
 ExitCode run_conclusion(const Run *run, LongText *why);
 
-/* Whether it stopped early, or short of its gate, with no failure to show for it. */
-bool run_broke_off(const Run *run);
+/* Whether it has neither passed nor failed. */
+bool run_is_incomplete(const Run *run);

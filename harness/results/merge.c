@@ -49,6 +49,8 @@ static int join_group(SubjectRun *into, FailureGroup group, int own_groups) {
     if (case_elements(&group.smallest) < case_elements(&g->smallest)) {
         g->smallest = group.smallest;
         g->replay = group.replay;
+        g->replay_repeats = group.replay_repeats;
+        g->sequence_text = group.sequence_text;
     }
     return at;
 }
@@ -85,6 +87,8 @@ static bool join_subject(Run *run, SubjectRun *into, const SubjectRun *from) {
         into->skipped = NULL;
     }
     into->cut_short = into->cut_short ? into->cut_short : from->cut_short;
+    into->uses_cudnn |= from->uses_cudnn;
+    into->in_trouble |= from->in_trouble;
     into->seconds += from->seconds;
     return true;
 }

@@ -16,7 +16,7 @@ static const char *shared_reason(Run *run, const char *text) {
 }
 
 bool record_keep(Run *run, Record *record, const CaseResult *result) {
-    *record = (Record){.score = result->score};
+    *record = (Record){.score = result->score, .process = result->process};
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         const PassResult *pass = &result->passes[d];
         memcpy(record->outcomes[d], pass->outcomes, sizeof pass->outcomes);
@@ -25,6 +25,7 @@ bool record_keep(Run *run, Record *record, const CaseResult *result) {
             record->failures[d] = failure ? memcpy(failure, &pass->failure, sizeof *failure) : NULL;
         } else if (*pass->skipped) {
             record->skipped[d] = shared_reason(run, pass->skipped);
+            record->declined[d] = pass->declined;
         }
     }
     if (result->timings[FORWARD].seconds > 0 || result->timings[BACKWARD].seconds > 0) {
@@ -54,7 +55,8 @@ int64_t group_first_new(const SubjectRun *subject, const FailureGroup *group) {
                 record->groups[d] == group - subject->groups)
                 return i;
         }
-    return -1;
+    /* A case with two faults is listed under one, and may be all that the other has. */
+    return subject->records[group->shown].baseline == KNOWN ? -1 : group->shown;
 }
 
 void tally_add(Tally *tally, const Record *record) {

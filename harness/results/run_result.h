@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "model/sequence.h"
 #include "model/settings.h"
 #include "model/subject.h"
 #include "results/case_result.h"
@@ -18,6 +19,8 @@ typedef struct {
     BaselineStatus baseline;
     int groups[DIRECTION_COUNT]; /* of each failure */
     uint8_t outcomes[DIRECTION_COUNT][CHECK_COUNT];
+    bool declined[DIRECTION_COUNT];
+    int process;
     double score;
     const char *skipped[DIRECTION_COUNT];
     const Failure *failures[DIRECTION_COUNT];
@@ -32,12 +35,16 @@ typedef struct {
     Case smallest;
     Cause cause;
     TensorId first_wrong; /* the first output to go wrong, or NO_TENSOR */
+    char message[512];    /* what was seen in the shown case */
     char evidence[320];
     int64_t explained, weighed;    /* failures that fit the cause, of those it was tested on */
     char boundary[320];            /* or empty */
     const ElementDetails *details; /* of the shown case, or NULL */
     int repeat;                    /* the calls that a replay needs, if more than usual */
+    Sequence sequence;             /* and the calls that it needs first */
+    const char *sequence_text;     /* those in words, or NULL */
     const char *replay;
+    bool replay_repeats; /* it was tried in a fresh process, and is no race */
 } FailureGroup;
 
 enum { MOST_DEBUGGERS = 3 };
@@ -46,7 +53,10 @@ typedef struct {
     Subject subject;
     bool named;            /* the user asked for it, so it is not optional */
     const char *skipped;   /* why none of it ran, or NULL */
-    const char *cut_short; /* why some cases were not run, or NULL */
+    const char *cut_short; /* why some cases were not run, or not to their end; or NULL */
+    bool in_trouble; /* it was skipped for a fault of the machine, and not for lacking a GPU */
+    bool uses_cudnn;
+    Sequence given; /* the calls that `explain` was told to make first */
     Case *cases;
     Record *records;
     int64_t count;
@@ -75,6 +85,7 @@ extern const char *const REQUIREMENT_NAMES[REQUIREMENT_COUNT];
 typedef struct {
     int min_checked;
     unsigned required;
+    bool allows_declines;
 } Gate;
 
 typedef struct {
@@ -83,7 +94,7 @@ typedef struct {
     int baseline_edition; /* 0 if there is no baseline */
     const char *version, *suite;
     const char *tolerances; /* the case file that gave some, or NULL */
-    const char *missing;    /* what a merge lacks, or NULL */
+    const char *missing;    /* what the run lacks, such as a shard or a report; or NULL */
     uint64_t settings_hash;
     Shard shard;
     Gate gate;
@@ -92,6 +103,7 @@ typedef struct {
     SubjectRun *subjects;
     int subject_count;
     bool interrupted;
+    bool refused; /* its flags or its input were, for the reason in `missing` */
     double seconds;
     Pool pool;
     const char *reasons[64]; /* recent ones, so that many records share one copy */

@@ -54,7 +54,7 @@ static void describe_signal(const SharedState *shared, int signal, Failure *fail
     failure->check = CHECK_MEMORY;
     failure->symptom = SAW_OVERRUN;
     failure->tensor = near->tensor;
-    SET_TEXT(failure->message, "%s was %s %s, in %s",
+    SET_TEXT(failure->message, "%s was %s %s at least, in %s",
              near->tensor == NO_TENSOR ? "a block of scratch" : TENSOR_NAMES[near->tensor],
              VERBS[MIN((unsigned)shared->fault_kind, FAULT_WRITE)],
              describe_outside((int64_t)(shared->fault_address - near->start), near->bytes,

@@ -10,6 +10,7 @@
 typedef struct {
     Process process;
     bool working;
+    int process_number;
     int64_t first, next; /* it was last sent the cases first..next-1 */
     int64_t current;     /* the first of them with no result yet */
     int64_t end;         /* it has claimed those up to here */
@@ -21,7 +22,8 @@ struct WorkerPool {
     Limits limits;
     Machine machine;
     double memory, deadline;
-    int threads;
+    int threads, processes_started;
+    bool in_trouble;
     bool takes_turns; /* on a GPU, and nobody has said how many workers to use */
     DetailsRequest *details_request;
     Worker *inline_worker;
@@ -77,6 +79,18 @@ void workers_close(WorkerPool *workers) {
     free(workers);
 }
 
+WorkerPool *workers_open_one_more(const WorkerPool *like) {
+    Limits limits = like->limits;
+    limits.jobs = 1;
+    limits.all_threads = true;
+    limits.fail_fast = false;
+    return workers_open(&like->target, &limits);
+}
+
+bool workers_in_trouble(const WorkerPool *workers) {
+    return workers->in_trouble;
+}
+
 const Machine *workers_machine(const WorkerPool *workers) {
     return &workers->machine;
 }
@@ -122,6 +136,8 @@ static void post_jobs(const Batch *batch, SharedState *shared, int64_t first, in
 static void deliver(Batch *batch, int64_t index, CaseResult result, bool crashed) {
     const Limits *limits = &batch->workers->limits;
     result_repair(&result);
+    result_excuse_trouble(&result);
+    crashed = crashed && result_verdict(&result) == FAILED;
     batch->done++;
     if (batch->on_result(batch->context, index, &result))
         return;
@@ -139,6 +155,7 @@ static void take_result(Batch *batch, SharedState *shared, int64_t index, bool c
     machine_note(&workers->machine, &shared->machine);
     if (shared->unavailable && !crashed) {
         shared->error.text[sizeof shared->error.text - 1] = '\0';
+        workers->in_trouble = shared->in_trouble;
         stop(batch, batch->done ? CUT_SHORT : UNAVAILABLE, shared->error.text);
         return;
     }
@@ -156,8 +173,11 @@ static void take_earlier_results(Batch *batch, WorkerSlot *slot) {
     const SharedState *shared = slot->process.shared;
     int count = shared->earlier_count;
     for (; slot->current < MIN(slot->first + count, slot->next - 1) && !batch->stopped;
-         slot->current++)
-        deliver(batch, slot->current, shared->earlier[slot->current - slot->first], false);
+         slot->current++) {
+        CaseResult result = shared->earlier[slot->current - slot->first];
+        result.process = slot->process_number;
+        deliver(batch, slot->current, result, false);
+    }
 }
 
 static void handle_lost_worker(Batch *batch, WorkerSlot *slot, double waited) {
@@ -170,7 +190,13 @@ static void handle_lost_worker(Batch *batch, WorkerSlot *slot, double waited) {
         stop(batch, CUT_SHORT, "a worker was killed, perhaps for lack of memory; try fewer --jobs");
         return;
     }
-    if (shared->phase != PHASE_DIAGNOSING) {
+    /* Many libraries assert that eps is positive, which is no fault. */
+    if (in_subject && WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT &&
+        batch->cases[slot->current].eps == 0) {
+        PassResult *pass = &shared->result.passes[shared->direction == BACKWARD];
+        SET_TEXT(pass->skipped, "it refuses eps 0, by an assertion");
+        pass->declined = true;
+    } else if (shared->phase != PHASE_DIAGNOSING) {
         Failure failure = crash_report(process, status, waited);
         result_repair(&shared->result);
         pass_fail(&shared->result.passes[shared->direction == BACKWARD], &failure);
@@ -191,6 +217,7 @@ static void poll_worker(Batch *batch, WorkerSlot *slot) {
     if (progress == STILL_WORKING || batch->stopped)
         return;
     double waited = phase_is_in_subject(process->shared->phase) ? for_call : for_own;
+    process->shared->result.process = slot->process_number;
     slot->working = false;
     slot->next = slot->current + 1; /* it may have left some undone */
     if (progress == ANSWERED)
@@ -247,6 +274,8 @@ static void assign(Batch *batch, WorkerSlot *slot) {
     if (slot->next == slot->end)
         claim(batch, slot);
     Error error;
+    if (!slot->process.pid)
+        slot->process_number = ++workers->processes_started;
     if (!slot->process.pid &&
         !process_start(&slot->process, &workers->target, workers->limits.python, &error)) {
         stop(batch, CUT_SHORT, error.text);

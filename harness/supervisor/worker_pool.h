@@ -33,6 +33,7 @@ typedef bool ResultHandler(void *context, int64_t index, const CaseResult *resul
 typedef struct WorkerPool WorkerPool;
 
 WorkerPool *workers_open(const Target *target, const Limits *limits);
+WorkerPool *workers_open_one_more(const WorkerPool *like); /* with one worker, not yet started */
 void workers_close(WorkerPool *workers);
 
 /* `why` explains any ending but RAN_ALL. */
@@ -49,3 +50,6 @@ bool workers_try(WorkerPool *workers, const Case *c, const Settings *settings, C
                  DetailsRequest *details_request);
 
 const Machine *workers_machine(const WorkerPool *workers);
+
+/* Whether the subject was UNAVAILABLE for a fault of the machine. */
+bool workers_in_trouble(const WorkerPool *workers);

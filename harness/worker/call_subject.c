@@ -7,6 +7,7 @@
 #include "memory/check_buffers.h"
 #include "memory/footprint.h"
 #include "memory/framework_allocator.h"
+#include "model/sequence.h"
 
 /* A subject may hand its callbacks a copy of the call, so they cannot find the caller in it. */
 static Caller *calling;
@@ -18,16 +19,25 @@ static void note_placement(SharedState *shared, const void *data, size_t bytes, 
             (Placement){(uintptr_t)data, bytes, size, tensor};
 }
 
+static void note_no_memory(const Caller *caller, double bytes, const char *use) {
+    Text trouble =
+        short_text("normcheck found no %s memory for %s of %s",
+                   caller->device->has_own_memory ? "GPU" : "host", bytes_text(bytes).text, use);
+    result_note_trouble(&caller->shared->result, trouble.text);
+}
+
 static void *give_scratch(const nc_call *call, size_t bytes) {
     (void)call;
     Caller *caller = calling;
     pthread_mutex_lock(&caller->lock);
-    void *data = scratch_take(&caller->scratch, bytes, !caller->timing);
+    void *data = scratch_take(&caller->scratch, bytes, !caller->framework.timing);
     if (data)
         note_placement(caller->shared, data, bytes, 1, NO_TENSOR);
     else
         caller->refused_bytes = bytes;
-    if (!caller->busy && !caller->timing)
+    if (!data && bytes <= (size_t)MAX_ELEMENTS) /* more than that is a fault of the subject's */
+        note_no_memory(caller, (double)bytes, "scratch");
+    if (!caller->busy && !caller->framework.timing)
         caller->device->settle(caller->device); /* the subject may use any stream next */
     pthread_mutex_unlock(&caller->lock);
     return data;
@@ -81,6 +91,7 @@ static nc_status enter(Caller *caller, EntryPoint *function, const nc_call *call
     calling = caller;
     caller->reason[0] = '\0';
     caller->refused_bytes = 0;
+    caller->framework.complaint = NO_COMPLAINT;
     fesetenv(&caller->environment);
     nc_status status = function(call);
     fegetenv(&caller->environment);
@@ -88,11 +99,29 @@ static nc_status enter(Caller *caller, EntryPoint *function, const nc_call *call
     return status;
 }
 
+static void describe_refusal(const Caller *caller, const char *name, nc_status status,
+                             Failure *failure) {
+    Complaint complaint = (Complaint)caller->framework.complaint;
+    if (complaint == NO_GRADIENT || complaint == WRONG_DTYPE) {
+        failure->symptom = complaint == NO_GRADIENT ? SAW_NO_GRADIENT : SAW_WRONG_DTYPE;
+        SET_TEXT(failure->message, "%s", caller->reason);
+        return;
+    }
+    SET_TEXT(failure->message, "%s returned %s%s%s", name,
+             status == NC_FAILED ? "NC_FAILED" : "a value that is no nc_status",
+             *caller->reason ? ": " : "", caller->reason);
+}
+
 /* How a call ended, from what it returned and what the device says once its work is done. */
 static CallEnd conclude(Caller *caller, const char *name, nc_status status, Failure *failure) {
     const char *launch = caller->library->launch_error ? caller->library->launch_error() : NULL;
     const char *fault = caller->device->finish(caller->device);
     *failure = (Failure){.check = CHECK_STATUS, .symptom = SAW_REFUSAL, .tensor = NO_TENSOR};
+    if (caller->framework.complaint == OUT_OF_MEMORY ||
+        (launch && strstr(launch, "MemoryAllocation")))
+        result_note_trouble(&caller->shared->result, launch ? launch : caller->reason);
+    if (allocator_refused_bytes())
+        note_no_memory(caller, (double)allocator_refused_bytes(), "its own tensors");
     if (fault) {
         bool stray = strstr(fault, "ILLEGAL_ADDRESS") != NULL;
         failure->check = stray ? CHECK_MEMORY : CHECK_STATUS;
@@ -104,6 +133,8 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
         caller->shared->retire = caller->shared->broken = true;
         return CALL_FAILED;
     }
+    if (*caller->shared->result.trouble)
+        return CALL_NO_MEMORY;
     if (!*caller->reason && caller->refused_bytes)
         SET_TEXT(caller->reason, "no memory for %s of scratch",
                  bytes_text((double)caller->refused_bytes).text);
@@ -113,9 +144,7 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
         return CALL_UNSUPPORTED;
     }
     if (status != NC_OK) {
-        SET_TEXT(failure->message, "%s returned %s%s%s", name,
-                 status == NC_FAILED ? "NC_FAILED" : "a value that is no nc_status",
-                 *caller->reason ? ": " : "", caller->reason);
+        describe_refusal(caller, name, status, failure);
         caller->shared->retire = !caller->library->interpreted;
         return CALL_FAILED;
     }
@@ -135,10 +164,12 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
     fegetenv(&caller->environment);
     fesetenv(FE_DFL_ENV);
     error_set(&shared->error, "out of memory");
+    bool is_absent = false;
     caller->device = caller->subject->device == NC_CUDA
-                         ? cuda_open(&shared->machine, &shared->error)
+                         ? cuda_open(&shared->machine, &is_absent, &shared->error)
                          : host_open();
     shared->unavailable = !caller->device;
+    shared->in_trouble = !caller->device && !is_absent;
     if (!caller->device)
         return false;
     caller->buffers.device = caller->scratch.device = caller->device;
@@ -152,9 +183,11 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
     enter_phase(shared, PHASE_SETUP);
     CallEnd end = conclude(caller, "setup", enter(caller, caller->entry->setup, &call), &failure);
     enter_phase(shared, PHASE_CHECKING);
-    if (end == CALL_UNSUPPORTED) {
+    if (end == CALL_UNSUPPORTED || end == CALL_NO_MEMORY) {
         shared->unavailable = true;
-        error_set(&shared->error, "%s", failure.message);
+        shared->in_trouble = end == CALL_NO_MEMORY;
+        error_set(&shared->error, "%s",
+                  shared->in_trouble ? shared->result.trouble : failure.message);
     } else if (end != CALL_CLEAN) {
         shared->retire = shared->broken = true;
         pass_fail(&shared->result.passes[FORWARD], &failure);
@@ -176,10 +209,19 @@ void caller_close(Caller *caller) {
     caller->device = NULL;
 }
 
+/* It lies within the canaries, and keeps a storage as aligned as its tensor. */
+enum { VIEW_LEAD = 256 };
+
 static void prepare(Caller *caller, const CaseData *data, const CallPlan *plan) {
     Buffers *b = &caller->buffers;
     Device *device = caller->device;
     caller->busy = plan->busy;
+    caller->framework = (FrameworkCall){.edition = data->settings.edition,
+                                        .mode = plan->mode,
+                                        .view_lead = case_has(&data->c, OPT_VIEW) ? VIEW_LEAD : 0,
+                                        .stacked = data->settings.has_between ||
+                                                   history_is_stacked(data->c.history),
+                                        .derivatives = plan->derivatives};
     caller->shared->placement_count = 0;
     FOR_EACH_TENSOR (tensor, b->stored)
         note_placement(caller->shared, b->of[tensor].layout.data, b->of[tensor].bytes,
@@ -204,9 +246,8 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
     if (plan->inputs != &data->inputs)
         buffers_forget(b);
     if (!buffers_place(b, data, plan->direction)) {
-        SET_TEXT(failure->message, "no memory for %s of tensors",
-                 bytes_text(case_footprint(&data->c, caller->subject).device).text);
-        return CALL_UNSUPPORTED;
+        note_no_memory(caller, case_footprint(&data->c, caller->subject).device, "tensors");
+        return CALL_NO_MEMORY;
     }
     prepare(caller, data, plan);
     nc_call call = make_call(caller, b);
@@ -234,12 +275,12 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
 nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Direction direction) {
     nc_call call = make_call(caller, buffers);
     scratch_begin(&caller->scratch, &(Poison){0}, &buffers->data->c);
-    caller->timing = true;
+    caller->framework.timing = true;
     nc_status status = enter(caller, entry_point(caller, direction), &call);
-    caller->timing = false;
+    caller->framework.timing = false;
     return status;
 }
 
-bool caller_is_timing(void) {
-    return calling && calling->timing;
+FrameworkCall *current_framework_call(void) {
+    return &calling->framework;
 }

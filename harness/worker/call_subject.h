@@ -7,6 +7,7 @@
 #include "memory/captured_outputs.h"
 #include "memory/scratch.h"
 #include "memory/tensor_buffers.h"
+#include "worker/framework_call.h"
 #include "worker/shared_state.h"
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     fenv_t environment; /* the subject's own: -ffast-math sets flush-to-zero on loading */
     pthread_mutex_t lock;
     bool busy;
-    bool timing;
+    FrameworkCall framework;
     double copy_speed; /* once it is measured */
     size_t refused_bytes;
     char reason[480];
@@ -37,7 +38,8 @@ typedef enum {
     CALL_CLEAN,
     CALL_DAMAGED, /* the outputs were read, but other memory changed too */
     CALL_FAILED,
-    CALL_UNSUPPORTED
+    CALL_UNSUPPORTED,
+    CALL_NO_MEMORY /* which the shared result notes as trouble */
 } CallEnd;
 
 typedef struct {
@@ -45,6 +47,8 @@ typedef struct {
     const Tensors *inputs;
     Poison poison;
     bool busy; /* the inputs arrive on the call's stream, and only after the call has returned */
+    CallMode mode;
+    const Derivatives *derivatives;
 } CallPlan;
 
 /* Makes one call. `failure` describes every end but a clean one. */
@@ -54,5 +58,5 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
 /* Only enters the subject, on tensors that are in place, with scratch that is not poisoned. */
 nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Direction direction);
 
-/* Whether this process is in such a call. */
-bool caller_is_timing(void);
+/* Of the call that this process is in. */
+FrameworkCall *current_framework_call(void);

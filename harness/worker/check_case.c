@@ -3,87 +3,18 @@
 #include "checks/failure_text.h"
 #include "checks/gradients_vs_reference.h"
 #include "checks/gradients_vs_subject.h"
+#include "checks/rounding_bias.h"
 #include "diagnose/inspect_elements.h"
 #include "memory/footprint.h"
+#include "model/sequence.h"
 #include "oracle/generate_inputs.h"
+#include "worker/call_unjudged.h"
+#include "worker/check_batch_invariance.h"
+#include "worker/check_repeats.h"
+#include "worker/check_second_order.h"
 #include "worker/gather_evidence.h"
 #include "worker/time_subject.h"
 #include "worker/trace_poison.h"
-
-/* Whether the latest call, which follows a good one, is outside its budget. */
-static bool went_wrong(Pass *pass, const char *when, Failure *failure) {
-    Comparisons comparisons;
-    if (pass_first_changed(pass) == NO_TENSOR ||
-        !outputs_judge(&pass->again, pass->data, pass->direction, NULL, &comparisons) ||
-        !describe_comparisons(&pass->data->c, &comparisons, failure))
-        return false;
-    Outputs good = pass->first;
-    FOR_EACH_TENSOR (tensor, good.tensors) /* what was borrowed stays with the first */
-        if (pass->again.values.of[tensor].data == good.values.of[tensor].data) {
-            good.values.of[tensor] = good.room.of[tensor] = pass->again.room.of[tensor];
-            pass->again.room.of[tensor] = pass->again.values.of[tensor];
-        }
-    good.twin = pass->again.twin;
-    pass->again.twin = NULL;
-    pass->first = pass->again;
-    pass->again = good;
-    pass->comparisons = comparisons;
-    Failure plain = *failure;
-    SET_TEXT(failure->message, "%s, %s", when, plain.message);
-    return true;
-}
-
-/* Races are a GPU's commonest fault, and its calls are cheap. Past these sizes, a repeat would add
- * seconds to a case. */
-enum {
-    CALLS_ON_HOST = 2,
-    CALLS_ON_GPU = 3,
-    MOST_REPEATED_ON_HOST = 1 << 24,
-    MOST_REPEATED_ON_GPU = 1 << 28
-};
-
-static int calls_for(const Pass *pass) {
-    int64_t elements = case_elements(&pass->data->c);
-    if (pass->data->settings.repeat)
-        return pass->data->settings.repeat;
-    if (pass->caller->device->has_own_memory)
-        return elements > MOST_REPEATED_ON_GPU ? 1 : CALLS_ON_GPU;
-    return elements > MOST_REPEATED_ON_HOST ? 1 : CALLS_ON_HOST;
-}
-
-static void check_repeat(Pass *pass) {
-    for (int call = 1; call < calls_for(pass) && !any_failed(pass->result->outcomes); call++) {
-        pass->poison.finite = call % 2;
-        if (!pass_call(pass, pass->poison, false, &pass->again))
-            return;
-        pass_note(pass->result, CHECK_REPEAT, OUTCOME_PASS);
-        Failure failure = {.tensor = pass_first_changed(pass)};
-        if (failure.tensor == NO_TENSOR)
-            continue;
-        bool wrong = went_wrong(pass, "on a repeat", &failure);
-        if (!wrong) {
-            if (!(pass->data->conventions & NC_DETERMINISTIC))
-                continue;
-            SET_TEXT(failure.message,
-                     "%s differs between calls, though NC_DETERMINISTIC is declared",
-                     TENSOR_NAMES[failure.tensor]);
-        }
-        failure.check = CHECK_REPEAT;
-        failure.symptom = wrong ? SAW_VARYING : SAW_OTHER_BITS;
-        pass_fail(pass->result, &failure);
-    }
-}
-
-static void check_stream(Pass *pass) {
-    Failure failure;
-    if (!case_has(&pass->data->c, OPT_STREAM) || any_failed(pass->result->outcomes) ||
-        !pass_call(pass, (Poison){0}, true, &pass->again) ||
-        !went_wrong(pass, "only while call->stream is busy", &failure))
-        return;
-    failure.check = CHECK_MEMORY;
-    failure.symptom = SAW_WRONG_STREAM;
-    pass_fail(pass->result, &failure);
-}
 
 static bool own_forward(void *context, const Tensors *inputs, const Values *y) {
     Pass *forward = context;
@@ -121,7 +52,7 @@ static bool wants_consistency(const Pass *pass, const Pass *forward) {
 
 static void check_gradients(Pass *pass, Pass *forward) {
     Differences differences;
-    if (!pass->data->view.elements)
+    if (!pass->data->view.elements || !pass->data->is_finite)
         return;
     Gradients gradients = {pass->data, &pass->first.values, &pass->kept.budget};
     if (finite_differences(&gradients, &differences))
@@ -156,10 +87,20 @@ static void check_direction(Pass *pass, Pass *forward) {
         return;
     note_reference(&data->c, &pass->comparisons, &pass->caller->shared->result, pass->result);
     trace_poison(pass);
+    if (data->settings.depth == CALLS_ALONE) {
+        check_repeat(pass);
+        return;
+    }
     if (pass->direction == BACKWARD)
         check_gradients(pass, forward);
     check_repeat(pass);
     check_stream(pass);
+    if (data->settings.edition >= SECOND_EDITION)
+        check_graph_path(pass);
+    check_batch_invariance(pass);
+    check_rounding_bias(data, pass->direction, &pass->first.values, pass->result);
+    if (pass->direction == BACKWARD)
+        check_second_order(pass);
 }
 
 /* A large output that was right is not looked at again, so the backward can have its pages. */
@@ -184,7 +125,7 @@ static bool is_large(const Caller *caller, Footprint need) {
             need.device > LARGE_ON_DEVICE * (double)caller->device->available(caller->device));
 }
 
-static bool has_room(Caller *caller, Footprint need, PassResult *result) {
+static bool has_room(Caller *caller, Footprint need) {
     if (!is_large(caller, need))
         return true;
     caller_trim(caller);
@@ -193,19 +134,28 @@ static bool has_room(Caller *caller, Footprint need, PassResult *result) {
     bool short_on_host = need.host > MOST_ON_HOST * host;
     if (!short_on_host && need.device <= MOST_ON_DEVICE * device)
         return true;
-    SET_TEXT(result->skipped, "it needs %s of %s memory, and %s are free",
-             bytes_text(short_on_host ? need.host : need.device).text,
-             short_on_host ? "host" : "GPU", bytes_text(short_on_host ? host : device).text);
+    Text trouble =
+        short_text("a case needs %s of %s memory, and %s are free",
+                   bytes_text(short_on_host ? need.host : need.device).text,
+                   short_on_host ? "host" : "GPU", bytes_text(short_on_host ? host : device).text);
+    result_note_trouble(&caller->shared->result, trouble.text);
     return false;
 }
 
 void check_case(Caller *caller, const Case *c, const Settings *settings) {
     PassResult *results = caller->shared->result.passes;
     Footprint need = case_footprint(c, caller->subject);
-    if (!has_room(caller, need, &results[FORWARD])) {
-        results[BACKWARD] = results[FORWARD];
+    if (!has_room(caller, need))
+        return;
+    if (settings->depth == UNJUDGED) {
+        call_unjudged(caller, c, settings, true);
         return;
     }
+    Case other = settings->between;
+    bool has_other = settings->has_between || other_call_of(caller->subject, c, &other);
+    bool is_stacked = has_other && (settings->has_between || history_is_stacked(c->history));
+    if (has_other && !is_stacked)
+        call_unjudged(caller, &other, settings, true);
     CaseData data;
 
     Pass passes[DIRECTION_COUNT];
@@ -221,18 +171,19 @@ void check_case(Caller *caller, const Case *c, const Settings *settings) {
 
                                .direction = d,
                                .result = &results[d]};
+            if (d == BACKWARD && is_stacked && !caller->shared->retire)
+                call_unjudged(caller, &other, settings, false);
             check_direction(&passes[d], &passes[FORWARD]);
             release_outputs(&passes[d]);
         }
     }
-    for (Direction d = 0; d < DIRECTION_COUNT; d++)
-        if (data.pool.exhausted)
-            SET_TEXT(results[d].skipped, "normcheck ran out of memory");
+    if (data.pool.exhausted)
+        result_note_trouble(&caller->shared->result, "normcheck ran out of memory");
     for (Direction d = 0; d < DIRECTION_COUNT; d++)
         if (settings->timed && result_verdict(&caller->shared->result) == PASSED &&
             results[d].outcomes[CHECK_REFERENCE] == OUTCOME_PASS)
             time_direction(caller, &data, d, &caller->shared->result.timings[d]);
-    if (!data.pool.exhausted)
+    if (!data.pool.exhausted && settings->depth == EVERY_CHECK)
         gather_evidence(passes);
     case_data_close(&data);
     if (is_large(caller, need))

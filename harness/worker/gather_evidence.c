@@ -1,6 +1,7 @@
 
 #include "worker/gather_evidence.h"
 
+#include "checks/failure_text.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/inspect_elements.h"
 
@@ -26,7 +27,7 @@ static bool latest_is_right(Pass *pass) {
 
 /* Sets calls with the same memory all round them beside the wrong one. */
 static void call_again(Pass *pass, Evidence *evidence) {
-    CallPlan plan = {pass->direction, &pass->data->inputs, pass->poison, false};
+    CallPlan plan = {pass->direction, &pass->data->inputs, .poison = pass->poison};
     enum { MORE_CALLS = 3 };
     for (int call = 0;
          call < MORE_CALLS && !evidence->sometimes_right && !pass->caller->shared->retire; call++) {
@@ -41,6 +42,29 @@ static void call_again(Pass *pass, Evidence *evidence) {
     }
 }
 
+static bool is_long_sum(const Pass *pass) {
+    enum { MOST_ELEMENTS = 1 << 23 };
+    const CaseData *data = pass->data;
+    return pass->direction == FORWARD && data->settings.thorough &&
+           data->view.elements <= MOST_ELEMENTS;
+}
+
+static void weigh_parts(Pass *pass, Failure *failure) {
+    for (int part = 0; part < PART_COUNT; part++) {
+        PartFailure *own = &failure->parts[part];
+        Comparisons comparisons = {0};
+        Failure alone;
+        FOR_EACH_TENSOR (tensor, outputs_of_part(part))
+            comparisons.of[tensor] = pass->comparisons.of[tensor];
+        describe_comparisons(&pass->data->c, &comparisons, &alone);
+        SET_TEXT(own->message, "%s", alone.message);
+        own->score = alone.score;
+        own->evidence.varies = failure->evidence.varies;
+        own->evidence.sometimes_right = failure->evidence.sometimes_right;
+        diagnose(pass->data, pass->direction, &pass->first.values, &comparisons, &own->evidence);
+    }
+}
+
 static void weigh(Pass *pass) {
     Failure *failure = &pass->result->failure;
     if (!any_failed(pass->result->outcomes) || !failure->wrong)
@@ -48,9 +72,19 @@ static void weigh(Pass *pass) {
     bool wrong_value = failure->symptom == SAW_WRONG_VALUE;
     if (failure->symptom == SAW_VARYING || (wrong_value && is_affordable(pass->data)))
         call_again(pass, &failure->evidence);
-    if (wrong_value && is_affordable(pass->data))
-        diagnose(pass->data, pass->direction, &pass->first.values, &pass->comparisons,
-                 &failure->evidence);
+    if (!wrong_value || !pass->data->is_finite)
+        return;
+    if (!is_affordable(pass->data)) {
+        if (is_long_sum(pass))
+            diagnose_long_sum(pass->data, &pass->first.values, &pass->comparisons,
+                              &failure->evidence);
+        return;
+    }
+    diagnose(pass->data, pass->direction, &pass->first.values, &pass->comparisons,
+             &failure->evidence);
+    if (!fits_exactly(&failure->evidence) && (failure->wrong & outputs_of_part(MAIN_PART)) &&
+        (failure->wrong & outputs_of_part(SUMMED_PART)))
+        weigh_parts(pass, failure);
 }
 
 void gather_evidence(Pass passes[DIRECTION_COUNT]) {

@@ -54,6 +54,16 @@ static void copy_description(const nc_subject *from, Subject *to) {
     to->has[BACKWARD] = from->backward != NULL;
 }
 
+static bool copy_sizes(const nc_subject *from, Subject *to, Error *error) {
+    const int64_t *lists[SIZE_LIST_COUNT] = {from->cols, from->channels, from->groups};
+    for (SizeListId list = 0; list < SIZE_LIST_COUNT; list++)
+        for (const int64_t *size = lists[list]; size && (*size || size == lists[list]); size++)
+            if (!size_list_add(&to->sizes[list], *size, error))
+                return FAIL(error, "subject '%s': `%s` %s", to->name, SIZE_LIST_NAMES[list],
+                            error->text);
+    return true;
+}
+
 bool library_load(Library *library, const Source *source, Error *error) {
     memset(library, 0, sizeof *library);
     library->registry.add = add;
@@ -73,7 +83,7 @@ bool library_load(Library *library, const Source *source, Error *error) {
     for (int i = 0; i < library->count; i++) {
         Subject *subject = &library->subjects[i];
         copy_description(&library->entries[i], subject);
-        if (!subject_validate(subject, error))
+        if (!copy_sizes(&library->entries[i], subject, error) || !subject_validate(subject, error))
             return false;
         for (int earlier = 0; earlier < i; earlier++)
             if (strcmp(library->subjects[earlier].name, subject->name) == 0)

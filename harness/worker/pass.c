@@ -1,14 +1,24 @@
 #include "worker/pass.h"
 
+#include "checks/failure_text.h"
+
 bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
-    if (pass->caller->shared->retire)
+    if (pass->caller->shared->retire || *pass->caller->shared->result.trouble)
         return false;
-    CallPlan plan = {pass->direction, &pass->data->inputs, poison, busy};
+    CallPlan plan = {pass->direction, &pass->data->inputs, poison, .busy = busy};
     Failure failure;
     CallEnd end = call_subject(pass->caller, pass->data, &plan, outputs, &failure);
-    if (end == CALL_UNSUPPORTED) {
-        if (outputs == &pass->first)
-            SET_TEXT(pass->result->skipped, "%s", failure.message);
+    if (end == CALL_NO_MEMORY)
+        return false;
+    /* Many libraries take only a positive eps, and saying so is no fault. */
+    bool refuses_eps =
+        end == CALL_FAILED && failure.symptom == SAW_REFUSAL && pass->data->c.eps == 0;
+    if (end == CALL_UNSUPPORTED || refuses_eps) {
+        if (outputs == &pass->first) {
+            SET_TEXT(pass->result->skipped, "%s%s", refuses_eps ? "it refuses eps 0: " : "",
+                     failure.message);
+            pass->result->declined = true;
+        }
         return false;
     }
     if (end != CALL_CLEAN)
@@ -25,4 +35,26 @@ TensorId pass_first_changed(const Pass *pass) {
         if (!outputs_identical(&pass->first, &pass->again, tensor))
             return tensor;
     return NO_TENSOR;
+}
+
+bool pass_went_wrong(Pass *pass, const char *when, Failure *failure) {
+    Comparisons comparisons;
+    if (pass_first_changed(pass) == NO_TENSOR ||
+        !outputs_judge(&pass->again, pass->data, pass->direction, NULL, &comparisons) ||
+        !describe_comparisons(&pass->data->c, &comparisons, failure))
+        return false;
+    Outputs good = pass->first;
+    FOR_EACH_TENSOR (tensor, good.tensors) /* what was borrowed stays with the first */
+        if (pass->again.values.of[tensor].data == good.values.of[tensor].data) {
+            good.values.of[tensor] = good.room.of[tensor] = pass->again.room.of[tensor];
+            pass->again.room.of[tensor] = pass->again.values.of[tensor];
+        }
+    good.twin = pass->again.twin;
+    pass->again.twin = NULL;
+    pass->first = pass->again;
+    pass->again = good;
+    pass->comparisons = comparisons;
+    Failure plain = *failure;
+    SET_TEXT(failure->message, "%s, %s", when, plain.message);
+    return true;
 }

@@ -20,3 +20,7 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs);
 
 /* The first output that is not the same in `first` and `again`, bit for bit; or NO_TENSOR. */
 TensorId pass_first_changed(const Pass *pass);
+
+/* Whether the latest call, which follows a good one, is outside its budget. If so it becomes the
+ * first, and the failure's message starts with `when`. */
+bool pass_went_wrong(Pass *pass, const char *when, Failure *failure);

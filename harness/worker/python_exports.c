@@ -9,16 +9,17 @@ NC_EXPORT int normcheck_serve(void (*describe)(nc_registry *), const char *probl
 }
 
 /* Says more of the subject that was added last. */
-NC_EXPORT void normcheck_annotate(nc_registry *registry, const char *framework,
-                                  const char *caveat) {
+NC_EXPORT void normcheck_annotate(nc_registry *registry, const char *framework, const char *caveat,
+                                  unsigned traits) {
     Library *library = (Library *)registry;
     Subject *subject = &library->subjects[MIN(library->count - 1, MOST_SUBJECTS)];
     SET_TEXT(subject->framework, "%s", framework);
     SET_TEXT(subject->caveat, "%s", caveat);
+    subject->traits = traits;
 }
 
-NC_EXPORT bool normcheck_is_timing(void) {
-    return caller_is_timing();
+NC_EXPORT FrameworkCall *normcheck_framework_call(void) {
+    return current_framework_call();
 }
 
 /* These two are a pluggable allocator for PyTorch. */

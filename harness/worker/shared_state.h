@@ -46,6 +46,7 @@ typedef struct {
     CaseResult earlier[MOST_JOBS - 1]; /* and of those before */
     atomic_int earlier_count;
     bool unavailable; /* the subject cannot run here, for the reason in `error` */
+    bool in_trouble;  /* and that is a fault of the machine, and no mere lack of a GPU */
     bool broken;      /* its setup failed or it faulted the device, which counts as a crash */
     bool retire;      /* this process is no longer to be trusted */
     Error error;

@@ -1,5 +1,3 @@
-
-
 #include "worker/trace_poison.h"
 
 #include "memory/framework_allocator.h"
@@ -49,6 +47,17 @@ static bool find_unwritten(Pass *pass, TensorId tensor, const Values *zeroed, Fa
     return true;
 }
 
+/* A kernel that races may make NaNs of its own, and more of them in one call than in the next. So a
+ * source is blamed only if the NaNs come and go with it, time after time. */
+static bool nans_follow(Pass *pass, Poison poison, int64_t own_nans) {
+    enum { TIMES = 10, TIMES_IF_LARGE = 3, LARGE = 1 << 12 };
+    int times = case_elements(&pass->data->c) <= LARGE ? TIMES : TIMES_IF_LARGE;
+    for (; times > 0; times--)
+        if (nans_with(pass, poison) <= own_nans || nans_with(pass, NO_POISON) != own_nans)
+            return false;
+    return true;
+}
+
 static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
     const Access access = pass->caller->buffers.access;
     const TensorSet stored = pass->caller->buffers.stored;
@@ -57,13 +66,13 @@ static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
     SET_TEXT(failure->message, "poison from scratch that was never written reached an output");
     Poison poison = NO_POISON;
     poison.zeroed_outputs = ALL_TENSORS;
-    if (has_scratch && nans_with(pass, poison) > own_nans)
+    if (has_scratch && nans_follow(pass, poison, own_nans))
         return true;
     poison = NO_POISON;
     poison.zeroed_borders = ALL_TENSORS;
     failure->symptom = SAW_BORDER_READ;
     SET_TEXT(failure->message, "poison from just outside a block of scratch reached an output");
-    if (has_scratch && nans_with(pass, poison) > own_nans)
+    if (has_scratch && nans_follow(pass, poison, own_nans))
         return true;
     FOR_EACH_TENSOR (tensor, stored) {
         poison = NO_POISON;
@@ -73,7 +82,7 @@ static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
         failure->tensor = tensor;
         SET_TEXT(failure->message, "poison from %s %s reached an output",
                  gaps ? "between the rows of" : "just outside", TENSOR_NAMES[tensor]);
-        if (nans_with(pass, poison) > own_nans)
+        if (nans_follow(pass, poison, own_nans))
             return true;
     }
     FOR_EACH_TENSOR (tensor, stored & ~access.reads) {
@@ -84,7 +93,7 @@ static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
         SET_TEXT(failure->message,
                  "%s was read before it was written: its poison reached an output",
                  TENSOR_NAMES[tensor]);
-        if (nans_with(pass, poison) > own_nans)
+        if (nans_follow(pass, poison, own_nans))
             return true;
     }
     return false;
@@ -110,7 +119,6 @@ void trace_poison(Pass *pass) {
         }
     /* Where no budget is broken the NaNs are allowed, and may come and go by themselves. */
     if (own_nans >= 0 && pass->result->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL &&
-        own_nans < outputs_count_nans(&pass->first) && find_source(pass, own_nans, &failure) &&
-        nans_with(pass, NO_POISON) == own_nans)
+        own_nans < outputs_count_nans(&pass->first) && find_source(pass, own_nans, &failure))
         pass_fail(pass->result, &failure);
 }

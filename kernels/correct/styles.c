@@ -157,7 +157,7 @@ static float narrow_mean(const Group *g) {
 
 static float narrow_rstd(const Group *g) {
     float exact = PLAIN.rstd(g);
-    return exact < 0x1p-14F ? exact : narrow(g, exact);
+    return exact < 0x1p-14F || exact > 65504 ? exact : narrow(g, exact);
 }
 
 static void narrow_normalize(const Group *g) {
@@ -172,17 +172,47 @@ static void narrow_accumulate(const Group *g) {
     }
 }
 
+/* Cancellation may leave less than zero. A NaN stays. */
+static float clamped(float variance) {
+    return variance < 0 ? 0 : variance;
+}
+
 static float one_pass_variance(const Group *g) {
-    float squares = 0;
+    return clamped(squares_about(g, 0) / divisor(g) - g->mean * g->mean);
+}
+
+/* One pass over x - x[0]. */
+static float shifted_sum(const Group *g) {
     FOR_EACH_ELEMENT (j, g)
-        squares += g->x[j] * g->x[j];
-    return squares / divisor(g) - g->mean * g->mean;
+        g->out[j] = g->x[j] - g->x[0];
+    return tree_sum(g->out, g->size) / (float)g->size;
+}
+
+static float shifted_mean(const Group *g) {
+    return g->size ? g->x[0] + shifted_sum(g) : NAN;
+}
+
+static float shifted_variance(const Group *g) {
+    if (!g->n->centered || !g->size)
+        return PLAIN.variance(g);
+    float mean = shifted_sum(g);
+    return clamped(squares_about(g, g->x[0]) / divisor(g) - mean * mean);
+}
+
+/* Random bits are added to those that bf16 drops. */
+static void stochastic_store(const Group *g, const Array *to) {
+    for (int64_t j = 0; to->dtype == NC_BF16 && j < g->size; j++)
+        g->out[j] = stochastic_bf16(g->out[j], 16);
+    PLAIN.store(g, to);
 }
 
 #define ALL_CALLS .ops = EVERY_OP, .accepts = EVERY_CALL
 
 /* Between them the styles also declare every convention. */
 NC_SUBJECTS(r) {
+    static const int64_t WIDTHS[] = {128, 768, 4096, 0};
+    static const int64_t CHANNELS[] = {48, 320, 1280, 0};
+    static const int64_t GROUPS[] = {16, 32, 0};
     static const Variation STYLES[] = {
         {"style/serial", .declares = {ALL_CALLS, .conventions = NC_DETERMINISTIC}},
         {"style/welford",
@@ -216,6 +246,15 @@ NC_SUBJECTS(r) {
         {"style/floor", .declares = {.ops = NC_L2_NORM | NC_RMS_NORM,
                                      .accepts = EVERY_CALL,
                                      .conventions = NC_EPS_AS_FLOOR}},
+        {"style/shifted",
+         {.mean = shifted_mean, .variance = shifted_variance},
+         {ALL_CALLS, .conventions = NC_SHIFTED_VARIANCE}},
+        {"style/stochastic",
+         {.store = stochastic_store},
+         {ALL_CALLS, .dtypes = NC_F32 | NC_BF16, .conventions = NC_STOCHASTIC_ROUNDING}},
+        {"style/invariant", .declares = {ALL_CALLS, .conventions = NC_BATCH_INVARIANT}},
+        {"style/listed",
+         .declares = {ALL_CALLS, .cols = WIDTHS, .channels = CHANNELS, .groups = GROUPS}},
     };
     add_variations(r, STYLES, sizeof STYLES);
 }

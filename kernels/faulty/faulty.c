@@ -9,4 +9,8 @@ NC_SUBJECTS(r) {
     add_contract_faults(r);
     add_launch_faults(r);
     add_race_faults(r);
+    add_value_faults(r);
+    add_real_size_faults(r);
+    add_state_faults(r);
+    add_rounding_faults(r);
 }

@@ -11,6 +11,10 @@ void add_index_faults(nc_registry *r);
 void add_launch_faults(nc_registry *r);
 void add_numeric_faults(nc_registry *r);
 void add_race_faults(nc_registry *r);
+void add_rounding_faults(nc_registry *r);
+void add_real_size_faults(nc_registry *r);
+void add_state_faults(nc_registry *r);
+void add_value_faults(nc_registry *r);
 void add_size_faults(nc_registry *r);
 void add_tail_faults(nc_registry *r);
 

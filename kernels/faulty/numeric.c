@@ -2,10 +2,8 @@
 
 /* The mean square minus the squared mean. */
 static float one_pass_variance(const Group *g) {
-    float squares = 0;
-    FOR_EACH_ELEMENT (j, g)
-        squares += g->x[j] * g->x[j];
-    return fmaxf(squares / (float)g->size - g->mean * g->mean, 0);
+    float variance = squares_about(g, 0) / (float)g->size - g->mean * g->mean;
+    return variance < 0 ? 0 : variance;
 }
 
 /* The squares are summed in f16. */

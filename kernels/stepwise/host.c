@@ -25,11 +25,23 @@ static float mean(const Group *g) {
     return sum / (float)g->size;
 }
 
+/* One accumulator would lose digits in a group of millions, so each block of so many has its own.
+ */
+enum { BLOCK = 1 << 18 };
+
+float squares_about(const Group *g, float center) {
+    float total = 0;
+    for (int64_t first = 0; first < g->size; first += BLOCK) {
+        float sum = 0;
+        for (int64_t j = first; j < g->size && j < first + BLOCK; j++)
+            sum += (g->x[j] - center) * (g->x[j] - center);
+        total += sum;
+    }
+    return total;
+}
+
 static float variance(const Group *g) {
-    float sum = 0;
-    FOR_EACH_ELEMENT (j, g)
-        sum += (g->x[j] - g->mean) * (g->x[j] - g->mean);
-    return sum / divisor(g);
+    return squares_about(g, g->mean) / divisor(g);
 }
 
 static bool has_floor(const Group *g) {
@@ -37,14 +49,21 @@ static bool has_floor(const Group *g) {
 }
 
 static float rstd(const Group *g) {
-    if (has_floor(g))
-        return 1 / fmaxf(sqrtf(g->var), (float)g->n->eps);
+    if (has_floor(g)) /* fmaxf would drop a NaN */
+        return 1 / (sqrtf(g->var) < (float)g->n->eps ? (float)g->n->eps : sqrtf(g->var));
     return 1 / sqrtf(g->var + (float)g->n->eps);
 }
 
 static void normalize(const Group *g) {
     FOR_EACH_ELEMENT (j, g)
         g->out[j] = xhat(g, j) * g->gamma[j] + g->beta[j];
+}
+
+float stochastic_bf16(float value, int random_bits) {
+    static uint64_t state;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    uint32_t noise = (uint32_t)(state >> (64 - random_bits));
+    return isfinite(value) ? bits_float((float_bits(value) + noise) & 0xffff0000) : value;
 }
 
 static void store(const Group *g, const Array *to) {

@@ -54,6 +54,11 @@ static inline int64_t parameter(const Group *g, int64_t j) {
     return parameter_of(g->n, g->index, j);
 }
 
+float squares_about(const Group *g, float center); /* the sum of (x - center)^2 */
+
+/* Rounds at random, with this many of the 16 dropped bits drawn, from the lowest up. */
+float stochastic_bf16(float value, int random_bits);
+
 /* The two means that dx subtracts, and dx from them. */
 float mean_w(const Group *g);
 float mean_w_xhat(const Group *g);

@@ -20,6 +20,7 @@ from ._tables import DTYPES, OPS, TENSORS
 
 OK, UNSUPPORTED, FAILED = range(3)
 
+SIZE_LISTS = ["cols", "channels", "groups"]
 SIZE_FIELDS = ["rows", "cols", "batch", "channels", "spatial", "groups"]
 
 
@@ -76,6 +77,7 @@ class Declaration(Structure):
         ("backward", Entry),
         ("setup", Entry),
         ("user", c_void_p),
+        *((name, POINTER(c_int64)) for name in SIZE_LISTS),
     )
 
 
@@ -84,3 +86,24 @@ class Registry(Structure):
 
 
 Describe = CFUNCTYPE(None, POINTER(Registry))
+
+# The rest is harness/worker/framework_call.h, and the traits of harness/model/subject.h.
+PLAIN_CALL, CREATE_GRAPH, DOUBLE_BACKWARD, FORWARD_MODE, FORWARD_TWICE = range(5)
+NO_COMPLAINT, OUT_OF_MEMORY, NO_GRADIENT, WRONG_DTYPE = range(4)
+TAKES_VIEWS, BUILDS_GRAPHS, HAS_SECOND_ORDER = 1, 2, 4
+
+
+class Derivatives(Structure):
+    _fields_ = (("tangents", c_void_p * len(TENSORS)), ("results", c_void_p * len(TENSORS)))
+
+
+class FrameworkCall(Structure):
+    _fields_ = (
+        ("edition", c_int32),
+        ("mode", c_int32),
+        ("timing", c_int32),
+        ("view_lead", c_int32),
+        ("stacked", c_int32),
+        ("complaint", c_int32),
+        ("derivatives", POINTER(Derivatives)),
+    )

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, INPUTS_OF_FLAG, OPS, TENSO
 
 Function = Callable[..., Any]
 Names = str | Iterable[Any]
+Sizes = int | Iterable[int] | None
 
 FRAMEWORKS = ["torch", "jax", "cupy", "numpy"]
 OFFERED = [*TENSORS, *_abi.SIZE_FIELDS, "op", "training", "eps", "momentum", "axis", "stream"]
@@ -78,6 +80,18 @@ def names_of(kind: str, given: Names, known: Iterable[str]) -> frozenset[str]:
     return frozenset(found)
 
 
+def listed_sizes(**lists: Sizes) -> dict[str, list[int]]:
+    found = {
+        name: [operator.index(size) for size in (sizes if isinstance(sizes, Iterable) else [sizes])]
+        for name, sizes in lists.items()
+        if sizes is not None
+    }
+    for name, sizes in found.items():
+        if min(sizes, default=0) < 1:
+            raise ValueError(f"{name} is {sizes}; list sizes from 1 up, or leave it out")
+    return found
+
+
 @dataclass(eq=False)
 class Subject:
     """A function under test. Calling it calls the function."""
@@ -94,6 +108,7 @@ class Subject:
     eps: float
     cols_multiple: int
     max_cols: int
+    sizes: dict[str, list[int]]
     own_backward: Function | None
     autograd: bool
     setup: Callable[[], Any] | None
@@ -130,7 +145,10 @@ def require_parameters(s: Subject) -> None:
     needed = {
         "x": (True, "add it"),
         "eps": (not s.eps, "add it, or declare the built-in one, as in eps=1e-6"),
-        "groups": ("group_norm" in s.ops, "add it"),
+        "groups": (
+            "group_norm" in s.ops and len(s.sizes.get("groups", ())) != 1,
+            "add it, or declare the built-in number, as in groups=32",
+        ),
         "gamma": ("beta" in takes, "add it"),
     }
     for flag in sorted(flags):
@@ -159,6 +177,9 @@ def subject(
     eps: float = 0,
     cols_multiple: int = 0,
     max_cols: int = 0,
+    cols: Sizes = None,
+    channels: Sizes = None,
+    groups: Sizes = None,
     backward: Function | Literal[False] | None = None,
     setup: Callable[[], Any] | None = None,
     name: str | None = None,
@@ -188,6 +209,7 @@ def subject(
             float(eps),
             cols_multiple,
             max_cols,
+            listed_sizes(cols=cols, channels=channels, groups=groups),
             backward or None,
             backward is None and library in ("torch", "jax"),
             setup,

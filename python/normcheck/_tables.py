@@ -123,6 +123,9 @@ CONVENTIONS = {
     "compiles_per_shape": 1 << 41,
     "no_beta": 1 << 42,
     "eps_as_floor": 1 << 43,
+    "batch_invariant": 1 << 44,
+    "stochastic_rounding": 1 << 45,
+    "shifted_variance": 1 << 46,
 }
 
 # The inputs that each call flag brings.

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from . import _abi
-from ._calls import Caller, WrongResult
+from ._calls import Caller
 from ._check import IN_WORKER
+from ._errors import WrongResult, complaint_of
 from ._frameworks import FRAMEWORKS, prepare_environment
 from ._subject import DECLARED, Subject
 from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, OPS
@@ -38,7 +39,7 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def entry(function: Callable[[_abi.Call], None]) -> Any:
+def entry(function: Callable[[_abi.Call], None], notes: Callable[[], _abi.FrameworkCall]) -> Any:
     def enter(pointer: Any) -> int:
         try:
             function(pointer.contents)
@@ -47,6 +48,7 @@ def entry(function: Callable[[_abi.Call], None]) -> Any:
             status, reason = _abi.UNSUPPORTED, str(error) or "it raised NotImplementedError"
         except BaseException as error:  # sys.exit() too
             status, reason = _abi.FAILED, describe_exception(error)
+            notes().complaint = complaint_of(error)
         return int(pointer.contents.because(pointer, status, encoded(reason)))
 
     return _abi.Entry(enter)
@@ -83,26 +85,42 @@ def is_guarded(subject: Subject) -> bool:
     return wanted and subject.device == "cuda" and subject.framework in ("torch", "cupy")
 
 
+def compiles_per_shape(subject: Subject) -> bool:
+    """Its setup has not run yet, so a call of torch.compile there is known only by its name."""
+    codes = (getattr(function, "__code__", None) for function in (subject.setup, subject.function))
+    compiles_later = any("compile" in code.co_names for code in codes if code)
+    has_compiler = bool({"triton", "torch._dynamo"} & sys.modules.keys())
+    return subject.framework == "jax" or has_compiler or compiles_later
+
+
+def traits_of(subject: Subject) -> int:
+    views = _abi.TAKES_VIEWS if subject.framework == "torch" else 0
+    return views | (FRAMEWORKS[subject.framework].traits if subject.autograd else 0)
+
+
 def declare(subject: Subject, declaration: _abi.Declaration, core: ctypes.CDLL) -> list[Any]:
-    """Returns the callbacks, which must be kept alive."""
+    """Returns the callbacks and lists, which must be kept alive."""
     callers: list[Caller] = []
+
+    def notes() -> Any:
+        return core.normcheck_framework_call().contents
 
     def setup(_: _abi.Call) -> None:
         try:
             framework = FRAMEWORKS[subject.framework](subject.device)
         except ImportError as error:
             raise NotImplementedError(f"{error}; install it, or name another --python") from None
-        callers.append(Caller(subject, framework, core.normcheck_is_timing))
+        callers.append(Caller(subject, framework, notes))
         if subject.setup:
             subject.setup()
 
     conventions = subject.all_conventions()
-    if subject.framework == "jax" or {"triton", "torch._dynamo"} & sys.modules.keys():
+    if compiles_per_shape(subject):
         conventions |= {"compiles_per_shape"}
     callbacks = [
-        entry(setup),
-        entry(lambda c: callers[0].forward(c)),
-        entry(lambda c: callers[0].backward(c)),
+        entry(setup, notes),
+        entry(lambda c: callers[0].forward(c), notes),
+        entry(lambda c: callers[0].backward(c), notes),
     ]
     declaration.device = subject.device == "cuda"
     declaration.ops = bits(subject.ops, OPS)
@@ -112,6 +130,9 @@ def declare(subject: Subject, declaration: _abi.Declaration, core: ctypes.CDLL) 
     declaration.conventions = sum(CONVENTIONS[name] for name in conventions)
     declaration.eps = subject.eps
     declaration.cols_multiple, declaration.max_cols = subject.cols_multiple, subject.max_cols
+    for name, sizes in subject.sizes.items():
+        callbacks.append((ctypes.c_int64 * (len(sizes) + 1))(*sizes))
+        setattr(declaration, name, callbacks[-1])
     declaration.setup, declaration.forward = callbacks[:2]
     if subject.autograd or subject.own_backward:
         declaration.backward = callbacks[2]
@@ -122,7 +143,7 @@ def serve(library: str, path: str, index: str, guarded_framework: str) -> int:
     os.environ[IN_WORKER] = "1"
     prepare_environment()
     core = ctypes.CDLL(library)
-    core.normcheck_is_timing.restype = ctypes.c_bool
+    core.normcheck_framework_call.restype = ctypes.POINTER(_abi.FrameworkCall)
     subjects, problem, callbacks = [], None, []
     try:
         if guarded_framework:
@@ -139,8 +160,7 @@ def serve(library: str, path: str, index: str, guarded_framework: str) -> int:
             callbacks.extend(declare(subject, declaration, core))
             framework, guarded = subject.framework, is_guarded(subject)
             caveat = f"overruns of memory that {framework} allocates itself, which is not guarded"
-            core.normcheck_annotate(
-                registry, *map(encoded, (framework, "") if guarded else ("", caveat))
-            )
+            texts = map(encoded, (framework, "") if guarded else ("", caveat))
+            core.normcheck_annotate(registry, *texts, traits_of(subject))
 
     return int(core.normcheck_serve(_abi.Describe(describe), problem, index.encode()))

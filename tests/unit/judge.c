@@ -47,7 +47,7 @@ START_TEST(a_comparison_agrees_with_the_scores) {
         double before = (double)random_below(&random, 5) / 2;
         Comparison found = {.score = before};
         compare(&found, &(Values){&stored, (Dtype)_i, 1},
-                &(Expected){Y, slice_run(0, 1), &want, &budget}, exact);
+                &(Expected){Y, slice_run(0, 1), &want, &budget}, (PassRule){.exact = exact});
         ck_assert(found.score == MAX(before, share) && found.wrong == (share > 1) &&
                   found.unbounded == !isfinite(budget));
     }

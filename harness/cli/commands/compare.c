@@ -52,6 +52,7 @@ static bool judge_into(Session *s, const Dump *dump) {
         return false;
     for (FailureGroup *g = subject->groups; g < subject->groups + subject->group_count; g++) {
         g->replay = compare_command(s->options, &run->pool);
+        g->replay_repeats = true;
         g->details = *details[g->direction].pattern ? &details[g->direction] : NULL;
     }
     return true;
@@ -66,6 +67,8 @@ ExitCode command_compare(const Options *options, Error *error) {
     ExitCode code = EXIT_USAGE;
     if (session_open(&session, options, error) && dump_read(&dump, options->operands[0], error) &&
         dump_interpret(&dump, &hints, error)) {
+        if (*dump.unread.text)
+            session.run.missing = dump.unread.text;
         session.run.pool.exhausted |= !judge_into(&session, &dump);
         code = session_report(&session, write_explanation, error);
     }

@@ -60,7 +60,13 @@ static void explain_each(Session *s, Case *c, Error *trouble) {
     }
 }
 
-ExitCode command_explain(const Options *options, Error *error) {
+ExitCode command_explain(const Options *given, Error *error) {
+    Options own = *given;
+    const Options *options = &own;
+    if (own.sequence.count) { /* they must all meet in one process */
+        own.limits.jobs = 1;
+        own.limits.all_threads = true;
+    }
     Case c;
     if (!read_operands(options, &c, error))
         return EXIT_USAGE;
@@ -70,10 +76,11 @@ ExitCode command_explain(const Options *options, Error *error) {
         prepare_dump(&session, error)) {
         Error trouble = {""};
         explain_each(&session, &c, &trouble);
+        if (*trouble.text)
+            session.run.missing = trouble.text;
         code = session_report(&session, write_explanation, error);
         if (*trouble.text && !*error->text)
             *error = trouble;
-        code = *trouble.text && code == EXIT_PASSED ? EXIT_INCOMPLETE : code;
     }
     session_close(&session);
     return code;

@@ -2,6 +2,7 @@
 
 #include "cli/choose_subjects.h"
 #include "cli/commands/commands.h"
+#include "model/patterns.h"
 #include "reports/escape.h"
 
 static void print_set(const char *const *names, int count, uint64_t set, const char *separator) {
@@ -44,6 +45,9 @@ static void print_declarations(const Subject *s) {
         printf("    %-12s multiples of %" PRId64 "\n", "widths", s->cols_multiple);
     if (s->max_cols)
         printf("    %-12s up to %" PRId64 "\n", "widths", s->max_cols);
+    for (SizeListId list = 0; list < SIZE_LIST_COUNT; list++)
+        if (s->sizes[list].count)
+            printf("    %-12s %s\n", SIZE_LIST_NAMES[list], size_list_text(&s->sizes[list]).text);
 }
 
 static void print_entry(const SubjectEntry *entry, bool whole, Pool *pool) {
@@ -65,6 +69,8 @@ static void print_vocabulary(void) {
     print_ops_and_dtypes(~0U, "\nDtypes: ", ~0U, ", ");
     fputs("\nFills:  ", stdout);
     print_set(FILL_NAMES, FILL_COUNT, ~0U, ", ");
+    fputs("\nValues: ", stdout);
+    print_set(PATTERN_NAMES, PATTERN_COUNT, ~1U, ", ");
     fputs("\nChecks: ", stdout);
     print_set(CHECK_NAMES, CHECK_COUNT, ~0U, ", ");
     fputs("\nSuites: ", stdout);

@@ -31,16 +31,18 @@ enum {
     EPS_NEGATED,
     EPS_BEFORE_DIVISION,
     EPS_UNDER_MAX,
+    EPS_IN_F32,
     EPS_FORMS
 };
 
 static bool choose_eps(Trial *trial) {
     double eps = trial->seen->data->c.eps;
     double n = (double)trial->seen->data->whole_group_size;
-    const double derived[] = {2 * eps, eps * eps, -eps, eps / n, 0};
+    const double derived[] = {2 * eps, eps * eps, -eps, eps / n, 0, (float)eps};
     trial->value =
         trial->form < EPS_TWICE ? COMMON_EPS[trial->form] : derived[trial->form - EPS_TWICE];
-    return computes_statistics(trial) && trial->value != eps;
+    return computes_statistics(trial) && trial->value != eps &&
+           (trial->form != EPS_IN_F32 || trial->seen->data->c.dtype == F64);
 }
 
 static void other_eps(const Trial *trial, Norm *norm) {
@@ -55,9 +57,12 @@ static Text describe_fitted_eps(Hypothesis hypothesis, double fitted) {
 
 static Text describe_eps(Hypothesis hypothesis, double fitted) {
     static const char *const DERIVED[] = {
-        "eps added twice", "eps squared", "eps subtracted",
+        "eps added twice",
+        "eps squared",
+        "eps subtracted",
         "eps added to the sum of squares, before the division by n",
-        "max(var, eps) in place of var + eps"};
+        "max(var, eps) in place of var + eps",
+        "eps passed as an f32"};
     (void)fitted;
     if (hypothesis.form < EPS_TWICE)
         return describe_fitted_eps(hypothesis, COMMON_EPS[hypothesis.form]);

@@ -6,7 +6,9 @@
 enum { STEPS = 10, OFF_BY_ONE = STEPS, POWER_OF_TWO, CUTS };
 /* A loop that should have strided on may also stop after its first pass. */
 static const int64_t PASSES[] = {32, 128, 256, 512, 1024, 2048, 4096};
-enum { DROPS = CUTS + COUNT_OF(PASSES) };
+/* Or it may miss its last block of 2, 4, ... 2048 elements, whether or not that is whole; or have a
+ * step of 2048 or 4096. */
+enum { LAST_BLOCK = CUTS + COUNT_OF(PASSES), LONG_STEP = LAST_BLOCK + 11, DROPS = LONG_STEP + 2 };
 
 static int64_t power_at_most(int64_t n) {
     return INT64_C(1) << floor_log2(n);
@@ -15,6 +17,10 @@ static int64_t power_at_most(int64_t n) {
 static int64_t dropped_by(int cut, int64_t n) {
     if (cut < STEPS)
         return n % (2 << cut);
+    if (cut >= LONG_STEP)
+        return n % (2048 << (cut - LONG_STEP));
+    if (cut >= LAST_BLOCK)
+        return MIN(2 << (cut - LAST_BLOCK), n);
     if (cut == OFF_BY_ONE)
         return 1;
     return cut == POWER_OF_TWO ? n - power_at_most(n) : MAX(n - PASSES[cut - CUTS], 0);
@@ -29,6 +35,10 @@ static int64_t added_by(int cut, int64_t n) {
 static Text dropped_text(int cut, const char *count, const char *thing, const char *how) {
     if (cut < STEPS)
         return short_text("the last %s %% %d %ss %s", count, 2 << cut, thing, how);
+    if (cut >= LONG_STEP)
+        return short_text("the last %s %% %d %ss %s", count, 2048 << (cut - LONG_STEP), thing, how);
+    if (cut >= LAST_BLOCK)
+        return short_text("the last %d %ss %s", 2 << (cut - LAST_BLOCK), thing, how);
     if (cut == OFF_BY_ONE)
         return short_text("the last %s %s", thing, how);
     if (cut == POWER_OF_TWO)

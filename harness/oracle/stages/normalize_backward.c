@@ -81,6 +81,10 @@ VECTORIZED void norm_dx(Norm *norm) {
                        slope * (own.e_xhat[i] + p.few * xhat);
         own.e_dx[i] = most_rstd * inner + fabs(own.dx[i]) * (own.rel + p.few) + p.tiny;
     }
+    /* Frozen, dx does not depend on x. A NaN there may reach it, as 0 * xhat, but need not. */
+    for (int64_t i = 0; own.frozen && i < own.group.size; i++)
+        if (!isfinite(own.xhat[i]))
+            own.dx[i] = own.rstd * own.w[i];
 }
 
 /* The sums of dy * xhat and of dy; of the two halves of the split form of dgamma; and of the errors

@@ -1,7 +1,7 @@
 #include "oracle/stages/normalize_forward.h"
 
 static double under_root(const Norm *norm) {
-    return norm->eps_is_floor ? MAX(norm->var, norm->eps * norm->eps) : norm->var + norm->eps;
+    return norm->eps_is_floor ? MAX(norm->eps * norm->eps, norm->var) : norm->var + norm->eps;
 }
 
 void norm_set_statistics(Norm *norm, double mean, double var) {
@@ -39,6 +39,19 @@ VECTORIZED static void inherited_errors(const Norm *norm, double *on_mean, doubl
     *on_var = group_total(group, norm->terms, NULL) / group->divisor;
 }
 
+/* One pass over x - x[0], which cancels where the first element is an outlier. */
+static void bound_shifted_sums(Norm *norm) {
+    const Group *group = &norm->group;
+    double apart = norm->x[0] - norm->mean;
+    for (int64_t i = 0; i < group->size; i++)
+        norm->terms[i] = norm->x[i] - norm->x[0];
+    double e_mean = norm_sum_error(norm, group_sum(group, norm->terms)) / group->divisor;
+    norm->e_mean += e_mean;
+    norm->e_var +=
+        norm_sum_error(norm, group_dot(group, norm->terms, norm->terms)) / group->divisor +
+        norm->precision.few * (norm->var + 2 * apart * apart) + 2 * fabs(apart) * e_mean;
+}
+
 /* Adds the errors of the sums to e_mean and e_var. */
 static void bound_sums(Norm *norm) {
     const Precision *p = &norm->precision;
@@ -62,6 +75,8 @@ static void bound_sums(Norm *norm) {
     if (p->one_pass && norm->centered)
         norm->e_var += norm_sum_error(norm, group_dot(group, norm->x, norm->x)) / group->divisor +
                        p->few * (norm->var + 2 * mean * mean) + 2 * fabs(mean) * norm->e_mean;
+    if (p->shifted && norm->centered)
+        bound_shifted_sums(norm);
 }
 
 static void bound_statistics(Norm *norm) {
@@ -78,12 +93,16 @@ static void bound_statistics(Norm *norm) {
         norm->e_var += norm->e_mean * norm->e_mean;
 
     /* Not linearized, as e_var can exceed var. `few` covers an rsqrt that is off by 2 ulp. */
-    double least = p->one_pass ? 0 : MAX(norm->eps * (1 - 2 * p->few) - 2 * p->tiny, 0);
+    double least =
+        p->one_pass || p->shifted ? 0 : MAX(norm->eps * (1 - 2 * p->few) - 2 * p->tiny, 0);
     if (norm->eps_is_floor)
         least *= least;
     double above = sqrt(square / MAX(square - downward, least)) - 1;
     double below = 1 - sqrt(square / (square + norm->e_var));
     norm->rel = MAX(above, below) + p->few + p->tiny / norm->rstd;
+    /* Past an infinite input, correct kernels differ: rstd may be 0, or NaN. */
+    if (!isfinite(norm->var))
+        norm->rel = INFINITY;
 }
 
 void norm_statistics(Norm *norm) {

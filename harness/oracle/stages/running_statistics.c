@@ -38,6 +38,10 @@ Estimate running_statistic(const Stage *stage, TensorId tensor, int64_t channel)
     double old = values_at(&computation->inputs.of[tensor], channel);
     Sum fresh = parameter_sum(&sums[0], channel);
     double e_fresh = sums[1].total[channel] + sum_error(fresh, samples, p->u);
+    /* A kernel may pass over the part that has no weight, and so over a NaN in it. */
+    if ((computation->momentum == 0 && !isfinite(fresh.total)) ||
+        (computation->momentum == 1 && !isfinite(old)))
+        return (Estimate){0, INFINITY};
     return (Estimate){(1 - computation->momentum) * old + share * fresh.total,
                       share * e_fresh + p->few * fabs(old) + p->tiny};
 }

@@ -1,0 +1,114 @@
+#include "explain/controls.h"
+
+#include "diagnose/faults/precision.h"
+#include "diagnose/hypotheses.h"
+#include "model/patterns.h"
+
+/* Wide groups show a lost term that narrow ones hide, so the largest failures are taken. */
+enum { SUBJECTS = 3, MOST_ELEMENTS = 1 << 21 };
+
+static const double CONTROL_SECONDS = 3;
+
+/* Copies the cases of the largest failures that fit, and returns how many there are. */
+static int largest_fits(const Investigation *investigation, int finding, int hypothesis,
+                        Case cases[SUBJECTS]) {
+    int count = 0;
+    FOR_EACH_OF_FINDING (seen, investigation, finding) {
+        if (!set_has(&seen->failure->evidence.fits, hypothesis) ||
+            case_elements(&seen->c) > MOST_ELEMENTS)
+            continue;
+        int least = 0;
+        for (int i = 1; i < count; i++)
+            least = case_elements(&cases[i]) < case_elements(&cases[least]) ? i : least;
+        if (count < SUBJECTS)
+            cases[count++] = seen->c;
+        else if (case_elements(&seen->c) > case_elements(&cases[least]))
+            cases[least] = seen->c;
+    }
+    return count;
+}
+
+static Case on_plain_data(Case c, Fill fill) {
+    memset(c.pattern, 0, sizeof c.pattern);
+    c.fill = fill;
+    c.history = NO_HISTORY;
+    return c;
+}
+
+/* The sums that are in doubt then have only small whole terms, or one term. */
+static Case with_exact_sums(const Case *like, Direction direction, TensorSet wrong) {
+    Case c = on_plain_data(*like, FILL_NORMAL);
+    c.tile = 0;
+    if (direction == BACKWARD && !(wrong & INPUT_GRADIENTS)) {
+        c.pattern[DY] = PATTERN_SPARSE;
+        return c;
+    }
+    c.pattern[X] = PATTERN_SPARSE;
+    c.pattern[RESIDUAL] = PATTERN_ZERO;
+    c.pattern[DY] = PATTERN_SINGLE;
+    return c;
+}
+
+/* A kernel with narrow sums may well round its other intermediates too. */
+static bool only_rounds_intermediates(const Failure *failure) {
+    bool has_products = !(failure->wrong & ~SUMMED_OUTPUTS); /* whose roundings are not replayed */
+    for (int h = 0; h < hypothesis_count(); h++)
+        if (hypothesis_at(h).kind == &NARROW_INTERMEDIATES)
+            return set_has(has_products ? &failure->evidence.fits : &failure->evidence.fits_sharply,
+                           h);
+    return false;
+}
+
+static bool is_right_on_exact_sums(Investigation *investigation, int finding, int hypothesis) {
+    Direction direction = investigation->findings[finding].group.direction;
+    TensorSet wrong = investigation->findings[finding].wrong;
+    Case cases[SUBJECTS];
+    int right = 0;
+    /* Only partial sums of dgamma and dbeta need special data to show. */
+    bool shows_on_any_data = !(wrong & ~SUMMED_OUTPUTS);
+    for (int i = largest_fits(investigation, finding, hypothesis, cases) - 1; i >= 0; i--) {
+        const Observation *seen =
+            try_case(investigation, with_exact_sums(&cases[i], direction, wrong), direction);
+        if (seen && seen->failure && !only_rounds_intermediates(seen->failure))
+            return false;
+        right += seen != NULL;
+        seen = try_case(investigation, on_plain_data(cases[i], FILL_VARIED), direction);
+        shows_on_any_data |= seen && seen->failure;
+    }
+    return right && shows_on_any_data;
+}
+
+static bool has_other_known_cause(const Investigation *investigation, const Failure *failure) {
+    for (const Finding *f = investigation->findings;
+         f < investigation->findings + investigation->finding_count; f++)
+        if (f->hypothesis != NO_HYPOTHESIS && !hypothesis_at(f->hypothesis).kind->loose &&
+            set_has(&failure->evidence.fits, f->hypothesis))
+            return true;
+    return false;
+}
+
+bool needs_hostile_data(Investigation *investigation, int finding, int hypothesis) {
+    Direction direction = investigation->findings[finding].group.direction;
+    Case cases[SUBJECTS];
+    int balance = 0;
+    allow_seconds(investigation, CONTROL_SECONDS);
+    for (int i = largest_fits(investigation, finding, hypothesis, cases) - 1; i >= 0; i--) {
+        const Observation *seen =
+            try_case(investigation, on_plain_data(cases[i], FILL_NORMAL), direction);
+        if (seen)
+            balance +=
+                !seen->failure || has_other_known_cause(investigation, seen->failure) ? 1 : -1;
+    }
+    return balance > 0;
+}
+
+bool survives_control(Investigation *investigation, int finding, int hypothesis) {
+    Control control = hypothesis_at(hypothesis).kind->control;
+    allow_seconds(investigation, CONTROL_SECONDS);
+    if (control == RIGHT_ON_EXACT_SUMS)
+        return is_right_on_exact_sums(investigation, finding, hypothesis);
+    /* A whole finding has mild data among its failures, which tests the hypothesis as well. */
+    if (control == RIGHT_ON_MILD_DATA && investigation->findings[finding].is_remainder)
+        return needs_hostile_data(investigation, finding, hypothesis);
+    return true;
+}

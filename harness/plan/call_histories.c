@@ -1,0 +1,48 @@
+#include "plan/call_histories.h"
+
+#include "model/sequence.h"
+
+/* A small size, a vector's worth of a model's, and one that is tall enough to be split. */
+static const struct { int64_t rows, width; } SIZES[] = {{4, 24}, {6, 768}, {136, 64}};
+
+/* The options without which the other call could not differ from the case in that way. */
+static Levels levels_for(const PlanBuilder *builder, History history, int turn) {
+    Levels levels = plain_on(builder, FILL_VARIED);
+    levels.of[F_RUNNING] =
+        history == AFTER_OTHER_MODE || history == AFTER_OTHER_SCALARS || turn % 2;
+    levels.of[F_INFERENCE] = history == AFTER_OTHER_MODE ? turn % 2 : turn % 4 == 3;
+    if (history == AFTER_OTHER_AFFINE && turn % 2)
+        levels.of[F_AFFINE] = NO_GAMMA_LEVEL | NO_BETA_LEVEL;
+    if (history == AFTER_OTHER_LAYOUT && turn % 2)
+        levels.of[F_LAYOUT] = ANY;
+    return levels;
+}
+
+static void add_history(PlanBuilder *builder, Case c, History history, int turn) {
+    Space *space = &builder->space;
+    Levels levels = levels_for(builder, history, turn);
+    Case other;
+    levels_draw(space, &levels, 100);
+    if (!draw_call(space, &levels, &c))
+        return;
+    c.history = history;
+    if (history == MANY_STEPS || other_call_of(space->subject, &c, &other))
+        builder_add(builder, c);
+}
+
+void add_histories(PlanBuilder *builder) {
+    const uint32_t *levels = builder->space.levels;
+    int sizes = builder_is_slow(builder) ? 1 : COUNT_OF(SIZES);
+    int dtype = F64;
+    FOR_EACH_LEVEL (op, builder, F_OP)
+        for (History history = NO_HISTORY + 1; history < HISTORY_COUNT; history++) {
+            /* Training follows inference, and inference training, in every size. */
+            int turns = history == MANY_STEPS ? 1 : sizes * (history == AFTER_OTHER_MODE ? 2 : 1);
+            for (int turn = 0; turn < turns; turn++) {
+                dtype = next_in(levels[F_DTYPE], builder_is_slow(builder) ? F64 : dtype);
+                Case c = builder_sized(builder, op, dtype, SIZES[turn % sizes].rows,
+                                       SIZES[turn % sizes].width);
+                add_history(builder, c, history, turn);
+            }
+        }
+}

@@ -1,0 +1,172 @@
+#include "plan/real_sizes.h"
+
+#include "base/portable_math.h"
+#include "model/resize_case.h"
+
+/* clang-format off */
+static const int32_t WIDTHS[] = {
+    /* Heads, for the norm of queries and keys. */
+    32, 40, 48, 64, 72, 80, 88, 96, 104, 112, 120, 128, 160, 192, 256,
+    /* ViT, Swin, ConvNeXt, SigLIP, DINO, Whisper, the U-Nets' and DiTs' blocks, Flux and Wan. */
+    144, 288, 320, 352, 384, 448, 512, 576, 640, 704, 768, 1024, 1152, 1280, 1408, 1536, 1664, 1792,
+    1920, 2240, 2432, 2816, 3072, 3200,
+    /* GPT-2 and GPT-3, OPT, BLOOM, Falcon, Llama, Mistral, Gemma, Qwen, Phi, DeepSeek and gpt-oss. */
+    896, 960, 1600, 2048, 2304, 2560, 2880, 3584, 3840, 4096, 4544, 4608, 5120, 5376, 6144, 6656,
+    7168, 8192, 9216, 12288, 14336, 14848, 16384, 18432, 20480};
+
+/* Those of ResNet, MobileNet, EfficientNet, Inception, Xception, YOLO and the U-Nets. */
+static const int32_t CHANNELS[] = {
+    3, 16, 24, 32, 40, 48, 64, 72, 80, 96, 112, 120, 128, 144, 160, 192, 240, 256, 320, 384, 480,
+    512, 576, 640, 672, 728, 768, 896, 960, 1024, 1152, 1280, 1536, 1920, 2048, 2560};
+/* clang-format on */
+
+/* Most models have 32 groups, so each channel count gets that, and these in turn. */
+enum { USUAL_GROUPS = 32 };
+static const int32_t OTHER_GROUPS[] = {16, 8, 1, 4, 2, 24};
+
+/* The sides of their images and feature maps. */
+static const int32_t SIDES[] = {7, 8, 14, 16, 28, 32, 56, 64, 112, 128, 224};
+
+/* As few as show a wrong row stride. */
+enum { FEW_ROWS = 2 };
+
+enum { OPTION_PERCENT = 35 };
+
+/* `varied` can show any fault of a sum or an index. Each dtype may have a path of its own, so each
+ * gets the plain call, and one in turn gets options too. A library of many ops gets that one dtype
+ * alone on the host, where it would cost too much, and a slow subject gets only its plain call. */
+static void add_in_each_dtype(PlanBuilder *builder, Case c, int *turn) {
+    enum { FEW_OPS = 3 };
+    const uint32_t *asked = builder->space.levels;
+    bool takes_each = !builder_is_slow(builder) &&
+                      (builder_is_thorough(builder) || __builtin_popcount(asked[F_OP]) <= FEW_OPS);
+    *turn = next_in(asked[F_DTYPE], *turn);
+    FOR_EACH_LEVEL (dtype, builder, F_DTYPE) {
+        c.dtype = (Dtype)dtype;
+        if (dtype == *turn || takes_each)
+            builder_add_shaped(builder, plain_on(builder, FILL_VARIED), c, 0);
+    }
+    if (!takes_each)
+        return;
+    Levels levels = levels_any();
+    levels.of[F_FILL] = plain_on(builder, FILL_VARIED).of[F_FILL];
+    levels.of[F_EPS] = plain_on(builder, FILL_VARIED).of[F_EPS];
+    c.dtype = (Dtype)*turn;
+    builder_add_shaped(builder, levels, c, OPTION_PERCENT);
+}
+
+/* A kernel that lists its sizes has a launch for each, which depends on the batch as well. This one
+ * is past a power of two, and past the multiprocessors of most GPUs. */
+static void add_in_large_batch(PlanBuilder *builder, Case c, Dtype dtype) {
+    enum { BATCH = 135, PERIOD = 3, MOST_ELEMENTS = 1 << 21 };
+    c.dtype = dtype;
+    c.shape.dims[0] = BATCH;
+    c.tile = OPS[c.op].across_batch ? 0 : PERIOD;
+    Error why;
+    if (case_elements(&c) <= MOST_ELEMENTS && case_validate(&c, &why))
+        builder_add_shaped(builder, plain_on(builder, FILL_VARIED), c, 0);
+}
+
+static void add_widths(PlanBuilder *builder, Op op, int *turn) {
+    const Subject *subject = builder->space.subject;
+    const SizeList *listed = &subject->sizes[COLS_LIST];
+    int64_t most = INT64_C(2) << floor_log2(builder->space.levels[F_WIDTH]);
+    for (int i = 0; i < (listed->count ? listed->count : COUNT_OF(WIDTHS)); i++) {
+        int64_t width = listed->count ? listed->sizes[i] : WIDTHS[i];
+        if (width >= most || subject_nearest_width(subject, op, width) != width)
+            continue;
+        Case c = builder_sized(builder, op, F32, FEW_ROWS, width);
+        add_in_each_dtype(builder, c, turn);
+        if (listed->count)
+            add_in_large_batch(builder, c, (Dtype)*turn);
+    }
+}
+
+static void add_image(PlanBuilder *builder, Op op, Shape shape, int64_t groups, int *turn) {
+    Case c = case_plain(op, F32, &shape);
+    if (op == GROUP_NORM)
+        c.groups = builder->space.request->groups ? builder->space.request->groups : groups;
+    if (shape.dims[1] % c.groups == 0 && case_elements(&c) <= builder->space.most_drawn)
+        add_in_each_dtype(builder, c, turn);
+}
+
+static void add_channels(PlanBuilder *builder, Op op, int *turn) {
+    const SizeList *listed = &builder->space.subject->sizes[CHANNELS_LIST];
+    const SizeList *groups = &builder->space.subject->sizes[GROUPS_LIST];
+    for (int i = 0; i < (listed->count ? listed->count : COUNT_OF(CHANNELS)); i++) {
+        Shape shape = {4, {FEW_ROWS, listed->count ? listed->sizes[i] : CHANNELS[i], 2, 2}};
+        if (listed->count) {
+            Case c = case_plain(op, F32, &(Shape){4, {1, shape.dims[1], 1, 1}});
+            c.groups = op == GROUP_NORM ? USUAL_GROUPS : 1;
+            fit_channels(builder->space.subject, &c);
+            add_in_large_batch(builder, c, (Dtype)*turn);
+        }
+        for (int g = 0; op == GROUP_NORM && g < groups->count; g++)
+            add_image(builder, op, shape, groups->sizes[g], turn);
+        if (op == GROUP_NORM && groups->count)
+            continue;
+        add_image(builder, op, shape, USUAL_GROUPS, turn);
+        if (op == GROUP_NORM && !builder_is_slow(builder))
+            add_image(builder, op, shape, OTHER_GROUPS[i % COUNT_OF(OTHER_GROUPS)], turn);
+    }
+}
+
+static void add_sides(PlanBuilder *builder, Op op, int *turn) {
+    for (int i = 0; i < COUNT_OF(SIDES); i++) {
+        Case c = case_plain(op, F32, &(Shape){4, {1 + (SIDES[i] < 64), 2, SIDES[i], SIDES[i]}});
+        fit_channels(builder->space.subject, &c);
+        add_image(builder, op, c.shape, c.groups, turn);
+    }
+}
+
+static void add_tiled(PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, int64_t width) {
+    Case c = builder_sized(builder, op, dtype, rows, width);
+    if (tile_case(&c, builder->space.most_drawn / 2) &&
+        case_elements(&c) / c.shape.dims[0] * c.tile <= 4 * builder->space.most_drawn)
+        builder_add_shaped(builder, plain_on(builder, FILL_VARIED), c, 0);
+}
+
+/* A batch of long prompts. The host can afford one such case. */
+static void add_tall_and_wide(PlanBuilder *builder, Op op, Dtype dtype, bool is_first) {
+    bool thorough = builder_is_thorough(builder);
+    if (thorough || is_first)
+        add_tiled(builder, op, dtype, 4096 + 9, 4096);
+    if (thorough && OPS[op].by_rows) {
+        add_tiled(builder, op, dtype, 4096 + 9, 8192);
+        add_tiled(builder, op, dtype, 16384 + 9, 2048);
+    }
+}
+
+/* One group as large as a video's, where a single f32 accumulator loses three digits. */
+static void add_long_sum(PlanBuilder *builder, Op op, Dtype dtype) {
+    enum { LENGTH = 1 << 21 };
+    Case c = OPS[op].by_rows ? builder_sized(builder, op, dtype, 1, LENGTH)
+                             : case_plain(op, dtype, &(Shape){4, {1, 1, 1024, LENGTH / 1024}});
+    c.options |= OPTION(OPT_FORWARD_ONLY);
+    if (case_view(&c).group_size == LENGTH)
+        builder_add_shaped(builder, plain_on(builder, FILL_NORMAL), c, 0);
+}
+
+void add_real_sizes(PlanBuilder *builder) {
+    const Space *space = &builder->space;
+    bool thorough = builder_is_thorough(builder);
+    /* A suite that is kept narrow is meant to be cheap. */
+    bool takes_large = !space->request->max_width || space->request->max_width >= 1 << 16;
+    /* f32 shows small errors best, and costs the host least. */
+    Dtype sharpest = (Dtype)next_in(space->levels[F_DTYPE], F64);
+    int turn = (int)sharpest;
+    FOR_EACH_LEVEL (op, builder, F_OP) {
+        bool is_first = op == __builtin_ctz(space->levels[F_OP]);
+        if (OPS[op].by_rows ||
+            (space->subject->sizes[COLS_LIST].count && subject_limits_width(space->subject, op)))
+            add_widths(builder, op, &turn);
+        if (!OPS[op].by_rows) {
+            add_channels(builder, op, &turn);
+            add_sides(builder, op, &turn);
+        }
+        if (takes_large)
+            add_tall_and_wide(builder, op, thorough ? (Dtype)turn : sharpest, is_first);
+        if (takes_large && (thorough || is_first))
+            add_long_sum(builder, op, sharpest);
+    }
+}

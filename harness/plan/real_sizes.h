@@ -1,0 +1,8 @@
+/* The sizes of well-known models, for which kernels have paths of their own. */
+#pragma once
+
+#include "plan/builder.h"
+
+/* Each of them, or each that the subject lists; then the tall and the very long cases of real jobs.
+ */
+void add_real_sizes(PlanBuilder *builder);
