@@ -91,6 +91,14 @@ CAUSES = {
 
 # These show only from some size on. All others must shrink to 64 elements.
 NEED_SIZE = {
+    "capped-grid",
+    "last-block",
+    "one-accumulator",
+    "one-width",
+    "shared-blocks",
+    "shifted-variance",
+    "short-noise",
+    "split-rows",
     "early-unlock",
     "narrow-partials",
     "reused-slot",
@@ -100,6 +108,20 @@ NEED_SIZE = {
     "staged-row",
     "unbiased-variance-bf16",
     "zero-blocks",
+}
+
+
+# Only a few cases show these, so they get the whole suite.
+RARE = NEED_SIZE | {
+    "cached-rows",
+    "clamped-dy",
+    "f16-eps",
+    "f16-products",
+    "masked-by-zero",
+    "stashed-rstd",
+    "zero-eps",
+    "zero-gamma",
+    "zero-momentum",
 }
 
 

@@ -62,3 +62,14 @@ def has_gpu():
 
 def prove(tap):
     return subprocess.run(["prove", "--exec", "cat", tap], capture_output=True, text=True)
+
+
+def with_typos(*edits, path="typo.c"):
+    """The example kernel, with the first of each right text replaced by the wrong one."""
+    source = (ROOT / "examples/my_kernel.c").read_text()
+    for right, wrong in edits:
+        assert right in source
+        source = source.replace(right, wrong, 1)
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(source)
+    return path

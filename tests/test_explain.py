@@ -5,19 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, checked, normcheck
-
-EXAMPLE = (ROOT / "examples/my_kernel.c").read_text()
-
-
-def with_typos(*edits, path="typo.c"):
-    source = EXAMPLE
-    for right, wrong in edits:
-        assert right in source
-        source = source.replace(right, wrong, 1)
-    Path(path).parent.mkdir(exist_ok=True)
-    Path(path).write_text(source)
-    return path
+from support import checked, normcheck, with_typos
 
 
 @pytest.mark.parametrize(
@@ -50,15 +38,6 @@ def test_an_unknown_fault_gets_no_cause_but_a_pattern():
     assert (group["cause"], group["stage"]) == ("unknown", "y")
     assert "each column whose number is 3 modulo 4" in group["closeup"]["pattern"]
     assert "cols > 3" in group["boundary"]
-
-
-def test_two_bugs_are_two_groups():
-    path = with_typos(("cols + eps)", "cols) + eps"), ("dbeta[c] += dy[c]", "dbeta[c] = dy[c]"))
-    Path(path).write_text(
-        Path(path).read_text().replace("1 / sqrtf(", "1 / (sqrtf(").replace("+ eps;", "+ eps);")
-    )
-    causes = {group["cause"] for group in checked(path, "--cases", 400, code=1)["groups"]}
-    assert causes == {"eps-outside-root", "batch-not-summed"}
 
 
 def test_a_replay_can_be_pasted():
@@ -95,3 +74,32 @@ def test_dump_writes_what_numpy_reads():
     np.testing.assert_allclose(y, xhat * gamma + beta, rtol=1e-12)
     assert not np.load("a b/dx.npy").any()
     assert np.load("a b/dx.want.npy").any()
+
+
+@pytest.mark.parametrize("name", ["unbiased-variance", "no-mean-term", "dbeta-not-summed"])
+def test_the_smallest_case_is_large_enough_to_learn_from(name):
+    (group,) = checked(f"faulty/{name}", "--cases", 200, code=1)["groups"]
+    assert group["smallest"].split("/")[2] == "2x4"
+
+
+def test_an_overrun_says_how_far_it_went():
+    path = with_typos(("r < rows; r++, x += cols, y", "r < rows; r++, y[2 * cols - 1] = 0, x += cols, y"))
+    for case, reach in (
+        ("3x16/guard-start", "y was written 16 elements past its end"),
+        ("3x16", "past its end at least"),
+    ):
+        (group,) = checked(path, "--case", f"layer_norm/f32/{case}", code=1)["groups"]
+        assert reach in group["message"]
+    path = with_typos(("+ beta[c];", "+ beta[c], y[c + cols] = 0;"))
+    for case, reach in (("3x16", "on to 16"), ("3x400", "on to 128 at least")):
+        found = checked(path, "--case", f"layer_norm/f32/{case}/guard-start", code=1)
+        assert found["groups"][0]["message"].endswith(f"1 element past its end, and {reach}")
+
+
+def test_nans_that_come_and_go_are_not_taken_for_poison():
+    path = with_typos(
+        ("#include <math.h>", "#include <math.h>\n#include <stdlib.h>"),
+        ("+ beta[c];", "+ beta[c] + (fabsf(mean[r]) > 100 && rand() % 2 ? NAN : 0);"),
+    )
+    flags = ["--fill", "offset", "--shape", "1..2,1..3", "--cases", 300]
+    assert [group["cause"] for group in checked(path, *flags, code=1)["groups"]] == ["race"]

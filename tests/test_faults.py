@@ -4,7 +4,7 @@ import math
 import subprocess
 
 import pytest
-from planted import NEED_SIZE, cause_of, kind_of
+from planted import NEED_SIZE, RARE, cause_of, kind_of
 from support import SUBJECTS, builtins, checked
 
 
@@ -17,10 +17,11 @@ QUICK = [name for name in builtins("faulty/") if "int32" not in name]
 
 @pytest.mark.parametrize("name", on_their_devices(QUICK))
 def test_quick_names_the_fault(name):
-    fewer = ["--cases", 400] if "cuda" in name and kind_of(name) not in NEED_SIZE else []
+    fewer = ["--cases", 400] if kind_of(name) not in RARE else []
     group, *others = checked(name, *fewer, code=1)["groups"]
     assert not others, "\n".join(map(str, (group, *others)))
     assert group["cause"] == cause_of(name)
+    assert group["replay_repeats"] == (group["cause"] != "race")
     if kind_of(name) not in NEED_SIZE:
         assert math.prod(map(int, group["smallest"].split("/")[2].split("x"))) <= 64
     replay = subprocess.run(["bash", "-c", group["replay"] + " --no-shrink"], capture_output=True)

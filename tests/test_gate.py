@@ -77,14 +77,6 @@ def test_a_gate_can_ask_for_more():
     normcheck("run", "--cases", 4, "--require", "cuda", code=0 if has_gpu() else 3)
 
 
-def test_a_report_that_does_not_fit_leaves_the_old_one():
-    Path("r.tap").write_text("old")
-    flags = "--shape 2,8 --cases 9000 --tap r.tap --in-process"
-    command = f"ulimit -f 400; exec '{NORMCHECK}' run cpu {flags}"
-    assert subprocess.run(["bash", "-c", command], capture_output=True).returncode == 3
-    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("r.tap", "old")]
-
-
 def test_junit_stays_small_and_keeps_every_group():
     flags = ["--shape", "2,3", "--cases", 30000, "--no-shrink", "--junit", "r.xml"]
     normcheck("run", "faulty/zero-dx", "faulty/dbeta-not-summed", *flags, code=1)

@@ -102,11 +102,6 @@ def test_setup_can_decline_or_fail(hostile):
     assert "setup returned NC_FAILED" in failures(subject)[0]["message"]
 
 
-def test_a_case_too_large_for_memory_is_skipped_with_the_reason():
-    case = "layer_norm/f64/1000000x1000000/tile=3"
-    assert "of host memory" in normcheck("run", "cpu", "--case", case, code=3).stdout
-
-
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -14,7 +14,7 @@ from support import NORMCHECK, ROOT, checked, failures, normcheck, verdicts
 PYTHON = ["--python", sys.executable]
 HEAD = """import normcheck, numpy as np
 def rms(x, eps):
-    return x / np.sqrt(np.square(x, dtype=float).mean(-1, keepdims=True) + eps)
+    return (x / np.sqrt(np.square(x, dtype=float).mean(-1, keepdims=True) + eps)).astype(x.dtype)
 """
 
 
@@ -47,6 +47,7 @@ def test_tensors_arrive_as_they_lie():
             "ZeroDivisionError: division by zero (Traceback: mine.py:6 in mine)",
         ),
         ("raise SystemExit(0)", "x, eps", "SystemExit"),
+        ("return rms(x.astype(float), eps)", "x, eps", "its y is float64, where float32 is due"),
         ("return None", "x, eps", "it gave NoneType for y"),
         ("return rms(x, eps).T", "x, eps", "its y has shape (8, 3), where (3, 8) is due"),
         ("y = rms(x, eps); x += 1; return y", "x, eps", "x is an input, but was changed"),
@@ -72,6 +73,7 @@ def test_not_implemented_skips():
         ("", "x", "as in eps=1e-6"),
         ('accepts=["deterministic"]', "x, eps", "move it to conventions"),
         ('dtypes=["int8"]', "x, eps", "unknown dtype 'int8'"),
+        ("cols=[]", "x, eps", "list sizes from 1 up"),
         ("", "x, eps, (", "SyntaxError"),
     ],
 )
@@ -127,7 +129,7 @@ L2 = """import normcheck, numpy as np
 @normcheck.subject(op="l2_norm", framework="numpy", dtypes=["f32", "f16"], conventions={})
 def l2(x, eps):
     norm = np.sqrt(np.square(x, dtype=float).sum(-1, keepdims=True))
-    return x / np.maximum(norm, eps)
+    return (x / np.maximum(norm, eps)).astype(x.dtype)
 """
 
 
@@ -141,7 +143,7 @@ def test_an_l2_norm_with_a_floor_is_told_its_convention():
 
 @pytest.mark.parametrize(("held_as", "code"), [("np.float32", 0), ("x.dtype", 1)])
 def test_an_f32_residual_arrives_in_f32(held_as, code):
-    body = f"total = (x + skip).astype({held_as}); return rms(total, eps), total"
+    body = f"total = (x + skip).astype({held_as}); return rms(total, eps).astype(x.dtype), total.astype(skip.dtype)"
     path = write(body, 'dtypes="f16", always="f32_residual"', "x, skip, eps")
     groups = checked(path, *PYTHON, "--cases", 200, code=code)["groups"]
     assert [group["cause"] for group in groups] == ["narrowed-tensor"] * code
@@ -150,3 +152,20 @@ def test_an_f32_residual_arrives_in_f32(held_as, code):
 def test_a_parameter_with_a_default_is_not_taken_for_an_alias():
     path = write("return rms(x, eps) * scale", "", "x, eps, scale=1.0")
     assert checked(path, *PYTHON, "--cases", 20)["totals"]["passed"] == 20
+
+
+def test_a_list_of_sizes_is_all_that_it_gets():
+    path = write("assert x.shape[-1] in (96, 768); return rms(x, eps)", "cols=(768, 96)")
+    assert checked(path, *PYTHON, "--cases", 200)["totals"]["passed"] > 190
+
+
+def test_the_notes_of_a_call_are_mirrored(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "python")
+    abi = importlib.import_module("normcheck._abi")
+    same = [f"{name} == {value}" for name, value in vars(abi).items() if type(value) is int and name not in ("OK", "UNSUPPORTED", "FAILED")]
+    same += [f"offsetof(FrameworkCall, {name}) == {getattr(abi.FrameworkCall, name).offset}" for name, _ in abi.FrameworkCall._fields_]
+    same += [f"sizeof(Derivatives) == {ctypes.sizeof(abi.Derivatives)}"]
+    source = '#include "worker/framework_call.h"\n#include "model/subject.h"\n'
+    source += f'_Static_assert({" && ".join(same)}, "");'
+    command = ["cc", "-fsyntax-only", f"-I{ROOT}/harness", "-x", "c", "-"]
+    subprocess.run(command, input=source, text=True, check=True)

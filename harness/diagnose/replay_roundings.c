@@ -13,8 +13,9 @@ enum {
     XHAT = 1 << 8,
     SCALE =
         1 << 9, /* rstd * gamma, which is then applied in one step; in the backward, dy * gamma */
-    PRODUCT = 1 << 10, /* before beta is added; in the backward, all that rstd multiplies */
-    CHOICES = 1 << 11,
+    PRODUCT = 1 << 10,    /* before beta is added; in the backward, all that rstd multiplies */
+    GAMMA_STEP = 1 << 11, /* 1 + gamma, or a gamma that is wider than x */
+    CHOICES = 1 << 12,
     SUM_CHOICES = SQUARE << 1
 };
 
@@ -57,8 +58,9 @@ static double rstd_under(Rounder r, const Norm *norm, double variance) {
 
 static double y_under(Rounder r, const Norm *norm, double rstd, int64_t i) {
     double d = deviation(r, norm, i);
-    double product = r.choice & SCALE ? d * round_to(rstd * norm->gamma[i], r.format)
-                                      : at_step(r, XHAT, d * rstd) * norm->gamma[i];
+    double gamma = at_step(r, GAMMA_STEP, norm->gamma[i]);
+    double product = r.choice & SCALE ? d * round_to(rstd * gamma, r.format)
+                                      : at_step(r, XHAT, d * rstd) * gamma;
     return at_step(r, PRODUCT, product) + norm->beta[i];
 }
 
@@ -117,7 +119,8 @@ static bool take_sample(Sample *s, const Computation *right, const WrongOutputs 
 static bool some_choice_reproduces(const DtypeInfo *format, Direction direction,
                                    const Sample *samples, int count) {
     /* A backward is given its statistics, or rounds them as a whole. Its choices are dearer too. */
-    unsigned unused = direction == BACKWARD ? SQUARE | VARIANCE | UNDER_ROOT | ROOT : 0;
+    unsigned unused =
+        direction == BACKWARD ? SQUARE | VARIANCE | UNDER_ROOT | ROOT | GAMMA_STEP : 0;
     int plainly = mismatches((Rounder){format, 0}, direction, samples, count, INT32_MAX);
     int most = plainly / LEFT_WRONG;
     for (unsigned choice = 1; plainly && choice < CHOICES; choice++)

@@ -104,11 +104,9 @@ static void write_evidence(Investigation *investigation, Finding *f) {
     failure = failure ? failure : whole;
     SET_TEXT(group->message, "%s", failure->message);
     group->first_wrong = first_computed(failure->wrong);
-    if (group->cause == CAUSE_STALE_STATE)
-        SET_TEXT(
-            group->evidence,
-            "it is right as the first call of a process, and fails alike each time after others");
-    else if (f->hypothesis != NO_HYPOTHESIS)
+    if (group->cause == CAUSE_STALE_STATE) /* its search has said what it found */
+        return;
+    if (f->hypothesis != NO_HYPOTHESIS)
         SET_TEXT(group->evidence, "%s matches %s",
                  TENSOR_NAMES[group->first_wrong == NO_TENSOR ? Y : group->first_wrong],
                  hypothesis_text(f->hypothesis, f->fitted).text);
@@ -183,8 +181,10 @@ static void join_stale_findings(Investigation *investigation) {
         if (investigation->findings[i].merged_into >= 0)
             continue;
         choose_cases(investigation, i);
-        if (!passes_when_first(investigation, i))
+        if (!passes_when_first(investigation, i)) {
+            fails_only_when_first(investigation, i);
             continue;
+        }
         if (stale >= 0)
             merge_findings(investigation, i, stale);
         else if (find_sequence(investigation, i))

@@ -104,7 +104,7 @@ static bool unknown_follows_from(const Investigation *investigation, int from, i
     const double shared_cases = 0.8;
     const Finding *a = &investigation->findings[from];
     const Finding *b = &investigation->findings[into];
-    bool known = b->group.cause != CAUSE_UNKNOWN;
+    bool known = b->group.cause != CAUSE_UNKNOWN && b->group.cause != CAUSE_NONFINITE_HANDLING;
     if (a->group.direction == b->group.direction)
         return known && (a->wrong & b->wrong) &&
                (a->group.count <= b->group.count || (a->is_remainder && b->split_from == from));

@@ -108,8 +108,12 @@ static bool take_history(Search *s, Case c, History history) {
                     case_elements(&c) <= MOST_ELEMENTS_TO_REPEAT ? MANY_CALLS : 4);
     if (!other_call_of(s->investigation->subject, &c, &other))
         return false;
-    bool is_stacked = history_is_stacked(history);
-    return take(s, (Sequence){&other, !is_stacked, is_stacked ? &other : NULL}, c, 1);
+    if (history_is_stacked(history))
+        return take(s, (Sequence){.between = &other}, c, 1);
+    Case before[WARM_UP_CALLS];
+    for (int i = 0; i < calls_before(history); i++)
+        before[i] = other;
+    return take(s, (Sequence){before, .count = calls_before(history)}, c, 1);
 }
 
 /* The same kind of call, small enough to read. */
@@ -170,11 +174,8 @@ static bool take_own_past(Search *s, int64_t record) {
         count += i < record;
     }
     s->tries = 0;
-    if (!count || !(take(s, (Sequence){past + count - 1, .count = 1}, run->cases[record], 1) ||
-                    take(s, (Sequence){past, .count = count}, run->cases[record], 1)))
-        return false;
-    shorten(s);
-    return true;
+    return count && (take(s, (Sequence){past + count - 1, .count = 1}, run->cases[record], 1) ||
+                     take(s, (Sequence){past, .count = count}, run->cases[record], 1));
 }
 
 static const char *describe(const Search *s) {
@@ -213,18 +214,44 @@ bool find_sequence(Investigation *investigation, int finding) {
     int64_t record = record_to_search_from(investigation, finding);
     const Case *c = &run->cases[record];
     Search s = {investigation, .direction = f->group.direction};
-    if ((run->given.count || run->given.between) && take(&s, run->given, *c, 1))
-        shorten(&s);
-    else if (!take_any_history(&s, c, c->history) && !take_own_past(&s, record))
+    bool is_given = (run->given.count || run->given.between) && take(&s, run->given, *c, 1);
+    if (!is_given && !take_any_history(&s, c, c->history) && !take_own_past(&s, record))
         return false;
+    shorten(&s);
     f->hypothesis = NO_HYPOTHESIS;
     f->explained = f->weighed = 0;
     f->group.cause = CAUSE_STALE_STATE;
+    SET_TEXT(f->group.evidence,
+             "it is right as the first call of a process, and fails alike each time after others");
     f->group.shown = record;
     f->group.smallest = s.c;
     f->group.repeat = s.repeat > 1 ? s.repeat : 0;
     f->group.sequence = s.sequence.count <= MOST_LISTED_CALLS ? s.sequence : (Sequence){0};
     f->group.sequence_text = describe(&s);
+    return true;
+}
+
+bool fails_only_when_first(Investigation *investigation, int finding) {
+    enum { LATER_CALLS = 32, LATER_CALLS_IF_LARGE = 6 }; /* a race would show again in so many */
+    Finding *f = &investigation->findings[finding];
+    const Case *c = &investigation->run->cases[f->group.shown];
+    Direction direction = f->group.direction;
+    int later = case_elements(c) <= MOST_ELEMENTS_TO_REPEAT ? LATER_CALLS : LATER_CALLS_IF_LARGE;
+    Sequence none = {0};
+    Failure first;
+    Failure second;
+    if (!investigation->workers || (f->group.cause && f->group.cause != CAUSE_RACE) ||
+        needs_its_check(f) || case_elements(c) > MOST_ELEMENTS ||
+        fails_fresh(investigation, direction, &(Sequence){c, .count = 1}, *c, later, &first) ||
+        !fails_fresh(investigation, direction, &none, *c, 1, &first) ||
+        !fails_fresh(investigation, direction, &none, *c, 1, &second) ||
+        !are_alike(&first, &second))
+        return false;
+    f->explained = f->weighed = 0;
+    f->group.cause = CAUSE_STALE_STATE;
+    f->group.smallest = *c;
+    SET_TEXT(f->group.evidence,
+             "its first call of a shape is wrong, alike each time, and the later ones are right");
     return true;
 }
 

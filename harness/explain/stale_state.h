@@ -11,5 +11,8 @@ bool passes_when_first(Investigation *investigation, int finding);
  * is one, that becomes the finding's cause and its smallest case. */
 bool find_sequence(Investigation *investigation, int finding);
 
+/* The reverse, as when a kernel tunes itself on the call's own tensors. It sets the cause too. */
+bool fails_only_when_first(Investigation *investigation, int finding);
+
 /* Runs the replay as a user would. If it passes, the shown case is tried in its place. */
 void try_replay(Investigation *investigation, int finding);

@@ -20,9 +20,11 @@ typedef enum {
     AFTER_OTHER_LAYOUT,
     AFTER_OTHER_GROUPS,
     AFTER_OVERFLOW,
+    AFTER_WARM_UP, /* WARM_UP_CALLS come first, with other values and scalars */
     /* Another layer's forward comes between the case's forward and its backward. */
     STACKED,
     STACKED_WIDER,
+    STACKED_OTHER_MODE,
     /* The call is made MANY_CALLS times. */
     MANY_STEPS,
     HISTORY_COUNT
@@ -30,5 +32,8 @@ typedef enum {
 
 /* Past the wrap of an 8-bit counter, and past a ring or a period of 1,000 or 1,024. */
 enum { MANY_CALLS = 1100 };
+
+/* More than a kernel waits for before it tunes itself, or captures a graph. */
+enum { WARM_UP_CALLS = 40 };
 
 extern const char *const HISTORY_NAMES[HISTORY_COUNT];

@@ -22,6 +22,8 @@ typedef enum {
     PATTERN_MINUS_INF,
     PATTERN_SPARSE,
     PATTERN_SINGLE,
+    PATTERN_RAMP,
+    PATTERN_OFFSET,
     PATTERN_COUNT
 } Pattern;
 

@@ -47,6 +47,7 @@ static void change_call(const Subject *subject, History history, Case *c) {
     const double other_momentum = 0.5;
     switch (history) {
     case AFTER_OTHER_SCALARS:
+    case AFTER_WARM_UP:
         c->eps = subject->eps != 0 ? subject->eps : other_eps;
         c->momentum = other_momentum;
         break;
@@ -58,6 +59,7 @@ static void change_call(const Subject *subject, History history, Case *c) {
                                 (int)c->op);
         break;
     case AFTER_OTHER_MODE:
+    case STACKED_OTHER_MODE:
         c->options ^= OPTION(OPT_INFERENCE);
         break;
     case AFTER_OTHER_AFFINE:
@@ -85,8 +87,8 @@ bool other_call_of(const Subject *subject, const Case *c, Case *other) {
     if (c->history == AFTER_OVERFLOW) /* the step that loss scaling throws away */
         other->pattern[X] = other->pattern[DY] = PATTERN_INF;
     case_tidy(other);
-    bool needs_no_change =
-        c->history == AFTER_OTHER_VALUES || c->history == AFTER_OVERFLOW || c->history == STACKED;
+    bool needs_no_change = c->history == AFTER_OTHER_VALUES || c->history == AFTER_OVERFLOW ||
+                           c->history == AFTER_WARM_UP || c->history == STACKED;
     bool changed = case_call_hash(other) != case_call_hash(c) || other->eps != c->eps;
     return (changed || needs_no_change) && case_validate(other, &why) &&
            subject_admits(subject, other, &why);

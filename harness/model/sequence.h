@@ -11,7 +11,11 @@ typedef struct {
 } Sequence;
 
 static inline bool history_is_stacked(History history) {
-    return history == STACKED || history == STACKED_WIDER;
+    return history == STACKED || history == STACKED_WIDER || history == STACKED_OTHER_MODE;
+}
+
+static inline int calls_before(History history) {
+    return history == AFTER_WARM_UP ? WARM_UP_CALLS : 1;
 }
 
 /* The other call of a case's history. False if it has none, or the subject takes no such call. */

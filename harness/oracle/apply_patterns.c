@@ -15,7 +15,8 @@ typedef struct {
     uint64_t seed;
     int64_t units, unit_size;
     double large, small, spread; /* `spread` is log2 of the range of mixed scales, each way */
-    int64_t chosen;              /* the one element that is not finite */
+    double offset;
+    int64_t chosen; /* the one element that is not finite */
 } Target;
 
 typedef struct {
@@ -42,6 +43,9 @@ static int64_t drawn_below(const Target *target, int64_t key, int64_t bound) {
 static void choose_scales(Target *target) {
     bool is_squared = TENSOR(target->tensor) & (TENSOR(X) | TENSOR(RESIDUAL) | RUNNING_STATISTICS);
     bool is_incoming = TENSOR(target->tensor) & INCOMING_GRADIENTS;
+    /* A power of two is added without rounding, so that even a very long sum does not lean. */
+    static const double OFFSETS[X_DTYPE_COUNT] = {0x1p26, 0x1p12, 0x1p8, 0x1p5};
+    target->offset = OFFSETS[target->data->c.dtype];
     if (target->data->c.dtype == F16) {
         target->large = is_incoming ? 0x1p14 : 0x1p10;
         target->small = is_squared ? 0x1p-12 : 0x1p-16;
@@ -71,7 +75,8 @@ static bool is_outlier(const Target *target, Place at) {
     return at.in_unit == end_or_middle(target, target->unit_size);
 }
 
-/* Up to 32 ones of alternate signs in each group, so that its sums are exact even in bf16. */
+/* Up to 16 ones in the first half of each group and as many minus ones in the second, so that its
+ * sums are exact even in bf16. */
 static double sparse_in_group(const Target *target, Place at) {
     int64_t ones = MIN(target->unit_size / 2 * 2, 32);
     if (!ones)
@@ -83,7 +88,7 @@ static double sparse_in_group(const Target *target, Place at) {
     bool takes_last = stretch == ones - 1 && at.unit % 2;
     if (at.in_unit != first + (takes_last ? length - 1 : drawn))
         return 0;
-    return stretch % 2 ? -1 : 1;
+    return stretch < ones / 2 ? 1 : -1;
 }
 
 /* One term in each sum of dgamma and dbeta. Every other one has it last. */
@@ -131,6 +136,10 @@ static double patterned(const Target *target, Pattern pattern, int64_t index, do
     case PATTERN_SPARSE:
         return target->tensor == DY ? sparse_in_parameter(target, index)
                                     : sparse_in_group(target, at);
+    case PATTERN_RAMP: /* so that parts of a group, such as its channels, have means of their own */
+        return value + 8 * ((double)at.in_unit / (double)target->unit_size - 0.5);
+    case PATTERN_OFFSET:
+        return value + target->offset;
     case PATTERN_SINGLE:
         return single_in_unit(target, at);
     default: /* generate_inputs.c has drawn it standard normal */

@@ -5,12 +5,16 @@
 /* A small size, a vector's worth of a model's, and one that is tall enough to be split. */
 static const struct { int64_t rows, width; } SIZES[] = {{4, 24}, {6, 768}, {136, 64}};
 
+static bool changes_mode(History history) {
+    return history == AFTER_OTHER_MODE || history == STACKED_OTHER_MODE;
+}
+
 /* The options without which the other call could not differ from the case in that way. */
 static Levels levels_for(const PlanBuilder *builder, History history, int turn) {
     Levels levels = plain_on(builder, FILL_VARIED);
-    levels.of[F_RUNNING] =
-        history == AFTER_OTHER_MODE || history == AFTER_OTHER_SCALARS || turn % 2;
-    levels.of[F_INFERENCE] = history == AFTER_OTHER_MODE ? turn % 2 : turn % 4 == 3;
+    levels.of[F_RUNNING] = changes_mode(history) || history == AFTER_OTHER_SCALARS ||
+                           history == AFTER_WARM_UP || turn % 2;
+    levels.of[F_INFERENCE] = changes_mode(history) ? turn % 2 : turn % 4 == 3;
     if (history == AFTER_OTHER_AFFINE && turn % 2)
         levels.of[F_AFFINE] = NO_GAMMA_LEVEL | NO_BETA_LEVEL;
     if (history == AFTER_OTHER_LAYOUT && turn % 2)
@@ -37,7 +41,8 @@ void add_histories(PlanBuilder *builder) {
     FOR_EACH_LEVEL (op, builder, F_OP)
         for (History history = NO_HISTORY + 1; history < HISTORY_COUNT; history++) {
             /* Training follows inference, and inference training, in every size. */
-            int turns = history == MANY_STEPS ? 1 : sizes * (history == AFTER_OTHER_MODE ? 2 : 1);
+            bool is_long = history == MANY_STEPS || history == AFTER_WARM_UP;
+            int turns = is_long ? 1 : sizes * (changes_mode(history) ? 2 : 1);
             for (int turn = 0; turn < turns; turn++) {
                 dtype = next_in(levels[F_DTYPE], builder_is_slow(builder) ? F64 : dtype);
                 Case c = builder_sized(builder, op, dtype, SIZES[turn % sizes].rows,

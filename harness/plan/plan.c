@@ -7,6 +7,7 @@
 #include "plan/fixed_cases.h"
 #include "plan/hostile_values.h"
 #include "plan/pairwise.h"
+#include "plan/real_loads.h"
 #include "plan/real_sizes.h"
 #include "plan/user_shapes.h"
 
@@ -86,7 +87,8 @@ static void end_with_long_sums(PlanBuilder *builder, int64_t first, int64_t tota
     plan->count = spared ? to + added : drawn;
 }
 
-static void add_pairs_and_random(PlanBuilder *builder, int64_t total) {
+/* There are `total` cases at most. Random ones make up that number, or `enough`. */
+static void add_pairs_and_random(PlanBuilder *builder, int64_t total, int64_t enough) {
     const Request *request = builder->space.request;
     Plan *plan = builder->plan;
     bool slow = builder_is_slow(builder);
@@ -99,8 +101,8 @@ static void add_pairs_and_random(PlanBuilder *builder, int64_t total) {
     for (int64_t round = MAX(request->rounds, 1); round > 0; round--)
         add_pairs(builder);
     thin_out(builder, essentials, first + calls - essentials);
-    add_random(builder, first + calls);
-    add_other_fills(builder, first, first + total);
+    add_random(builder, first + MIN(calls, enough));
+    add_other_fills(builder, first, first + enough);
     end_with_long_sums(builder, first, total);
 }
 
@@ -116,15 +118,19 @@ static void add_drawn(PlanBuilder *builder) {
         total = MAX(total / SLOW_SUITE_DIVISOR, 1);
     if (builder->edition >= SECOND_EDITION) {
         add_real_sizes(builder);
+        add_real_loads(builder);
         add_hostile_values(builder);
         add_histories(builder);
     }
+    int64_t enough = total;
     if (plan->count > first && (!request->chosen_on_top || request->exact)) {
         thin_out(builder, first, total * CHOSEN_PERCENT / 100);
-        total -= plan->count - first;
+        enough = total -= plan->count - first;
+    } else if (plan->count > first) {
+        enough = total / 2; /* chosen cases vary as much as random ones do */
     }
     int64_t chosen_end = plan->count;
-    add_pairs_and_random(builder, total);
+    add_pairs_and_random(builder, total, enough);
     space_out(plan, chosen_end, total);
 }
 

@@ -119,54 +119,16 @@ static void add_sides(PlanBuilder *builder, Op op, int *turn) {
     }
 }
 
-static void add_tiled(PlanBuilder *builder, Op op, Dtype dtype, int64_t rows, int64_t width) {
-    Case c = builder_sized(builder, op, dtype, rows, width);
-    if (tile_case(&c, builder->space.most_drawn / 2) &&
-        case_elements(&c) / c.shape.dims[0] * c.tile <= 4 * builder->space.most_drawn)
-        builder_add_shaped(builder, plain_on(builder, FILL_VARIED), c, 0);
-}
-
-/* A batch of long prompts. The host can afford one such case. */
-static void add_tall_and_wide(PlanBuilder *builder, Op op, Dtype dtype, bool is_first) {
-    bool thorough = builder_is_thorough(builder);
-    if (thorough || is_first)
-        add_tiled(builder, op, dtype, 4096 + 9, 4096);
-    if (thorough && OPS[op].by_rows) {
-        add_tiled(builder, op, dtype, 4096 + 9, 8192);
-        add_tiled(builder, op, dtype, 16384 + 9, 2048);
-    }
-}
-
-/* One group as large as a video's, where a single f32 accumulator loses three digits. */
-static void add_long_sum(PlanBuilder *builder, Op op, Dtype dtype) {
-    enum { LENGTH = 1 << 21 };
-    Case c = OPS[op].by_rows ? builder_sized(builder, op, dtype, 1, LENGTH)
-                             : case_plain(op, dtype, &(Shape){4, {1, 1, 1024, LENGTH / 1024}});
-    c.options |= OPTION(OPT_FORWARD_ONLY);
-    if (case_view(&c).group_size == LENGTH)
-        builder_add_shaped(builder, plain_on(builder, FILL_NORMAL), c, 0);
-}
-
 void add_real_sizes(PlanBuilder *builder) {
-    const Space *space = &builder->space;
-    bool thorough = builder_is_thorough(builder);
-    /* A suite that is kept narrow is meant to be cheap. */
-    bool takes_large = !space->request->max_width || space->request->max_width >= 1 << 16;
-    /* f32 shows small errors best, and costs the host least. */
-    Dtype sharpest = (Dtype)next_in(space->levels[F_DTYPE], F64);
-    int turn = (int)sharpest;
+    const Subject *subject = builder->space.subject;
+    int turn = F64;
     FOR_EACH_LEVEL (op, builder, F_OP) {
-        bool is_first = op == __builtin_ctz(space->levels[F_OP]);
         if (OPS[op].by_rows ||
-            (space->subject->sizes[COLS_LIST].count && subject_limits_width(space->subject, op)))
+            (subject->sizes[COLS_LIST].count && subject_limits_width(subject, op)))
             add_widths(builder, op, &turn);
         if (!OPS[op].by_rows) {
             add_channels(builder, op, &turn);
             add_sides(builder, op, &turn);
         }
-        if (takes_large)
-            add_tall_and_wide(builder, op, thorough ? (Dtype)turn : sharpest, is_first);
-        if (takes_large && (thorough || is_first))
-            add_long_sum(builder, op, sharpest);
     }
 }

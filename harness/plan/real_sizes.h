@@ -3,6 +3,5 @@
 
 #include "plan/builder.h"
 
-/* Each of them, or each that the subject lists; then the tall and the very long cases of real jobs.
- */
+/* Each of them, or each that the subject lists. */
 void add_real_sizes(PlanBuilder *builder);

@@ -154,7 +154,8 @@ void check_case(Caller *caller, const Case *c, const Settings *settings) {
     Case other = settings->between;
     bool has_other = settings->has_between || other_call_of(caller->subject, c, &other);
     bool is_stacked = has_other && (settings->has_between || history_is_stacked(c->history));
-    if (has_other && !is_stacked)
+    for (int i = 0;
+         has_other && !is_stacked && i < calls_before(c->history) && !caller->shared->retire; i++)
         call_unjudged(caller, &other, settings, true);
     CaseData data;
 

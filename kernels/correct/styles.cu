@@ -38,7 +38,7 @@ struct Narrow : Kernel<Narrow> {
 // x / max(norm, eps), which is linear in x below eps.
 struct Floor : Kernel<Floor> {
     __device__ static float rstd(const Group &g, float var) {
-        return 1 / fmaxf(sqrtf(var), float(g.n.eps));
+        return 1 / (sqrtf(var) < float(g.n.eps) ? float(g.n.eps) : sqrtf(var)); // keeps a NaN
     }
     __device__ static float dx(const Group &g, int64_t j, float /*mean_w*/, float mean_w_xhat) {
         return dx_from(g, j, 0, g.rstd < 1 / float(g.n.eps) ? mean_w_xhat : 0);

@@ -52,9 +52,14 @@ static void load_parameters(const Group *s, int64_t g) {
         read_run(&n->beta, parameter_of(n, g, 0), n->size, s->beta);
         return;
     }
-    for (int64_t j = 0; j < n->size; j++) {
-        s->gamma[j] = get_or(&n->gamma, parameter_of(n, g, j), 1);
-        s->beta[j] = get(&n->beta, parameter_of(n, g, j));
+    int64_t run = n->size / n->channels; /* the elements that share a parameter */
+    for (int64_t p = 0; p < n->channels; p++) {
+        double gamma = get_or(&n->gamma, g * n->channels + p, 1);
+        double beta = get(&n->beta, g * n->channels + p);
+        for (int64_t j = p * run; j < (p + 1) * run; j++) {
+            s->gamma[j] = gamma;
+            s->beta[j] = beta;
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/portable_math.h"
 #include "base/random.h"
+#include "model/patterns.h"
 #include "oracle/generate_inputs.h"
 #include "unit.h"
 
@@ -64,7 +65,7 @@ START_TEST(each_fill_has_its_golden_hash) {
     static const uint64_t GOLDEN[FILL_COUNT] = {
         0x5f142d97e11ab00f, 0x2bf603ba5eeb4ef4, 0xcad9e1bd7632e1f0, 0x1df38a5d8d3ea7db,
         0x7f8cf513e7da050a, 0x91146be9b2e869b3, 0xa51a104b97bb1fc6, 0x4a59074323c8a02b,
-        0x52224cb8e48bdfb4, 0x36f13c73c91fc391, 0xd1cd515deeb9043a};
+        0x52224cb8e48bdfb4, 0x36f13c73c91fc391, 0xd1cd515deeb9043a, 0xb61c2d32262d9759};
     static const char *const IDS[] = {
         "layer_norm/f32/3x5x701/residual/dsum/seed=7", "rms_norm/f32/4x2x2x4/axis=1/eps=1e-6",
         "group_norm/f32/2x6x5x7/groups=3", "instance_norm/f32/3x2x9/running",
@@ -78,6 +79,22 @@ START_TEST(each_fill_has_its_golden_hash) {
             hash = hash_inputs(hash, c, i % 2 ? NC_ADDS_TO_DX | NC_ADDS_TO_DPARAMS : 0);
         }
     ck_assert_msg(hash == GOLDEN[_i], "%s hashes to %#" PRIx64, FILL_NAMES[_i], hash);
+}
+END_TEST
+
+START_TEST(the_patterns_have_their_golden_hash) {
+    static const char *const IDS[] = {"layer_norm/f32/3x5x71/residual/dsum/seed=7",
+                                      "group_norm/f16/2x6x5x7/groups=3",
+                                      "batch_norm/bf16/5x3x4/running"};
+    uint64_t hash = 0;
+    for (int i = 0; i < COUNT_OF(IDS); i++)
+        for (Pattern pattern = PATTERN_ZERO; pattern <= PATTERN_OFFSET; pattern++)
+            FOR_EACH_TENSOR (tensor, FIRST_EDITION_TENSORS & ~FORWARD_OUTPUTS) {
+                Case c = case_named(IDS[i]);
+                c.pattern[tensor] = (uint8_t)pattern;
+                hash = hash_inputs(hash, c, NC_ADDS_TO_DX);
+            }
+    ck_assert_msg(hash == 0xcfc42219cfe60f32, "the patterns hash to %#" PRIx64, hash);
 }
 END_TEST
 
@@ -102,5 +119,6 @@ void add_fill_tests(TCase *tests) {
     tcase_add_test(tests, a_run_of_draws_is_the_same_as_single_ones);
     tcase_add_test(tests, normals_have_the_standard_quantiles);
     tcase_add_loop_test(tests, each_fill_has_its_golden_hash, 0, FILL_COUNT);
+    tcase_add_test(tests, the_patterns_have_their_golden_hash);
     tcase_add_test(tests, data_follows_the_seed_and_not_the_layout);
 }

@@ -2,6 +2,7 @@
  * those outputs must find that it fits. */
 
 #include "diagnose/diagnose.h"
+#include "diagnose/faults/precision.h"
 #include "oracle/generate_inputs.h"
 #include "oracle/stages/normalize.h"
 #include "unit.h"
@@ -26,9 +27,16 @@ static const struct {
              {"layer_norm/f32/5x40/fill=offset", 0},
              {"layer_norm/f32/5x40/fill=vast", 0},
              {"layer_norm/f64/5x40", 0},
+             {"layer_norm/f64/5x40/fill=tiny", 0},
+             {"layer_norm/f16/5x40/fill=large", 0},
+             {"layer_norm/f16/5x40/fill=varied", 0},
+             {"layer_norm/f16/5x40/eps=1e-12/values=x:some-zero", 0},
+             {"layer_norm/f32/9x400/values=x:outlier", 0},
+             {"layer_norm/f32/9x40/fill=offset", NC_ONE_PASS_VARIANCE},
              {"layer_norm/f32/2x299/fill=varied", 0},
              {"layer_norm/f32/2x4199/fill=varied", 0},
-             {"layer_norm/f32/4199x3/fill=impulse", 0}};
+             {"layer_norm/f32/4199x3/fill=impulse", 0},
+             {"rms_norm/f32/1x2097152/forward-only/values=x:offset", 0}};
 
 typedef struct {
     const FaultKind *kind;
@@ -42,8 +50,13 @@ static bool store_predicted(void *context, const Expected *expected) {
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
         int64_t index = slice_index(expected->slice, i);
         Estimate made = {expected->value[i], expected->budget[i]};
-        if (kind->unrefutable)
+        if (kind->unrefutable && kind->adjust)
             made.value = index == 0 ? INFINITY : made.value;
+        else if (kind->unrefutable)
+            made.value = made.error < INFINITY ? made.value : NAN;
+        else if (kind == &STOCHASTIC_ROUNDING)
+            made.value +=
+                0.9 * half_ulp(made.value, &DTYPES[maker->outputs.of[expected->tensor].dtype]);
         else if (kind->adjust)
             kind->adjust(&maker->trial, expected->tensor, made.value / 2, &made);
         else if (kind->loose && isfinite(made.error))
@@ -94,10 +107,14 @@ static bool shows_and_fits(int hypothesis, int call, Direction direction) {
     Solved s;
     Comparisons comparisons;
     Evidence evidence = {0};
-    solve_under(&s, CALLS[call].id, CALLS[call].conventions, &(Settings){0});
+    solve_under(&s, CALLS[call].id, CALLS[call].conventions,
+                &(Settings){.edition = NEWEST_EDITION});
     if (make_outputs(&s, direction, hypothesis)) {
         ck_assert(judge(&s.data, direction, &s.outputs, NULL, &comparisons));
-        diagnose(&s.data, direction, &s.outputs, &comparisons, &evidence);
+        if (case_has(&s.data.c, OPT_FORWARD_ONLY))
+            diagnose_long_sum(&s.data, &s.outputs, &comparisons, &evidence);
+        else
+            diagnose(&s.data, direction, &s.outputs, &comparisons, &evidence);
     }
     Text text = hypothesis_text(hypothesis, evidence.fitted);
     ck_assert_msg(!evidence.taken || set_has(&evidence.fits, hypothesis), "%s does not fit %s",
@@ -111,7 +128,8 @@ START_TEST(outputs_made_with_a_hypothesis_fit_it) {
     for (int hypothesis = 0; hypothesis < hypothesis_count(); hypothesis++) {
         bool shown = false;
         for (int call = 0; call < COUNT_OF(CALLS) && !shown; call++)
-            for (Direction d = 0; d < DIRECTION_COUNT; d++)
+            for (Direction d = 0;
+                 d < (strstr(CALLS[call].id, "forward-only") ? 1 : DIRECTION_COUNT); d++)
                 shown |= shows_and_fits(hypothesis, call, d);
         ck_assert_msg(shown, "%s shows in no call", hypothesis_text(hypothesis, 0).text);
         ck_assert_int_ne(hypothesis_cause(hypothesis), CAUSE_UNKNOWN);

@@ -1,0 +1,71 @@
+"""Each fault of a kernel that has several is a finding of its own."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from support import checked, with_typos
+
+TYPOS = {
+    "eps-outside-root": [("sqrtf((float)squares / (float)cols + eps)", "(sqrtf((float)squares / (float)cols) + eps)")],
+    "wrong-eps": [("(float)c->eps)", "1e-5F)")],
+    "dropped-tail": [("c < cols; c++)\n            squares", "c < cols / 4 * 4; c++)\n            squares")],
+    "one-pass-variance": [
+        ("squares += (x[c] - mean[r]) * (x[c] - mean[r]);",
+         "squares += x[c] * x[c];\nsquares = (double)((float)(squares / cols) - mean[r] * mean[r]) * cols;"),
+    ],
+    "batch-not-summed": [("dbeta[c] += dy[c]", "dbeta[c] = dy[c]")],
+    "missing-dx-term": [("(sum_w + xhat", "(0 + xhat")],
+    "gamma-index": [("sum_w_xhat += dy[c] * gamma[c]", "sum_w_xhat += dy[c] * gamma[0]")],
+    # Past one block of rows, a sum is at times read before it is whole.
+    "race": [
+        ("#include <math.h>", "#include <math.h>\n#include <stdlib.h>"),
+        ("        for (int64_t c = 0; c < cols; c++) {\n            float xhat = (x[c] - mean[r]) * rstd[r];\n            dx",
+         "sum_w_xhat *= rows > 32 && rand() % 8 == 0 ? (float)(rand() % 4) / 4 : 1;\n"
+         "for (int64_t c = 0; c < cols; c++) { float xhat = (x[c] - mean[r]) * rstd[r]; dx"),
+    ],
+    "unknown": [("* gamma[c] + beta[c];", "* gamma[c] + (gamma[c] == 0 ? 0 : beta[c]);")],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "causes",
+    [
+        "eps-outside-root batch-not-summed",  # in different directions
+        "missing-dx-term batch-not-summed",  # in different outputs of the same calls
+        "dropped-tail wrong-eps",  # in the same output of different calls
+        "dropped-tail one-pass-variance",
+        "dropped-tail unknown",
+        "gamma-index race one-pass-variance",  # as in dlib's CUDA kernel
+    ],
+)
+def test_each_has_its_own_cause(causes):
+    path = with_typos(*(edit for cause in causes.split() for edit in TYPOS[cause]))
+    groups = checked(path, code=1)["groups"]
+    assert sorted(group["cause"] for group in groups) == sorted(causes.split())
+    assert all(group["replay_repeats"] == (group["cause"] != "race") for group in groups)
+
+
+def test_two_faults_in_one_case_each_show_their_own_output():
+    path = with_typos(*TYPOS["missing-dx-term"], *TYPOS["batch-not-summed"])
+    groups = checked(path, "layer_norm/f32/4x16", command="explain", code=1)["groups"]
+    assert [(group["cause"], group["message"].split(":")[0]) for group in groups] == [
+        ("missing-dx-term", "dx"),
+        ("batch-not-summed", "dbeta"),
+    ]
+
+
+EAGER = """import normcheck, numpy as np
+@normcheck.subject(op="instance_norm", framework="numpy", dtypes="f16")
+def eager(x, eps):
+    axes = tuple(range(2, x.ndim))
+    deviation = x - x.mean(axes, keepdims=True, dtype=float).astype(x.dtype)
+    variance = np.square(deviation, dtype=float).mean(axes, keepdims=True).astype(x.dtype)
+    return deviation * (1 / np.sqrt(variance.astype(float) + eps)).astype(x.dtype)
+"""
+
+
+def test_an_overflow_is_not_hidden_behind_small_roundings():
+    Path("eager.py").write_text(EAGER)
+    groups = checked("eager.py", "--python", sys.executable, "--cases", 600, code=1)["groups"]
+    assert {"intermediate-overflow", "narrow-intermediates"} <= {group["cause"] for group in groups}
