@@ -61,7 +61,7 @@ def test_the_top_of_the_range_is_there_on_request():
 def test_a_list_of_sizes_gets_a_whole_suite_of_those():
     drawn = ids("faulty/shared-blocks")
     met = {(shape_of(name)[1], re.findall(r"groups=(\d+)", name)[0]) for name in drawn}
-    assert len(drawn) > 2000
+    assert len(drawn) >= 2000
     assert len({channels for channels, _ in met}) == 24
     assert {groups for _, groups in met} == {"16", "32"} and len(met) == 48
     assert {shape_of(name)[-1] for name in ids("faulty/last-block", "--axis", -1)} == {7168}

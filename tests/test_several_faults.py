@@ -34,7 +34,7 @@ TYPOS = {
         "eps-outside-root batch-not-summed",  # in different directions
         "missing-dx-term batch-not-summed",  # in different outputs of the same calls
         "dropped-tail wrong-eps",  # in the same output of different calls
-        "dropped-tail one-pass-variance",
+        "wrong-eps one-pass-variance",
         "dropped-tail unknown",
         "gamma-index race one-pass-variance",  # as in dlib's CUDA kernel
     ],

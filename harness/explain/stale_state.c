@@ -131,16 +131,18 @@ static bool take_any_history(Search *s, const Case *c, History first) {
         History history = i < 0 ? order[i + 2] : (History)i;
         bool is_tried =
             history == NO_HISTORY || (i >= 0 && (history == first || history == MANY_STEPS));
-        if (is_tried || !take_history(s, *c, history))
+        if (is_tried)
+            continue;
+        /* Only a small case can be repeated very often. */
+        bool fails = take_history(s, *c, history);
+        if (!fails && history != MANY_STEPS)
             continue;
         Case small = simplified(s->investigation, c);
         Case plain = case_plain(small.op, small.dtype, &small.shape);
         plain.groups = small.groups;
         plain.eps = small.eps;
-        Search simpler = *s;
-        if (take_history(&simpler, plain, history) || take_history(&simpler, small, history))
-            *s = simpler;
-        return true;
+        if (take_history(s, plain, history) || take_history(s, small, history) || fails)
+            return true;
     }
     return false;
 }

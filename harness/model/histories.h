@@ -7,6 +7,10 @@ typedef enum {
     NO_HISTORY,
     /* One call comes first, which differs from the case in this way. */
     AFTER_OTHER_VALUES,
+    AFTER_OTHER_X, /* these four leave every other tensor as it is */
+    AFTER_OTHER_GAMMA,
+    AFTER_OTHER_BETA,
+    AFTER_OTHER_RUNNING,
     AFTER_NARROWER,
     AFTER_WIDER,
     AFTER_SHORTER,

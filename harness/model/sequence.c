@@ -76,20 +76,32 @@ static void change_call(const Subject *subject, History history, Case *c) {
     }
 }
 
+static TensorSet changed_alone(History history) {
+    static const TensorSet TENSORS_OF[HISTORY_COUNT] = {[AFTER_OTHER_X] = TENSOR(X),
+                                                        [AFTER_OTHER_GAMMA] = TENSOR(GAMMA),
+                                                        [AFTER_OTHER_BETA] = TENSOR(BETA),
+                                                        [AFTER_OTHER_RUNNING] = RUNNING_STATISTICS};
+    return TENSORS_OF[history];
+}
+
 bool other_call_of(const Subject *subject, const Case *c, Case *other) {
     Error why;
     if (c->history == NO_HISTORY || c->history == MANY_STEPS)
         return false;
     *other = *c;
     other->history = NO_HISTORY;
-    other->seed++;
+    TensorSet alone = changed_alone(c->history);
+    FOR_EACH_TENSOR (tensor, alone)
+        other->pattern[tensor] = tensor == RUNNING_VAR ? PATTERN_ONE : PATTERN_NEGATIVE;
+    other->seed += !alone;
     change_call(subject, c->history, other);
     if (c->history == AFTER_OVERFLOW) /* the step that loss scaling throws away */
         other->pattern[X] = other->pattern[DY] = PATTERN_INF;
     case_tidy(other);
-    bool needs_no_change = c->history == AFTER_OTHER_VALUES || c->history == AFTER_OVERFLOW ||
-                           c->history == AFTER_WARM_UP || c->history == STACKED;
-    bool changed = case_call_hash(other) != case_call_hash(c) || other->eps != c->eps;
+    bool needs_no_change =
+        c->history == AFTER_OTHER_VALUES || c->history == AFTER_WARM_UP || c->history == STACKED;
+    bool changed = case_call_hash(other) != case_call_hash(c) || other->eps != c->eps ||
+                   case_patterned(other) != case_patterned(c);
     return (changed || needs_no_change) && case_validate(other, &why) &&
            subject_admits(subject, other, &why);
 }

@@ -68,11 +68,12 @@ static bool is_zeroed(const Target *target, int64_t unit) {
     return unit == target->units - 1 || (unit > 0 && drawn_below(target, unit, 2));
 }
 
-/* As in a language model's activations, it is the same column in every row. */
+/* As in a language model's activations, it is the same column in every row; but the first row has
+ * it first, like the corner of an image. */
 static bool is_outlier(const Target *target, Place at) {
     if (target->unit_size == 1)
         return at.unit == end_or_middle(target, target->units);
-    return at.in_unit == end_or_middle(target, target->unit_size);
+    return at.in_unit == (at.unit ? end_or_middle(target, target->unit_size) : 0);
 }
 
 /* Up to 16 ones in the first half of each group and as many minus ones in the second, so that its

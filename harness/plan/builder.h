@@ -44,6 +44,13 @@ static inline bool builder_is_thorough(const PlanBuilder *builder) {
     return builder->space.subject->device == NC_CUDA || builder->space.request->rounds > 1;
 }
 
+/* So can a kernel of an op or two. On the host, a library of many would take too long. */
+static inline bool builder_can_afford_more(const PlanBuilder *builder) {
+    enum { FEW_OPS = 3 };
+    return builder_is_thorough(builder) ||
+           __builtin_popcount(builder->space.levels[F_OP]) <= FEW_OPS;
+}
+
 #define FOR_EACH_LEVEL(level, builder, feature)                                                    \
     for (int level = 0; (level) < MOST_LEVELS; (level)++)                                          \
         if (has_bit((builder)->space.levels[feature], level))

@@ -2,8 +2,8 @@
 
 #include "model/sequence.h"
 
-/* A small size, a vector's worth of a model's, and one that is tall enough to be split. */
-static const struct { int64_t rows, width; } SIZES[] = {{4, 24}, {6, 768}, {136, 64}};
+/* A small size, a model's, and two that are tall enough for their sums to be split. */
+static const struct { int64_t rows, width; } SIZES[] = {{4, 24}, {6, 768}, {136, 64}, {1544, 32}};
 
 static bool changes_mode(History history) {
     return history == AFTER_OTHER_MODE || history == STACKED_OTHER_MODE;
@@ -13,8 +13,8 @@ static bool changes_mode(History history) {
 static Levels levels_for(const PlanBuilder *builder, History history, int turn) {
     Levels levels = plain_on(builder, FILL_VARIED);
     levels.of[F_RUNNING] = changes_mode(history) || history == AFTER_OTHER_SCALARS ||
-                           history == AFTER_WARM_UP || turn % 2;
-    levels.of[F_INFERENCE] = changes_mode(history) ? turn % 2 : turn % 4 == 3;
+                           history == AFTER_WARM_UP || history == AFTER_OTHER_RUNNING || turn % 2;
+    levels.of[F_INFERENCE] = changes_mode(history) ? turn % 2 : turn % 3 == 1;
     if (history == AFTER_OTHER_AFFINE && turn % 2)
         levels.of[F_AFFINE] = NO_GAMMA_LEVEL | NO_BETA_LEVEL;
     if (history == AFTER_OTHER_LAYOUT && turn % 2)
@@ -36,7 +36,7 @@ static void add_history(PlanBuilder *builder, Case c, History history, int turn)
 
 void add_histories(PlanBuilder *builder) {
     const uint32_t *levels = builder->space.levels;
-    int sizes = builder_is_slow(builder) ? 1 : COUNT_OF(SIZES);
+    int sizes = builder_is_slow(builder) ? 1 : COUNT_OF(SIZES) - !builder_can_afford_more(builder);
     int dtype = F64;
     FOR_EACH_LEVEL (op, builder, F_OP)
         for (History history = NO_HISTORY + 1; history < HISTORY_COUNT; history++) {
@@ -44,9 +44,9 @@ void add_histories(PlanBuilder *builder) {
             bool is_long = history == MANY_STEPS || history == AFTER_WARM_UP;
             int turns = is_long ? 1 : sizes * (changes_mode(history) ? 2 : 1);
             for (int turn = 0; turn < turns; turn++) {
+                int size = changes_mode(history) ? turn / 2 : turn;
                 dtype = next_in(levels[F_DTYPE], builder_is_slow(builder) ? F64 : dtype);
-                Case c = builder_sized(builder, op, dtype, SIZES[turn % sizes].rows,
-                                       SIZES[turn % sizes].width);
+                Case c = builder_sized(builder, op, dtype, SIZES[size].rows, SIZES[size].width);
                 add_history(builder, c, history, turn);
             }
         }

@@ -56,6 +56,27 @@ static void add_random(PlanBuilder *builder, int64_t until) {
     }
 }
 
+/* Pairs miss a path that three or four options choose. In these small cases every level of an
+ * option is as likely as the plain one, and eps is large enough to show. */
+static void add_option_mixes(PlanBuilder *builder) {
+    enum { MOST_MIXES = 500, MIXES_PER_COMBINATION = 3, LARGE_EPS_LEVEL = 3 };
+    Space *space = &builder->space;
+    int64_t combinations = 1;
+    for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
+        combinations *= MAX(__builtin_popcount(space->levels[f]), 1);
+    for (int64_t i = 0; i < MIN(MIXES_PER_COMBINATION * combinations, MOST_MIXES); i++) {
+        Levels levels = plain_on(builder, FILL_VARIED);
+        for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
+            levels.of[f] = (uint8_t)space_pick(space, space->levels[f]);
+        if (has_bit(space->levels[F_EPS], LARGE_EPS_LEVEL))
+            levels.of[F_EPS] = LARGE_EPS_LEVEL;
+        levels_draw(space, &levels, 0);
+        Case c = builder_sized(builder, levels.of[F_OP], levels.of[F_DTYPE], 8, i % 2 ? 16 : 20);
+        if (case_elements(&c) <= space->most_drawn / 32)
+            builder_add_shaped(builder, levels, c, 0);
+    }
+}
+
 static void add_other_fills(PlanBuilder *builder, int64_t first, int64_t until) {
     Space *space = &builder->space;
     int64_t calls = builder->plan->count - first;
@@ -121,13 +142,16 @@ static void add_drawn(PlanBuilder *builder) {
         add_real_loads(builder);
         add_hostile_values(builder);
         add_histories(builder);
+        if (!builder_is_slow(builder))
+            add_option_mixes(builder);
     }
     int64_t enough = total;
     if (plan->count > first && (!request->chosen_on_top || request->exact)) {
         thin_out(builder, first, total * CHOSEN_PERCENT / 100);
         enough = total -= plan->count - first;
     } else if (plan->count > first) {
-        enough = total / 2; /* chosen cases vary as much as random ones do */
+        /* Chosen cases vary as much as random ones do, and so stand in for up to half. */
+        enough = MAX(total - (plan->count - first), total / 2);
     }
     int64_t chosen_end = plan->count;
     add_pairs_and_random(builder, total, enough);

@@ -3,13 +3,6 @@
 #include "model/patterns.h"
 #include "model/resize_case.h"
 
-/* On the host, a library of many ops would take too long over some of these. */
-static bool is_affordable(const PlanBuilder *builder) {
-    enum { FEW_OPS = 2 };
-    return builder_is_thorough(builder) ||
-           __builtin_popcount(builder->space.levels[F_OP]) <= FEW_OPS;
-}
-
 /* Training keeps running statistics, where the op has them. */
 static Levels usual_call(const PlanBuilder *builder, Fill fill) {
     Levels levels = plain_on(builder, fill);
@@ -24,18 +17,36 @@ static void add_tiled(PlanBuilder *builder, Case c, Levels levels) {
     bool has_long_sums = OPS[c.op].across_batch || case_elements(&c) > 4 * most_drawn;
     tile_case(&c, has_long_sums ? most_drawn / 2 : FEW_DRAWN);
     Case block = case_block(&c);
-    if (case_elements(&block) <= 4 * most_drawn)
+    if (case_elements(&block) <= 6 * most_drawn)
         builder_add_shaped(builder, levels, c, 0);
+}
+
+/* No kernel chooses its path by the values, so large cases can carry hostile ones in turn. */
+static Case with_values(const PlanBuilder *builder, Case c, int turn) {
+    static const struct {
+        TensorId tensor;
+        Pattern pattern;
+    } TURNS[] = {{GAMMA, PATTERN_SOME_ZERO},
+                 {X, NO_PATTERN},
+                 {DY, PATTERN_SOME_ZERO},
+                 {X, PATTERN_RAMP},
+                 {GAMMA, PATTERN_NORMAL}};
+    turn %= COUNT_OF(TURNS);
+    if (!builder->space.request->fills)
+        c.pattern[TURNS[turn].tensor] = (uint8_t)TURNS[turn].pattern;
+    return c;
 }
 
 /* A batch of long prompts, and the heads of its queries, which fill a grid of 65,535 blocks of four
  * rows. On the host one op gets them. */
 static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
     Levels levels = usual_call(builder, FILL_VARIED);
-    add_tiled(builder, builder_sized(builder, op, dtype, 4096 + 9, 4096), levels);
+    add_tiled(builder, with_values(builder, builder_sized(builder, op, dtype, 4096 + 9, 4096), 0),
+              levels);
     if (!OPS[op].by_rows)
         return;
-    if (is_affordable(builder) && subject_nearest_width(builder->space.subject, op, 64) <= 128)
+    if (builder_can_afford_more(builder) &&
+        subject_nearest_width(builder->space.subject, op, 64) <= 128)
         add_tiled(builder, builder_sized(builder, op, dtype, 4 * 65536 + 9, 64), levels);
     if (builder_is_thorough(builder)) {
         add_tiled(builder, builder_sized(builder, op, dtype, 4096 + 9, 8192), levels);
@@ -56,11 +67,31 @@ static void add_each_option_under_load(PlanBuilder *builder, Op op, int *dtype) 
                 Levels levels = plain_on(builder, FILL_VARIED);
                 levels.of[f] = (uint8_t)level;
                 *dtype = next_in(space->levels[F_DTYPE], *dtype);
-                add_tiled(builder,
-                          builder_sized(builder, op, *dtype, ROWS_AND_WIDTHS[i][0],
-                                        ROWS_AND_WIDTHS[i][1]),
-                          levels);
+                Case c = builder_sized(builder, op, *dtype, ROWS_AND_WIDTHS[i][0],
+                                       ROWS_AND_WIDTHS[i][1]);
+                add_tiled(builder, with_values(builder, c, (int)builder->plan->count), levels);
             }
+        }
+}
+
+static bool takes_channels_last(const PlanBuilder *builder, Op op) {
+    return subject_takes(builder->space.subject, op) & NC_CHANNELS_LAST;
+}
+
+/* A U-Net's first block, a late one of a ResNet in a large batch, and a middle one, in each layout.
+ */
+static void add_images(PlanBuilder *builder, Op op, int *dtype) {
+    static const Shape SHAPES[] = {
+        {4, {1, 320, 64, 64}}, {4, {256 + 7, 128, 8, 8}}, {4, {16 + 1, 64, 32, 32}}};
+    for (int i = 0; i < COUNT_OF(SHAPES); i++)
+        for (int last = 0; last <= takes_channels_last(builder, op); last++) {
+            *dtype = next_in(builder->space.levels[F_DTYPE], *dtype);
+            Case c = case_plain(op, *dtype, &SHAPES[i]);
+            c.groups = op == GROUP_NORM ? 32 : 1;
+            fit_channels(builder->space.subject, &c);
+            Levels levels = usual_call(builder, FILL_VARIED);
+            levels.of[F_LAYOUT] = last ? ALL_LAST : DENSE;
+            add_tiled(builder, c, levels);
         }
 }
 
@@ -69,8 +100,10 @@ static void add_split_groups(PlanBuilder *builder, Op op, Dtype dtype) {
     static const struct {
         int64_t groups, width;
         Pattern pattern;
-    } CASES[] = {
-        {1, 4096, PATTERN_RAMP}, {1, 1 << 17, PATTERN_RAMP}, {6, 36 << 10, PATTERN_OFFSET}};
+    } CASES[] = {{1, 4096, PATTERN_RAMP},
+                 {1, 1 << 17, PATTERN_RAMP},
+                 {4, 1 << 16, PATTERN_OFFSET},
+                 {1, 1 << 17, PATTERN_OUTLIER}};
     for (int i = 0; i < COUNT_OF(CASES) && !builder->space.request->fills; i++) {
         Case c =
             OPS[op].by_rows
@@ -80,7 +113,7 @@ static void add_split_groups(PlanBuilder *builder, Op op, Dtype dtype) {
         c.groups = op == GROUP_NORM ? CASES[i].groups : 1;
         fit_channels(builder->space.subject, &c);
         c.pattern[X] = (uint8_t)CASES[i].pattern;
-        if (CASES[i].pattern == PATTERN_OFFSET) /* which is for the statistics */
+        if (CASES[i].pattern != PATTERN_RAMP) /* the others are for the statistics */
             c.options |= OPTION(OPT_FORWARD_ONLY);
         if (case_elements(&c) <= builder->space.most_drawn)
             builder_add_shaped(builder, usual_call(builder, FILL_NORMAL), c, 0);
@@ -94,8 +127,19 @@ static void add_long_sums_forward(PlanBuilder *builder, Op op, Dtype dtype) {
     Case c = OPS[op].by_rows ? builder_sized(builder, op, dtype, 1, LENGTH)
                              : case_plain(op, dtype, &(Shape){4, {1, 1, 1024, LENGTH / 1024}});
     c.options |= OPTION(OPT_FORWARD_ONLY);
-    if (case_view(&c).group_size == LENGTH)
-        builder_add_shaped(builder, plain_on(builder, FILL_NORMAL), c, 0);
+    Levels levels = plain_on(builder, FILL_NORMAL);
+    if (!OPS[op].by_rows && builder_can_afford_more(builder)) {
+        Case thin = c;
+        Levels last = levels;
+        thin.shape.dims[1] = 2;
+        thin.groups = op == GROUP_NORM ? 2 : 1;
+        last.of[F_LAYOUT] = ALL_LAST;
+        if (takes_channels_last(builder, op))
+            builder_add_shaped(builder, last, thin, 0);
+        c.shape.dims[2] = 2048 + 256; /* a scan of a body is larger yet */
+    }
+    if (case_view(&c).group_size >= LENGTH)
+        builder_add_shaped(builder, levels, c, 0);
     if (!OPS[op].across_batch)
         return;
     c.shape = (Shape){4, {4096 + 512, 1, 64, 64}};
@@ -113,8 +157,10 @@ void add_real_loads(PlanBuilder *builder) {
     int turn = F64;
     FOR_EACH_LEVEL (op, builder, F_OP) {
         bool is_first = op == __builtin_ctz(ops);
-        if (!builder_is_slow(builder) && is_affordable(builder))
+        if (!builder_is_slow(builder) && builder_can_afford_more(builder))
             add_each_option_under_load(builder, op, &turn);
+        if (!OPS[op].by_rows && builder_can_afford_more(builder))
+            add_images(builder, op, &turn);
         add_split_groups(builder, op, sharpest);
         if (thorough || is_first) {
             turn = next_in(space->levels[F_DTYPE], turn);

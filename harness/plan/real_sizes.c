@@ -36,10 +36,9 @@ enum { OPTION_PERCENT = 35 };
  * gets the plain call, and one in turn gets options too. A library of many ops gets that one dtype
  * alone on the host, where it would cost too much, and a slow subject gets only its plain call. */
 static void add_in_each_dtype(PlanBuilder *builder, Case c, int *turn) {
-    enum { FEW_OPS = 3 };
+
     const uint32_t *asked = builder->space.levels;
-    bool takes_each = !builder_is_slow(builder) &&
-                      (builder_is_thorough(builder) || __builtin_popcount(asked[F_OP]) <= FEW_OPS);
+    bool takes_each = !builder_is_slow(builder) && builder_can_afford_more(builder);
     *turn = next_in(asked[F_DTYPE], *turn);
     FOR_EACH_LEVEL (dtype, builder, F_DTYPE) {
         c.dtype = (Dtype)dtype;
