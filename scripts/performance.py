@@ -95,9 +95,11 @@ def scaling() -> None:
 
 
 def beside_release(release: Path, gpu: bool) -> None:
-    """The same work for both programs, in turns. Noise only ever adds, so the least is kept."""
+    """The same command for both programs, in turns. Noise only ever adds, so the least is kept."""
     runs: dict[str, list[object]] = {
         "`quick`": ["cpu"],
+        "`quick`, first edition": ["cpu"],
+        "`quick`, the example": [ROOT / "examples/my_kernel.c"],
         "50,000 cases of (4,2,8)": ["cpu", *LAYER_NORM, "--shape=4,2,8", "--cases=50000"],
         "4 cases of (4,1024,4096)": ["cpu", *plain_cases("4,1024,4096", 4)],
         "`--fd full`, 8 cases of (2,3,768)": ["cpu", "--fd=full", *plain_cases("2,3,768", 8)],
@@ -106,12 +108,14 @@ def beside_release(release: Path, gpu: bool) -> None:
     if gpu:
         runs = {
             "`quick`": ["cuda"],
+            "`quick`, first edition": ["cuda"],
             "24 cases of (8,2048,4096)": ["cuda", *plain_cases("8,2048,4096", 24)],
         }
     rows = []
     for label, arguments in runs.items():
+        edition = ["--edition=1"] if "first edition" in label else []
         turns = [
-            (cost_of(*arguments, "--edition=1"), cost_of(*arguments, program=release))
+            (cost_of(*arguments, *edition), cost_of(*arguments, program=release))
             for _ in range(3 if gpu else 5)
         ]
         ours, theirs = (min(costs) for costs in zip(*turns))

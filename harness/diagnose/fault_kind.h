@@ -74,6 +74,7 @@ struct FaultKind {
     bool loose;         /* it widens the budget, and so can fit by vagueness */
     bool unrefutable;   /* no case can fit it sharply, as it allows the wrong elements anything */
     bool ignores_data;  /* it shows on any data, and not only where terms cancel */
+    bool needs_values;  /* an exact kind that may show only on zeros or extreme values */
     bool catch_all;     /* it covers much that is something else, so one misfit rules it out */
 };
 

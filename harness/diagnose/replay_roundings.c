@@ -64,19 +64,22 @@ static double y_under(Rounder r, const Norm *norm, double rstd, int64_t i) {
     return at_step(r, PRODUCT, product) + norm->beta[i];
 }
 
+static double w_under(Rounder r, const Norm *norm, int64_t i) {
+    return at_step(r, SCALE, norm->dy[i] * at_step(r, GAMMA_STEP, norm->gamma[i]));
+}
+
 /* Leaves dx in `norm->terms`. */
 static void dx_under(Rounder r, const Norm *norm, double rstd) {
     double of_w = 0;
     double of_w_xhat = 0;
     for (int64_t i = 0; i < norm->group.size && !norm->frozen; i++) {
-        double w = at_step(r, SCALE, norm->w[i]);
+        double w = w_under(r, norm, i);
         of_w += norm->centered ? w / norm->group.divisor : 0;
         of_w_xhat += w * at_step(r, XHAT, deviation(r, norm, i) * rstd) / norm->group.divisor;
     }
     for (int64_t i = 0; i < MIN(norm->group.size, MOST_ELEMENTS); i++) {
         double xhat = at_step(r, XHAT, deviation(r, norm, i) * rstd);
-        norm->terms[i] =
-            rstd * at_step(r, PRODUCT, at_step(r, SCALE, norm->w[i]) - of_w - xhat * of_w_xhat);
+        norm->terms[i] = rstd * at_step(r, PRODUCT, w_under(r, norm, i) - of_w - xhat * of_w_xhat);
     }
 }
 
@@ -119,8 +122,7 @@ static bool take_sample(Sample *s, const Computation *right, const WrongOutputs 
 static bool some_choice_reproduces(const DtypeInfo *format, Direction direction,
                                    const Sample *samples, int count) {
     /* A backward is given its statistics, or rounds them as a whole. Its choices are dearer too. */
-    unsigned unused =
-        direction == BACKWARD ? SQUARE | VARIANCE | UNDER_ROOT | ROOT | GAMMA_STEP : 0;
+    unsigned unused = direction == BACKWARD ? SQUARE | VARIANCE | UNDER_ROOT | ROOT : 0;
     int plainly = mismatches((Rounder){format, 0}, direction, samples, count, INT32_MAX);
     int most = plainly / LEFT_WRONG;
     for (unsigned choice = 1; plainly && choice < CHOICES; choice++)

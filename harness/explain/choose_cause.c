@@ -48,9 +48,7 @@ static Support support(const Investigation *investigation, int finding, int hypo
         if (counts(seen, finding, among)) {
             s.weighed++;
             s.fits += set_has(&seen->failure->evidence.fits, hypothesis);
-            s.mild += set_has(&seen->failure->evidence.fits, hypothesis) &&
-                      !case_patterned(&seen->c) && seen->c.fill != FILL_OFFSET &&
-                      seen->c.fill != FILL_PLATEAU;
+            s.mild += set_has(&seen->failure->evidence.fits, hypothesis) && case_is_mild(&seen->c);
             s.sharp += set_has(&seen->failure->evidence.fits_sharply, hypothesis);
         }
     return s;

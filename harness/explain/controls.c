@@ -49,13 +49,26 @@ static Case with_exact_sums(const Case *like, Direction direction, TensorSet wro
     return c;
 }
 
+static int narrow_intermediates(void) {
+    int hypothesis = 0;
+    while (hypothesis_at(hypothesis).kind != &NARROW_INTERMEDIATES)
+        hypothesis++;
+    return hypothesis;
+}
+
 /* A kernel with narrow sums may well round its other intermediates too. */
 static bool only_rounds_intermediates(const Failure *failure) {
     bool has_products = !(failure->wrong & ~SUMMED_OUTPUTS); /* whose roundings are not replayed */
-    for (int h = 0; h < hypothesis_count(); h++)
-        if (hypothesis_at(h).kind == &NARROW_INTERMEDIATES)
-            return set_has(has_products ? &failure->evidence.fits : &failure->evidence.fits_sharply,
-                           h);
+    return set_has(has_products ? &failure->evidence.fits : &failure->evidence.fits_sharply,
+                   narrow_intermediates());
+}
+
+/* Errors that rounded intermediates could all account for are no sign of a narrow sum. */
+static bool exceeds_intermediates(const Investigation *investigation, int finding) {
+    FOR_EACH_OF_FINDING (seen, investigation, finding)
+        if (seen->failure->evidence.taken &&
+            !set_has(&seen->failure->evidence.fits, narrow_intermediates()))
+            return true;
     return false;
 }
 
@@ -75,7 +88,8 @@ static bool is_right_on_exact_sums(Investigation *investigation, int finding, in
         seen = try_case(investigation, on_plain_data(cases[i], FILL_VARIED), direction);
         shows_on_any_data |= seen && seen->failure;
     }
-    return right && shows_on_any_data;
+    return right && shows_on_any_data &&
+           (!(wrong & ~SUMMED_OUTPUTS) || exceeds_intermediates(investigation, finding));
 }
 
 static bool has_other_known_cause(const Investigation *investigation, const Failure *failure) {
@@ -102,9 +116,32 @@ bool needs_hostile_data(Investigation *investigation, int finding, int hypothesi
     return balance > 0;
 }
 
+/* A typo in a formula or a bound shows on ordinary data too. Without that, a variance that has
+ * cancelled to nothing would pass for one that has lost its terms, and so would a sum that
+ * underflows. */
+static bool is_wrong_on_mild_data(Investigation *investigation, int finding, int hypothesis) {
+    static const Fill FILLS[] = {FILL_VARIED, FILL_TAIL};
+    FOR_EACH_OF_FINDING (seen, investigation, finding)
+        if (case_is_mild(&seen->c) && set_has(&seen->failure->evidence.fits, hypothesis))
+            return true;
+    Direction direction = investigation->findings[finding].group.direction;
+    Case cases[SUBJECTS];
+    for (int i = largest_fits(investigation, finding, hypothesis, cases) - 1; i >= 0; i--)
+        for (int f = 0; f < COUNT_OF(FILLS); f++) {
+            const Observation *seen =
+                try_case(investigation, on_plain_data(cases[i], FILLS[f]), direction);
+            if (seen && seen->failure && set_has(&seen->failure->evidence.fits, hypothesis))
+                return true;
+        }
+    return false;
+}
+
 bool survives_control(Investigation *investigation, int finding, int hypothesis) {
-    Control control = hypothesis_at(hypothesis).kind->control;
+    const FaultKind *kind = hypothesis_at(hypothesis).kind;
+    Control control = kind->control;
     allow_seconds(investigation, CONTROL_SECONDS);
+    if (!kind->loose && !kind->needs_values)
+        return is_wrong_on_mild_data(investigation, finding, hypothesis);
     if (control == RIGHT_ON_EXACT_SUMS)
         return is_right_on_exact_sums(investigation, finding, hypothesis);
     /* A whole finding has mild data among its failures, which tests the hypothesis as well. */

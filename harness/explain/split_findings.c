@@ -87,6 +87,8 @@ static bool holds_on_other_seeds(Investigation *investigation, int finding, int 
     const FaultKind *kind = hypothesis_at(hypothesis).kind;
     if (kind->control == RIGHT_ON_MILD_DATA)
         return needs_hostile_data(investigation, finding, hypothesis);
+    if (!kind->loose && !survives_control(investigation, finding, hypothesis))
+        return false;
     allow_seconds(investigation, SPLIT_SECONDS);
     int held = 0;
     for (int i = 0; i < OTHER_SEEDS; i++) {

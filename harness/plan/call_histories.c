@@ -2,8 +2,28 @@
 
 #include "model/sequence.h"
 
-/* A small size, a model's, and two that are tall enough for their sums to be split. */
-static const struct { int64_t rows, width; } SIZES[] = {{4, 24}, {6, 768}, {136, 64}, {1544, 32}};
+/* A small size, a model's, and one that is tall enough for its sums to be split. The last two are
+ * for paths that keep a workspace, whose size follows the shape. */
+static const struct {
+    int64_t rows, width;
+} SIZES[] = {{4, 24}, {6, 768}, {136, 64}, {4096 + 8, 16}, {2, 16384}};
+enum { USUAL_SIZES = 3 };
+
+static int sizes_for(const PlanBuilder *builder, History history) {
+    bool meets_workspace = history == AFTER_OTHER_VALUES || history == AFTER_OVERFLOW ||
+                           history == STACKED ||
+                           (history >= AFTER_NARROWER && history <= AFTER_RESHAPED);
+    if (builder_is_slow(builder))
+        return 1;
+    return meets_workspace && builder_can_afford_more(builder) ? COUNT_OF(SIZES) : USUAL_SIZES;
+}
+
+/* A case with the same values as the one before it would find a stale cache rightly filled. The
+ * histories that leave most values alone therefore each have a shape of their own. */
+static int64_t rows_for(const PlanBuilder *builder, History history, int size) {
+    bool has_own = history <= AFTER_OTHER_RUNNING && !builder_is_slow(builder);
+    return SIZES[size].rows + (has_own ? 2 * history : 0);
+}
 
 static bool changes_mode(History history) {
     return history == AFTER_OTHER_MODE || history == STACKED_OTHER_MODE;
@@ -36,17 +56,18 @@ static void add_history(PlanBuilder *builder, Case c, History history, int turn)
 
 void add_histories(PlanBuilder *builder) {
     const uint32_t *levels = builder->space.levels;
-    int sizes = builder_is_slow(builder) ? 1 : COUNT_OF(SIZES) - !builder_can_afford_more(builder);
+
     int dtype = F64;
     FOR_EACH_LEVEL (op, builder, F_OP)
         for (History history = NO_HISTORY + 1; history < HISTORY_COUNT; history++) {
             /* Training follows inference, and inference training, in every size. */
             bool is_long = history == MANY_STEPS || history == AFTER_WARM_UP;
-            int turns = is_long ? 1 : sizes * (changes_mode(history) ? 2 : 1);
+            int turns = is_long ? 1 : sizes_for(builder, history) * (changes_mode(history) ? 2 : 1);
             for (int turn = 0; turn < turns; turn++) {
                 int size = changes_mode(history) ? turn / 2 : turn;
                 dtype = next_in(levels[F_DTYPE], builder_is_slow(builder) ? F64 : dtype);
-                Case c = builder_sized(builder, op, dtype, SIZES[size].rows, SIZES[size].width);
+                Case c = builder_sized(builder, op, dtype, rows_for(builder, history, size),
+                                       SIZES[size].width);
                 add_history(builder, c, history, turn);
             }
         }

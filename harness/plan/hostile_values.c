@@ -45,6 +45,9 @@ static const Special SPECIALS[] = {
     {"momentum=0", RUNNING_VAR, .fill = FILL_VARIED},
     {"momentum=0.0001", RUNNING_VAR, .fill = FILL_VARIED},
     {"momentum=0.9999", RUNNING_VAR, .fill = FILL_VARIED},
+    /* The update alone, where eps swamps the variance and where the mean does. */
+    {"momentum=1/values=x:small", RUNNING_VAR, .fill = FILL_NORMAL},
+    {"momentum=1", RUNNING_VAR, .fill = FILL_OFFSET},
     {"values=dy:large", DY, .fill = FILL_LARGE}, /* dy * gamma overflows, and dx not */
     {"values=x:some-zero,dy:some-zero", DY, .fill = FILL_NORMAL}, /* padding */
     {"values=gamma:one,beta:zero", BETA, .fill = FILL_VARIED},    /* a layer as it is made */

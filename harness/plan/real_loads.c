@@ -37,6 +37,20 @@ static Case with_values(const PlanBuilder *builder, Case c, int turn) {
     return c;
 }
 
+/* A fused call that saves memory, at a size where its backward may be split into two kernels. */
+static void add_fused_under_load(PlanBuilder *builder, Op op, Dtype dtype) {
+    static const Feature FEATURES[] = {F_IN_PLACE, F_IN_PLACE_GRAD, F_RESIDUAL, F_LAYOUT};
+    Levels levels = plain_on(builder, FILL_VARIED);
+    bool has_option = false;
+    for (int i = 0; i < COUNT_OF(FEATURES); i++)
+        if (has_bit(builder->space.levels[FEATURES[i]], 1)) {
+            levels.of[FEATURES[i]] = 1;
+            has_option = true;
+        }
+    if (has_option)
+        add_tiled(builder, builder_sized(builder, op, dtype, 2048 + 8, 2048), levels);
+}
+
 /* A batch of long prompts, and the heads of its queries, which fill a grid of 65,535 blocks of four
  * rows. On the host one op gets them. */
 static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
@@ -48,6 +62,13 @@ static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
     if (builder_can_afford_more(builder) &&
         subject_nearest_width(builder->space.subject, op, 64) <= 128)
         add_tiled(builder, builder_sized(builder, op, dtype, 4 * 65536 + 9, 64), levels);
+    if (builder_can_afford_more(builder)) {
+        add_tiled(
+            builder,
+            builder_sized(builder, op, dtype, 65536 + 9, builder_is_thorough(builder) ? 1024 : 256),
+            levels);
+        add_fused_under_load(builder, op, dtype);
+    }
     if (builder_is_thorough(builder)) {
         add_tiled(builder, builder_sized(builder, op, dtype, 4096 + 9, 8192), levels);
         add_tiled(builder, builder_sized(builder, op, dtype, 16384 + 9, 2048), levels);

@@ -36,7 +36,6 @@ enum { OPTION_PERCENT = 35 };
  * gets the plain call, and one in turn gets options too. A library of many ops gets that one dtype
  * alone on the host, where it would cost too much, and a slow subject gets only its plain call. */
 static void add_in_each_dtype(PlanBuilder *builder, Case c, int *turn) {
-
     const uint32_t *asked = builder->space.levels;
     bool takes_each = !builder_is_slow(builder) && builder_can_afford_more(builder);
     *turn = next_in(asked[F_DTYPE], *turn);

@@ -36,7 +36,7 @@ static const struct {
              {"layer_norm/f32/2x299/fill=varied", 0},
              {"layer_norm/f32/2x4199/fill=varied", 0},
              {"layer_norm/f32/4199x3/fill=impulse", 0},
-             {"rms_norm/f32/1x2097152/forward-only/fill=plateau", 0}};
+             {"rms_norm/f32/1x4194304/forward-only/fill=normal", 0}};
 
 typedef struct {
     const FaultKind *kind;

@@ -22,7 +22,8 @@ static void eps_outside_root(const Trial *trial, Norm *norm) {
 const FaultKind EPS_OUTSIDE_ROOT = {
     CAUSE_EPS_OUTSIDE_ROOT, NORMALIZED_OUTPUTS,
     .forms = OUTSIDE_FORMS, TEXTS("1/(sqrt(var) + eps)", "1/sqrt(var) + eps"),
-    .prepare = applies_eps, .at.statistics = eps_outside_root};
+    .prepare = applies_eps, .at.statistics = eps_outside_root,
+    .needs_values = true};
 
 static const double COMMON_EPS[] = {0, 1e-5, 1e-6, 1e-3, 1e-4, 1e-7, 1e-8, 1e-12, 0x1p-23};
 enum {
@@ -71,7 +72,8 @@ static Text describe_eps(Hypothesis hypothesis, double fitted) {
 
 const FaultKind WRONG_EPS = {CAUSE_WRONG_EPS,       NORMALIZED_OUTPUTS,
                              .forms = EPS_FORMS,    .describe = describe_eps,
-                             .prepare = choose_eps, .at.statistics = other_eps};
+                             .prepare = choose_eps, .at.statistics = other_eps,
+                             .needs_values = true};
 
 /* The rstd that the subject used for a group: as saved, or else by regression of y on x. */
 static double rstd_used(Trial *trial, int64_t index) {
@@ -111,8 +113,8 @@ static bool fit_eps(Trial *trial) {
 }
 
 const FaultKind FITTED_EPS = {
-    CAUSE_WRONG_EPS,    NORMALIZED_OUTPUTS,         .forms = 1,    .describe = describe_fitted_eps,
-    .prepare = fit_eps, .at.statistics = other_eps, .fitted = true};
+    CAUSE_WRONG_EPS,    NORMALIZED_OUTPUTS,         .forms = 1,     .describe = describe_fitted_eps,
+    .prepare = fit_eps, .at.statistics = other_eps, .fitted = true, .needs_values = true};
 
 enum { FLOOR_UNDECLARED, FLOOR_MISSING, CONVENTION_FORMS };
 
@@ -133,4 +135,5 @@ const FaultKind EPS_CONVENTION = {
     TEXTS("x / max(norm, eps), which NC_EPS_AS_FLOOR declares",
           "x / sqrt(sum of squares + eps), though NC_EPS_AS_FLOOR is declared"),
     .prepare = choose_convention,
-    .at.operands = other_convention};
+    .at.operands = other_convention,
+    .needs_values = true};

@@ -112,7 +112,8 @@ const FaultKind NEGATIVE_VARIANCE = {
     .forms = 1,
     TEXTS("a variance that cancels to below zero, and is not clamped before its root is taken"),
     .prepare = is_declared_one_pass,
-    .unrefutable = true};
+    .unrefutable = true,
+    .needs_values = true};
 
 static bool allow_narrow(Trial *trial) {
     const CaseData *data = trial->seen->data;
@@ -197,7 +198,7 @@ const FaultKind NARROW_PARTIAL_SUMS = {CAUSE_NARROW_ACCUMULATOR,
                                        .ignores_data = true};
 
 /* A form has 2^form accumulators. */
-enum { LONG_SUM_FORMS = 4, MOST_ACCUMULATORS = 1 << (LONG_SUM_FORMS - 1) };
+enum { LONG_SUM_FORMS = 3, MOST_ACCUMULATORS = 1 << (LONG_SUM_FORMS - 1) };
 
 static bool has_long_chains(Trial *trial) {
     const CaseData *data = trial->seen->data;
@@ -227,8 +228,7 @@ const FaultKind LONG_SUM = {CAUSE_LONG_SUM,
                             .forms = LONG_SUM_FORMS,
                             TEXTS("a whole group summed into one f32 accumulator",
                                   "a whole group summed into 2 f32 accumulators",
-                                  "a whole group summed into 4 f32 accumulators",
-                                  "a whole group summed into 8 f32 accumulators"),
+                                  "a whole group summed into 4 f32 accumulators"),
                             .prepare = has_long_chains,
                             .at.sum = sum_in_f32,
                             .for_long_sums = true};

@@ -33,7 +33,8 @@ const FaultKind INTERMEDIATE_OVERFLOW = {
     TEXTS("an overflow: on large inputs it is infinite or NaN, and otherwise right"),
     .prepare = has_large_values,
     .adjust = not_finite,
-    .unrefutable = true};
+    .unrefutable = true,
+    .needs_values = true};
 
 /* The first of the group's squares, their sum and their mean to be held in the narrow format. */
 enum { EACH_SQUARE, SUM_OF_ALL, THEIR_MEAN, OVERFLOW_FORMS };
@@ -81,7 +82,8 @@ const FaultKind OVERFLOWING_SQUARES = {CAUSE_INTERMEDIATE_OVERFLOW,
                                              "a variance that overflows, so that rstd is 0"),
                                        .prepare = may_overflow_squares,
                                        .at.statistics = vanishing_rstd,
-                                       .adjust = not_finite};
+                                       .adjust = not_finite,
+                                       .needs_values = true};
 
 static bool takes_root_of_f16(Trial *trial) {
     return computes_statistics(trial) && trial->seen->data->c.dtype == F16;
@@ -104,7 +106,8 @@ const FaultKind SQUARE_IN_F16 = {
     .forms = 1,
     TEXTS("var + eps held in f16, where a large variance overflows and a small eps is lost"),
     .prepare = takes_root_of_f16,
-    .at.statistics = square_in_f16};
+    .at.statistics = square_in_f16,
+    .needs_values = true};
 
 static bool eps_vanishes_in_f16(Trial *trial) {
     const WrongOutputs *seen = trial->seen;
@@ -128,4 +131,5 @@ const FaultKind EPS_LOST_IN_F16 = {CAUSE_WRONG_EPS,
                                          "range: a constant group gives 0 * inf"),
                                    .prepare = eps_vanishes_in_f16,
                                    .at.statistics = without_eps,
-                                   .unrefutable = true};
+                                   .unrefutable = true,
+                                   .needs_values = true};
