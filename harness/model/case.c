@@ -65,6 +65,10 @@ bool case_validate(const Case *c, Error *error) {
     View view = case_view(c);
     if (case_has(c, OPT_RUNNING) && !case_frozen(c) && (view.group_size < 2 || !view.elements))
         return FAIL(error, "a running variance needs two values in each group; enlarge the shape");
+    FOR_EACH_TENSOR (tensor, case_padded(c))
+        if (c->pad[tensor] > MOST_SHORT_PAD && view.groups > MOST_IN_LONG_PADS / c->pad[tensor])
+            return FAIL(error, "the pads of %s come to over %s elements; use fewer rows",
+                        TENSOR_NAMES[tensor], count_text(MOST_IN_LONG_PADS).text);
     if (c->tile < 0 || (c->tile && OPS[c->op].by_rows && c->axis == 0))
         return FAIL(error, "tile repeats along a first axis that is not normalized; leave it out");
     return true;
@@ -140,10 +144,15 @@ uint64_t case_call_hash(const Case *c) {
                                bits_of(c->momentum)};
     uint64_t hash = hash_bytes(0, c->shape.dims, sizeof(int64_t) * (size_t)c->shape.rank);
     hash = hash_bytes(hash, fields, sizeof fields);
-    hash = hash_bytes(hash, c->pad, FIRST_EDITION_TENSOR_COUNT);
+    uint8_t short_pads[FIRST_EDITION_TENSOR_COUNT];
+    for (int tensor = 0; tensor < FIRST_EDITION_TENSOR_COUNT; tensor++)
+        short_pads[tensor] = (uint8_t)c->pad[tensor];
+    hash = hash_bytes(hash, short_pads, sizeof short_pads);
     /* The hash orders a suite, so what the first edition lacked counts only where it is used. */
     FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
-        unsigned pad = TENSOR(tensor) & FIRST_EDITION_TENSORS ? 0 : c->pad[tensor];
+        bool is_hashed =
+            (TENSOR(tensor) & FIRST_EDITION_TENSORS) && c->pad[tensor] <= MOST_SHORT_PAD;
+        unsigned pad = is_hashed ? 0 : (unsigned)c->pad[tensor];
         if (pad || c->own_dtype[tensor])
             hash = hash_mix(hash_mix(hash_mix(hash, tensor), pad), c->own_dtype[tensor]);
     }

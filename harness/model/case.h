@@ -30,7 +30,7 @@ typedef struct {
     OptionSet options; /* those that have a word */
     TensorSet channels_last, unaligned;
     TensorSet unguarded;             /* these get wide canaries in place of an unmapped neighbour */
-    uint8_t pad[TENSOR_COUNT];       /* elements between one row and the next */
+    int32_t pad[TENSOR_COUNT];       /* elements between one row and the next */
     uint8_t own_dtype[TENSOR_COUNT]; /* 1 + its Dtype, or 0 where x's dtype decides it */
     uint8_t pattern[TENSOR_COUNT];   /* of an input */
     History history;
@@ -66,3 +66,7 @@ int case_compare(const Case *a, const Case *b);
 /* The same for cases that differ only in their data, eps and history, so that compiled code fits
  * both. */
 uint64_t case_call_hash(const Case *c);
+
+/* The first edition's pads fit a byte. A longer one is a slice of a larger tensor, of which a
+ * case has few rows: its gaps take memory too. */
+enum { MOST_SHORT_PAD = 255, MOST_PAD = 1 << 20, MOST_IN_LONG_PADS = 1 << 24 };

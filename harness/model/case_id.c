@@ -91,9 +91,10 @@ static bool parse_pads(char *list, Case *c, Error *error) {
         int64_t elements = 0;
         if (!take_tensor(&list, &tensor, &amount, error))
             return false;
-        if (!parse_integer(amount, &elements) || elements < 1 || elements > UINT8_MAX)
-            return FAIL(error, "pad takes 1 to 255 elements for each tensor, such as pad=x:8,y:16");
-        c->pad[tensor] = (uint8_t)elements;
+        if (!parse_integer(amount, &elements) || elements < 1 || elements > MOST_PAD)
+            return FAIL(error,
+                        "pad takes 1 to 1048576 elements for each tensor, such as pad=x:8,y:16");
+        c->pad[tensor] = (int32_t)elements;
     }
     return true;
 }

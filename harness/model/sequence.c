@@ -36,8 +36,10 @@ static void change_shape(const Subject *subject, History history, Case *c) {
 
 static void change_layout(Case *c) {
     enum { PAD = 8 }; /* elements, which keep the rows of every dtype aligned */
+    int32_t pad = case_padded(c) ? 0 : PAD;
     if (OPS[c->op].by_rows)
-        memset(c->pad, case_padded(c) ? 0 : PAD, sizeof c->pad);
+        FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
+            c->pad[tensor] = pad;
     else
         c->channels_last = c->channels_last ? 0 : X_SHAPED_TENSORS;
 }

@@ -46,7 +46,9 @@ static void choose_scales(Target *target) {
     /* A power of two is added without rounding, so that even a very long sum does not lean. */
     static const double OFFSETS[X_DTYPE_COUNT] = {0x1p26, 0x1p12, 0x1p8, 0x1p5};
     target->offset = OFFSETS[target->data->c.dtype];
-    if (target->data->c.dtype == F16) {
+    bool is_wide_residual =
+        target->tensor == RESIDUAL && case_has(&target->data->c, OPT_F32_RESIDUAL);
+    if (target->data->c.dtype == F16 && !is_wide_residual) {
         target->large = is_incoming ? 0x1p14 : 0x1p10;
         target->small = is_squared ? 0x1p-12 : 0x1p-16;
         target->spread = 6;
@@ -105,6 +107,20 @@ static double single_in_unit(const Target *target, Place at) {
     return at.in_unit == (at.unit % 2 ? last : drawn_below(target, at.unit, target->unit_size));
 }
 
+/* The first and last three eighths, as around a padded image or a pruned layer. */
+static bool is_in_margin(const Target *target, Place at) {
+    int64_t size = target->unit_size == 1 ? target->units : target->unit_size;
+    int64_t place = target->unit_size == 1 ? at.unit : at.in_unit;
+    return MIN(place, size - 1 - place) < size * 3 / 8;
+}
+
+/* What an earlier norm has left, after a drift that even bf16 can hold. */
+static double nearly_normalized(const Target *target, Place at) {
+    double size = (1 + 0x1p-8 * (target->data->c.dtype == BF16 ? 2 : 1)) /
+                  (OPS[target->data->c.op].undivided ? sqrt((double)target->unit_size) : 1);
+    return (drawn_below(target, at.index - at.in_unit % 2, 2) + at.in_unit) % 2 ? size : -size;
+}
+
 static double patterned(const Target *target, Pattern pattern, int64_t index, double value) {
     const double outlier = 1000;
     Place at = place_of(target, index);
@@ -141,6 +157,14 @@ static double patterned(const Target *target, Pattern pattern, int64_t index, do
         return value + 8 * ((double)at.in_unit / (double)target->unit_size - 0.5);
     case PATTERN_OFFSET:
         return value + target->offset;
+    case PATTERN_MARGINS:
+        return is_in_margin(target, at) ? 0 : value;
+    case PATTERN_ALIKE: /* as where one token is repeated */
+        return (double)(drawn_below(target, at.in_unit, 4096) - 2048) / 1024;
+    case PATTERN_NORMALIZED:
+        return nearly_normalized(target, at);
+    case PATTERN_SUBNORMAL: /* as the running variance of a dead channel becomes */
+        return value * DTYPES[target->data->inputs.of[target->tensor].dtype].least / 16;
     case PATTERN_SINGLE:
         return single_in_unit(target, at);
     default: /* generate_inputs.c has drawn it standard normal */

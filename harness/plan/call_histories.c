@@ -18,11 +18,11 @@ static int sizes_for(const PlanBuilder *builder, History history) {
     return meets_workspace && builder_can_afford_more(builder) ? COUNT_OF(SIZES) : USUAL_SIZES;
 }
 
-/* A case with the same values as the one before it would find a stale cache rightly filled. The
- * histories that leave most values alone therefore each have a shape of their own. */
+/* A case with the same values as the one before it would find a stale cache rightly filled. Each
+ * history therefore has a shape of its own, where that is cheap. */
 static int64_t rows_for(const PlanBuilder *builder, History history, int size) {
-    bool has_own = history <= AFTER_OTHER_RUNNING && !builder_is_slow(builder);
-    return SIZES[size].rows + (has_own ? 2 * history : 0);
+    bool has_own = size < USUAL_SIZES && !builder_is_slow(builder);
+    return SIZES[size].rows + (has_own ? history - AFTER_OTHER_VALUES : 0);
 }
 
 static bool changes_mode(History history) {
@@ -62,9 +62,10 @@ void add_histories(PlanBuilder *builder) {
         for (History history = NO_HISTORY + 1; history < HISTORY_COUNT; history++) {
             /* Training follows inference, and inference training, in every size. */
             bool is_long = history == MANY_STEPS || history == AFTER_WARM_UP;
-            int turns = is_long ? 1 : sizes_for(builder, history) * (changes_mode(history) ? 2 : 1);
+            int turns = is_long ? 1 + builder_can_afford_more(builder) * !builder_is_slow(builder)
+                                : sizes_for(builder, history) * (changes_mode(history) ? 2 : 1);
             for (int turn = 0; turn < turns; turn++) {
-                int size = changes_mode(history) ? turn / 2 : turn;
+                int size = is_long ? 0 : turn / (changes_mode(history) ? 2 : 1);
                 dtype = next_in(levels[F_DTYPE], builder_is_slow(builder) ? F64 : dtype);
                 Case c = builder_sized(builder, op, dtype, rows_for(builder, history, size),
                                        SIZES[size].width);

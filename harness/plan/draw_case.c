@@ -62,8 +62,8 @@ static void draw_layout(Space *s, const Levels *levels, Case *c) {
     if (layout == PADDED_ALIKE || layout == PADDED_APART) {
         int step = alignment == ODD_STRIDES ? 1 : aligned_step(c, seen);
         FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS & (FIRST_EDITION_TENSORS | seen))
-            c->pad[tensor] = (uint8_t)(step * (layout == PADDED_ALIKE ? alike : space_below(s, 4)));
-        c->pad[space_pick(s, seen & X_SHAPED_TENSORS)] = (uint8_t)(step * alike);
+            c->pad[tensor] = (int32_t)(step * (layout == PADDED_ALIKE ? alike : space_below(s, 4)));
+        c->pad[space_pick(s, seen & X_SHAPED_TENSORS)] = (int32_t)(step * alike);
     }
     if (layout == ALL_LAST)
         c->channels_last = X_SHAPED_TENSORS;

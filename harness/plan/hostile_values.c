@@ -18,7 +18,8 @@ static const uint32_t PATTERNS_OF[TENSOR_COUNT] = {
     [GAMMA] = ZEROS | PATTERN(ONE) | PATTERN(NEGATIVE) | PATTERN(NORMAL) | SCALES | NOT_FINITE,
     [BETA] = ZEROS | PATTERN(NEGATIVE) | PATTERN(LARGE) | PATTERN(SMALL) | NOT_FINITE,
     [RUNNING_MEAN] = ZEROS | PATTERN(LARGE) | NOT_FINITE,
-    [RUNNING_VAR] = ZEROS | PATTERN(ONE) | PATTERN(LARGE) | PATTERN(SMALL) | NOT_FINITE,
+    [RUNNING_VAR] =
+        ZEROS | PATTERN(SUBNORMAL) | PATTERN(ONE) | PATTERN(LARGE) | PATTERN(SMALL) | NOT_FINITE,
     [DY] = ZEROS | PATTERN(RAMP) | PATTERN(ONE) | PATTERN(NEGATIVE) | SCALES | NOT_FINITE |
            PATTERN(MINUS_INF),
     [DSUM] = ZEROS | PATTERN(LARGE) | PATTERN(SMALL) | NOT_FINITE,
@@ -48,6 +49,7 @@ static const Special SPECIALS[] = {
     /* The update alone, where eps swamps the variance and where the mean does. */
     {"momentum=1/values=x:small", RUNNING_VAR, .fill = FILL_NORMAL},
     {"momentum=1", RUNNING_VAR, .fill = FILL_OFFSET},
+    {"f32-residual/values=residual:large", RESIDUAL, .fill = FILL_NORMAL}, /* past f16 */
     {"values=dy:large", DY, .fill = FILL_LARGE}, /* dy * gamma overflows, and dx not */
     {"values=x:some-zero,dy:some-zero", DY, .fill = FILL_NORMAL}, /* padding */
     {"values=gamma:one,beta:zero", BETA, .fill = FILL_VARIED},    /* a layer as it is made */

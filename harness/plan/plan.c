@@ -7,6 +7,7 @@
 #include "plan/fixed_cases.h"
 #include "plan/hostile_values.h"
 #include "plan/pairwise.h"
+#include "plan/real_calls.h"
 #include "plan/real_loads.h"
 #include "plan/real_sizes.h"
 #include "plan/user_shapes.h"
@@ -140,6 +141,7 @@ static void add_drawn(PlanBuilder *builder) {
     if (builder->edition >= SECOND_EDITION) {
         add_real_sizes(builder);
         add_real_loads(builder);
+        add_real_calls(builder);
         add_hostile_values(builder);
         add_histories(builder);
         if (!builder_is_slow(builder))

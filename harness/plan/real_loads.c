@@ -16,6 +16,8 @@ static void add_tiled(PlanBuilder *builder, Case c, Levels levels) {
     int64_t most_drawn = builder->space.most_drawn;
     bool has_long_sums = OPS[c.op].across_batch || case_elements(&c) > 4 * most_drawn;
     tile_case(&c, has_long_sums ? most_drawn / 2 : FEW_DRAWN);
+    c.pattern[RESIDUAL] =
+        builder->space.request->fills ? NO_PATTERN : PATTERN_NORMAL; /* so that sums round */
     Case block = case_block(&c);
     if (case_elements(&block) <= 6 * most_drawn)
         builder_add_shaped(builder, levels, c, 0);
@@ -47,8 +49,12 @@ static void add_fused_under_load(PlanBuilder *builder, Op op, Dtype dtype) {
             levels.of[FEATURES[i]] = 1;
             has_option = true;
         }
-    if (has_option)
-        add_tiled(builder, builder_sized(builder, op, dtype, 2048 + 8, 2048), levels);
+    if (!has_option)
+        return;
+    add_tiled(builder, builder_sized(builder, op, dtype, 2048 + 8, 2048), levels);
+    levels.of[F_INFERENCE] = 1; /* and a prompt that is served */
+    if (has_bit(builder->space.levels[F_INFERENCE], 1))
+        add_tiled(builder, builder_sized(builder, op, dtype, 512 + 8, 4096), levels);
 }
 
 /* A batch of long prompts, and the heads of its queries, which fill a grid of 65,535 blocks of four
@@ -61,17 +67,18 @@ static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
         return;
     if (builder_can_afford_more(builder) &&
         subject_nearest_width(builder->space.subject, op, 64) <= 128)
-        add_tiled(builder, builder_sized(builder, op, dtype, 4 * 65536 + 9, 64), levels);
+        add_tiled(builder, builder_sized(builder, op, dtype, 4 * 65536 + 32768 + 9, 64), levels);
     if (builder_can_afford_more(builder)) {
-        add_tiled(
-            builder,
-            builder_sized(builder, op, dtype, 65536 + 9, builder_is_thorough(builder) ? 1024 : 256),
-            levels);
+        add_tiled(builder,
+                  builder_sized(builder, op, dtype, 65536 + 4096 + 9,
+                                builder_is_thorough(builder) ? 1024 : 256),
+                  levels);
         add_fused_under_load(builder, op, dtype);
     }
     if (builder_is_thorough(builder)) {
         add_tiled(builder, builder_sized(builder, op, dtype, 4096 + 9, 8192), levels);
         add_tiled(builder, builder_sized(builder, op, dtype, 16384 + 9, 2048), levels);
+        add_tiled(builder, builder_sized(builder, op, dtype, 16 + 1, 1 << 18), levels);
     }
 }
 
@@ -99,15 +106,20 @@ static bool takes_channels_last(const PlanBuilder *builder, Op op) {
     return subject_takes(builder->space.subject, op) & NC_CHANNELS_LAST;
 }
 
-/* A U-Net's first block, a late one of a ResNet in a large batch, and a middle one, in each layout.
- */
+/* A U-Net's first block, a late and a middle one of a ResNet in large batches, a projection head,
+ * and over 65,535 planes; in each layout. */
 static void add_images(PlanBuilder *builder, Op op, int *dtype) {
-    static const Shape SHAPES[] = {
-        {4, {1, 320, 64, 64}}, {4, {256 + 7, 128, 8, 8}}, {4, {16 + 1, 64, 32, 32}}};
+    static const Shape SHAPES[] = {{4, {1, 320, 64, 64}},
+                                   {4, {256 + 7, 128, 8, 8}},
+                                   {4, {16 + 1, 64, 32, 32}},
+                                   {4, {128 + 7, 8192, 1, 1}},
+                                   {4, {128 + 7, 512, 4, 4}}};
     for (int i = 0; i < COUNT_OF(SHAPES); i++)
         for (int last = 0; last <= takes_channels_last(builder, op); last++) {
             *dtype = next_in(builder->space.levels[F_DTYPE], *dtype);
             Case c = case_plain(op, *dtype, &SHAPES[i]);
+            if (c.shape.dims[2] == 1 && op != INSTANCE_NORM)
+                c.shape.rank = 2;
             c.groups = op == GROUP_NORM ? 32 : 1;
             fit_channels(builder->space.subject, &c);
             Levels levels = usual_call(builder, FILL_VARIED);
@@ -122,7 +134,7 @@ static void add_split_groups(PlanBuilder *builder, Op op, Dtype dtype) {
         int64_t groups, width;
         Pattern pattern;
     } CASES[] = {{1, 4096, PATTERN_RAMP},
-                 {1, 1 << 17, PATTERN_RAMP},
+                 {1, 1 << 18, PATTERN_RAMP},
                  {4, 1 << 16, PATTERN_OFFSET},
                  {1, 1 << 17, PATTERN_OUTLIER}};
     for (int i = 0; i < COUNT_OF(CASES) && !builder->space.request->fills; i++) {
@@ -131,6 +143,10 @@ static void add_split_groups(PlanBuilder *builder, Op op, Dtype dtype) {
                 ? builder_sized(builder, op, dtype, CASES[i].groups, CASES[i].width)
                 : case_plain(op, dtype,
                              &(Shape){4, {1, MAX(CASES[i].groups, 2), 64, CASES[i].width / 64}});
+        if (OPS[op].across_batch) { /* whose parts are samples */
+            c.shape.dims[0] = 4;
+            c.shape.dims[2] /= 4;
+        }
         c.groups = op == GROUP_NORM ? CASES[i].groups : 1;
         fit_channels(builder->space.subject, &c);
         c.pattern[X] = (uint8_t)CASES[i].pattern;
@@ -152,7 +168,7 @@ static void add_long_sums_forward(PlanBuilder *builder, Op op, Dtype dtype) {
     if (!OPS[op].by_rows && builder_can_afford_more(builder)) {
         Case thin = c;
         Levels last = levels;
-        thin.shape.dims[1] = 2;
+        thin.shape.dims[1] = op == GROUP_NORM ? 2 : 3; /* as the colours of an image */
         thin.groups = op == GROUP_NORM ? 2 : 1;
         last.of[F_LAYOUT] = ALL_LAST;
         if (takes_channels_last(builder, op))

@@ -32,6 +32,15 @@ enum { FEW_ROWS = 2 };
 
 enum { OPTION_PERCENT = 35 };
 
+/* Decoding has kernels of its own, for a row or a few. */
+static void add_serving(PlanBuilder *builder, Case c) {
+    Levels levels = plain_on(builder, FILL_VARIED);
+    levels.of[F_INFERENCE] = 1;
+    c.shape.dims[0] = 1 + builder->plan->count % 2;
+    if (subject_takes(builder->space.subject, c.op) & NC_INFERENCE)
+        builder_add_shaped(builder, levels, c, 0);
+}
+
 /* `varied` can show any fault of a sum or an index. Each dtype may have a path of its own, so each
  * gets the plain call, and one in turn gets options too. A library of many ops gets that one dtype
  * alone on the host, where it would cost too much, and a slow subject gets only its plain call. */
@@ -46,10 +55,11 @@ static void add_in_each_dtype(PlanBuilder *builder, Case c, int *turn) {
     }
     if (!takes_each)
         return;
+    c.dtype = (Dtype)*turn;
+    add_serving(builder, c);
     Levels levels = levels_any();
     levels.of[F_FILL] = plain_on(builder, FILL_VARIED).of[F_FILL];
     levels.of[F_EPS] = plain_on(builder, FILL_VARIED).of[F_EPS];
-    c.dtype = (Dtype)*turn;
     builder_add_shaped(builder, levels, c, OPTION_PERCENT);
 }
 

@@ -52,7 +52,8 @@ START_TEST(a_bad_id_is_refused_with_its_reason) {
                                            {"rms_norm/int8/4x8", "unknown dtype"},
                                            {"rms_norm/f32/4x8..9", "is a sweep"},
                                            {"layer_norm/f32/4x0", "nothing to normalize"},
-                                           {"layer_norm/f32/4x8/pad=x:256", "1 to 255"},
+                                           {"layer_norm/f32/4x8/pad=x:1048577", "1 to 1048576"},
+                                           {"layer_norm/f32/400x8/pad=x:1048576", "use fewer rows"},
                                            {"layer_norm/f32/99999999999x99999999999", "2^40"},
                                            {"group_norm/f32/2x12x3/groups=5", "try 4 or 6"}};
     for (int i = 0; i < COUNT_OF(PAIRS); i++) {
