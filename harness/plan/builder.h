@@ -44,11 +44,14 @@ static inline bool builder_is_thorough(const PlanBuilder *builder) {
     return builder->space.subject->device == NC_CUDA || builder->space.request->rounds > 1;
 }
 
-/* So can a kernel of an op or two. On the host, a library of many would take too long. */
+static inline bool builder_is_full(const PlanBuilder *builder) {
+    return builder->space.request->rounds > 1;
+}
+
+/* A kernel of a few ops gets all the chosen cases. A library of many would take too long. */
 static inline bool builder_can_afford_more(const PlanBuilder *builder) {
     enum { FEW_OPS = 3 };
-    return builder_is_thorough(builder) ||
-           __builtin_popcount(builder->space.levels[F_OP]) <= FEW_OPS;
+    return builder_is_full(builder) || __builtin_popcount(builder->space.levels[F_OP]) <= FEW_OPS;
 }
 
 #define FOR_EACH_LEVEL(level, builder, feature)                                                    \

@@ -15,7 +15,9 @@ static int sizes_for(const PlanBuilder *builder, History history) {
                            (history >= AFTER_NARROWER && history <= AFTER_RESHAPED);
     if (builder_is_slow(builder))
         return 1;
-    return meets_workspace && builder_can_afford_more(builder) ? COUNT_OF(SIZES) : USUAL_SIZES;
+    if (!builder_can_afford_more(builder))
+        return USUAL_SIZES - 1;
+    return meets_workspace ? COUNT_OF(SIZES) : USUAL_SIZES;
 }
 
 /* A case with the same values as the one before it would find a stale cache rightly filled. Each
@@ -64,6 +66,9 @@ void add_histories(PlanBuilder *builder) {
             bool is_long = history == MANY_STEPS || history == AFTER_WARM_UP;
             int turns = is_long ? 1 + builder_can_afford_more(builder) * !builder_is_slow(builder)
                                 : sizes_for(builder, history) * (changes_mode(history) ? 2 : 1);
+            if (history == MANY_STEPS && !builder_can_afford_more(builder) &&
+                op != __builtin_ctz(levels[F_OP]))
+                continue;
             for (int turn = 0; turn < turns; turn++) {
                 int size = is_long ? 0 : turn / (changes_mode(history) ? 2 : 1);
                 dtype = next_in(levels[F_DTYPE], builder_is_slow(builder) ? F64 : dtype);

@@ -178,9 +178,23 @@ static void add_views(Drawing *d) {
     }
 }
 
+/* A library of many ops gets f16, whose range is the narrowest, and one other dtype for each op. */
+static uint32_t dtypes_for(const PlanBuilder *builder, int *turn) {
+    uint32_t asked = builder->space.levels[F_DTYPE];
+    uint32_t others = asked & ~(1U << F16);
+    if (builder_can_afford_more(builder) || !others)
+        return asked;
+    *turn = next_in(others, *turn);
+    return asked & (1U << F16 | 1U << *turn);
+}
+
 static void add_round(PlanBuilder *builder, int round) {
-    FOR_EACH_LEVEL (op, builder, F_OP)
+    int turn = F64;
+    FOR_EACH_LEVEL (op, builder, F_OP) {
+        uint32_t dtypes = dtypes_for(builder, &turn);
         FOR_EACH_LEVEL (dtype, builder, F_DTYPE) {
+            if (!has_bit(dtypes, dtype))
+                continue;
             Drawing d = {builder, (Op)op, (Dtype)dtype, round, .turn = op + dtype};
             add_views(&d);
             if (builder->space.request->fills) /* the data has been chosen */
@@ -190,6 +204,7 @@ static void add_round(PlanBuilder *builder, int round) {
             for (int i = 0; i < COUNT_OF(SPECIALS); i++)
                 add_special(&d, &SPECIALS[i]);
         }
+    }
 }
 
 void add_hostile_values(PlanBuilder *builder) {

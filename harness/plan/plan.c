@@ -65,7 +65,8 @@ static void add_option_mixes(PlanBuilder *builder) {
     int64_t combinations = 1;
     for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
         combinations *= MAX(__builtin_popcount(space->levels[f]), 1);
-    for (int64_t i = 0; i < MIN(MIXES_PER_COMBINATION * combinations, MOST_MIXES); i++) {
+    int64_t most = builder_can_afford_more(builder) ? MOST_MIXES : MOST_MIXES / 4;
+    for (int64_t i = 0; i < MIN(MIXES_PER_COMBINATION * combinations, most); i++) {
         Levels levels = plain_on(builder, FILL_VARIED);
         for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
             levels.of[f] = (uint8_t)space_pick(space, space->levels[f]);

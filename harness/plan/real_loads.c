@@ -58,7 +58,7 @@ static void add_fused_under_load(PlanBuilder *builder, Op op, Dtype dtype) {
 }
 
 /* A batch of long prompts, and the heads of its queries, which fill a grid of 65,535 blocks of four
- * rows. On the host one op gets them. */
+ * rows. In a quick suite one op gets them. */
 static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
     Levels levels = usual_call(builder, FILL_VARIED);
     add_tiled(builder, with_values(builder, builder_sized(builder, op, dtype, 4096 + 9, 4096), 0),
@@ -71,11 +71,11 @@ static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
     if (builder_can_afford_more(builder)) {
         add_tiled(builder,
                   builder_sized(builder, op, dtype, 65536 + 4096 + 9,
-                                builder_is_thorough(builder) ? 1024 : 256),
+                                builder_is_full(builder) ? 1024 : 256),
                   levels);
         add_fused_under_load(builder, op, dtype);
     }
-    if (builder_is_thorough(builder)) {
+    if (builder_is_full(builder)) {
         add_tiled(builder, builder_sized(builder, op, dtype, 4096 + 9, 8192), levels);
         add_tiled(builder, builder_sized(builder, op, dtype, 16384 + 9, 2048), levels);
         add_tiled(builder, builder_sized(builder, op, dtype, 16 + 1, 1 << 18), levels);
@@ -190,7 +190,7 @@ void add_real_loads(PlanBuilder *builder) {
         return; /* a suite that is kept narrow is meant to be cheap */
     /* f32 shows small errors best, and costs the host least. */
     Dtype sharpest = (Dtype)next_in(space->levels[F_DTYPE], F64);
-    bool thorough = builder_is_thorough(builder);
+    bool is_full = builder_is_full(builder);
     int turn = F64;
     FOR_EACH_LEVEL (op, builder, F_OP) {
         bool is_first = op == __builtin_ctz(ops);
@@ -199,9 +199,9 @@ void add_real_loads(PlanBuilder *builder) {
         if (!OPS[op].by_rows && builder_can_afford_more(builder))
             add_images(builder, op, &turn);
         add_split_groups(builder, op, sharpest);
-        if (thorough || is_first) {
+        if (is_full || is_first) {
             turn = next_in(space->levels[F_DTYPE], turn);
-            add_tall(builder, op, thorough ? (Dtype)turn : sharpest);
+            add_tall(builder, op, is_full ? (Dtype)turn : sharpest);
             add_long_sums_forward(builder, op, sharpest);
         }
     }

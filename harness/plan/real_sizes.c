@@ -43,7 +43,7 @@ static void add_serving(PlanBuilder *builder, Case c) {
 
 /* `varied` can show any fault of a sum or an index. Each dtype may have a path of its own, so each
  * gets the plain call, and one in turn gets options too. A library of many ops gets that one dtype
- * alone on the host, where it would cost too much, and a slow subject gets only its plain call. */
+ * alone, as each would cost too much, and a slow subject gets only its plain call. */
 static void add_in_each_dtype(PlanBuilder *builder, Case c, int *turn) {
     const uint32_t *asked = builder->space.levels;
     bool takes_each = !builder_is_slow(builder) && builder_can_afford_more(builder);
