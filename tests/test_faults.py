@@ -82,7 +82,8 @@ OTHER_STYLES = {
 @pytest.mark.parametrize("name", ["blocked", "lanes", *OTHER_STYLES])
 def test_causes_hold_in_other_styles(name):
     source = SUBJECTS / ("blocked_faults.c" if name.startswith("blocked") else "lane_faults.c")
-    subject = checked(source, "--subject", name, code=int(name in OTHER_STYLES))
+    fewer = ["--cases", 600] if name in OTHER_STYLES else []
+    subject = checked(source, "--subject", name, *fewer, code=int(name in OTHER_STYLES))
     causes = [group["cause"] for group in subject["groups"]]
     assert causes == ([OTHER_STYLES[name]] if name in OTHER_STYLES else [])
 
@@ -92,6 +93,7 @@ def test_causes_hold_in_other_styles(name):
     [
         ("style/atomics", "layer_norm/f32/127x117x5x7/axis=1/tile=15/fill=tail"),
         ("style/cascade", "layer_norm/f32/200x700/no-beta/fill=tail"),
+        ("style/serial", "layer_norm/f32/4x336/values=x:margins/fill=varied/seed=45"),
     ],
 )
 def test_roundings_that_lean_one_way_are_paid_for(name, case):

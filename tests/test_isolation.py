@@ -70,7 +70,7 @@ def test_fail_fast_stops_within_a_batch(hostile):
 def test_a_crash_is_shrunk_with_few_more_crashes(hostile):
     case = "--case=rms_norm/f32/3x5x204/eps=1e-12/unaligned/fill=large/seed=1"
     (group,) = checked(hostile, "--subject=loads-packs", case, code=1)["groups"]
-    assert Path("crashes").read_text().split()[:2] == ["15x204", "1x4"]
+    assert Path("crashes").read_text().split()[:3] == ["15x204", "15x204", "1x4"]  # once afresh
     assert group["smallest"] == "rms_norm/f32/1x4/unaligned=x/fill=normal/seed=1"
 
 

@@ -13,9 +13,12 @@ from support import checked, normcheck, prove, report, verdicts
 ALL = ["--tap", "r.tap", "--junit", "r.xml", "--html", "r.html"]
 
 
+COMPLETE = "the run is complete"
+
+
 def junit_verdicts():
     kinds = {Failure: "fail", Skipped: "skip"}
-    cases = (case for suite in JUnitXml.fromfile("r.xml") for case in suite)
+    cases = (case for suite in JUnitXml.fromfile("r.xml") for case in suite if case.name != COMPLETE)
     return {case.name: kinds[type(case.result[0])] if case.result else "pass" for case in cases}
 
 
@@ -52,7 +55,7 @@ def test_all_reports_agree(flags, code, verdict):
     assert verdicts(subject) == junit_verdicts() == tap_verdicts()
     proved = prove("r.tap")
     assert "Parse errors" not in proved.stdout
-    assert proved.returncode == (code == 1)
+    assert proved.returncode == (code != 0)
 
 
 def test_each_report_records_what_it_ran_on():

@@ -28,7 +28,7 @@ from support import NORMCHECK, checked, has_gpu, normcheck, report, verdicts
         ("run --shape 4,8 --op instance_norm", "try a shape such as 2,4,8"),
         ("run --shape 2,12,3 --groups 5", "does not divide 12 channels; try 4 or 6"),
         ("run --op rms_norm --groups 2", "add --op group_norm"),
-        ("run --eps 0", "give a number above 0"),
+        ("run --eps -1", "give a number that is 0 or more"),
         ("run --shape 8..4", "write it upwards"),
         ("run --shape B,4", "give it sizes once"),
         ("run --time soon", "such as 90s, 10m"),

@@ -183,12 +183,21 @@ bool fits_exactly(const Evidence *evidence) {
     return false;
 }
 
+/* By the right values' own budgets, as those of a hypothesis may be wide enough to cover both. */
 static bool expects_right_values(void *context, const Expected *expected) {
-    const WrongOutputs *seen = context;
-    Comparison comparison = {0};
-    if (seen->wrong & TENSOR(expected->tensor))
-        compare(&comparison, &seen->got->of[expected->tensor], expected, (PassRule){0});
-    return !comparison.wrong && !comparison.unbounded;
+    const Kept *right = context;
+    TensorId tensor = expected->tensor;
+    for (int64_t i = 0;
+         right->budget.of[tensor].data && i < expected->slice.length * expected->slice.pieces;
+         i++) {
+        int64_t index = slice_index(expected->slice, i);
+        double value = values_at(&right->value.of[tensor], index);
+        double rounding = half_ulp(value, &DTYPES[right->value.of[tensor].dtype]);
+        double budget = values_at(&right->budget.of[tensor], index);
+        if (!(fabs(expected->value[i] - value) <= budget + rounding) || isinf(budget))
+            return false;
+    }
+    return true;
 }
 
 bool hypothesis_is_harmless(CaseData *data, Direction direction, TensorSet outputs, int number) {
@@ -196,19 +205,25 @@ bool hypothesis_is_harmless(CaseData *data, Direction direction, TensorSet outpu
     Kept kept = {0};
     Comparisons none = {0};
     WrongOutputs seen = {data, direction, &kept.value, &none, .wrong = outputs};
-    if (!case_data_allocate(data, data->tensors & ALL_OUTPUTS, &kept.value) ||
-        oracle_walk(&right, direction, keep_expected, &kept) != WALK_DONE ||
+    if (!case_data_allocate(data, data->tensors & ALL_OUTPUTS, &kept.value))
+        return false;
+    FOR_EACH_TENSOR (tensor, outputs & data->tensors) {
+        int64_t count = kept.value.of[tensor].count;
+        kept.budget.of[tensor] = (Values){
+            .data = pool_zeros(&data->pool, count, sizeof(double)), .count = count, .dtype = F64};
+    }
+    if (data->pool.exhausted || oracle_walk(&right, direction, keep_expected, &kept) != WALK_DONE ||
         !find_true_statistics(&seen, &data->pool))
         return false;
     Trial trial;
     Hypothesis hypothesis = hypothesis_at(number);
     bool harmless = !(outputs & hypothesis.kind->affects);
-    if (harmless)
-        return true;
+    if (harmless || hypothesis.kind->fitted) /* which the right values give nothing to fit */
+        return harmless;
     harmless =
         !trial_open(&trial, &seen, hypothesis) ||
-        (!hypothesis.kind->adjust && !hypothesis.kind->moves_outputs && !hypothesis.kind->fitted &&
-         oracle_walk(&trial.computation, direction, expects_right_values, &seen) == WALK_DONE);
+        (!hypothesis.kind->adjust && !hypothesis.kind->moves_outputs &&
+         oracle_walk(&trial.computation, direction, expects_right_values, &kept) == WALK_DONE);
     pool_free(&trial.pool);
     return harmless;
 }

@@ -63,10 +63,15 @@ static bool only_rounds_intermediates(const Failure *failure) {
                    narrow_intermediates());
 }
 
+/* Other data can overflow or underflow an intermediate, which no rounding accounts for. */
+static bool is_within_range(const Case *c) {
+    return !case_patterned(c) && (c->fill == FILL_NORMAL || c->fill == FILL_VARIED);
+}
+
 /* Errors that rounded intermediates could all account for are no sign of a narrow sum. */
 static bool exceeds_intermediates(const Investigation *investigation, int finding) {
     FOR_EACH_OF_FINDING (seen, investigation, finding)
-        if (seen->failure->evidence.taken &&
+        if (seen->failure->evidence.taken && is_within_range(&seen->c) &&
             !set_has(&seen->failure->evidence.fits, narrow_intermediates()))
             return true;
     return false;

@@ -146,5 +146,6 @@ bool case_is_telling(const Case *c) {
 }
 
 bool case_is_mild(const Case *c) {
-    return !case_patterned(c) && c->fill != FILL_OFFSET && c->fill != FILL_PLATEAU;
+    return !case_patterned(c) && c->fill != FILL_OFFSET && c->fill != FILL_PLATEAU &&
+           c->fill != FILL_RANGE;
 }

@@ -28,6 +28,8 @@ typedef enum {
     PATTERN_ALIKE,
     PATTERN_NORMALIZED,
     PATTERN_SUBNORMAL,
+    PATTERN_GAP,
+    PATTERN_NEAR_ONE,
     PATTERN_COUNT
 } Pattern;
 

@@ -159,6 +159,12 @@ static double patterned(const Target *target, Pattern pattern, int64_t index, do
         return value + target->offset;
     case PATTERN_MARGINS:
         return is_in_margin(target, at) ? 0 : value;
+    case PATTERN_GAP:
+        return 4 * at.in_unit >= target->unit_size && 4 * at.in_unit < 3 * target->unit_size
+                   ? 0
+                   : value;
+    case PATTERN_NEAR_ONE: /* as gamma is after a few steps */
+        return 1 + (double)(drawn_below(target, index, 255) - 127) * 0x1p-14;
     case PATTERN_ALIKE: /* as where one token is repeated */
         return (double)(drawn_below(target, at.in_unit, 4096) - 2048) / 1024;
     case PATTERN_NORMALIZED:

@@ -50,6 +50,11 @@ static const Special SPECIALS[] = {
     {"momentum=1/values=x:small", RUNNING_VAR, .fill = FILL_NORMAL},
     {"momentum=1", RUNNING_VAR, .fill = FILL_OFFSET},
     {"f32-residual/values=residual:large", RESIDUAL, .fill = FILL_NORMAL}, /* past f16 */
+    {"no-dx/values=dy:inf", DY,
+     .fill = FILL_VARIED}, /* each gradient may have a kernel of its own */
+    {"no-dgamma/no-dbeta/values=dy:inf", DY, .fill = FILL_VARIED},
+    {"values=dy:large,dsum:large", DSUM, .fill = FILL_NORMAL},  /* only their sum overflows */
+    {"values=x:small,gamma:large", GAMMA, .fill = FILL_NORMAL}, /* and only rstd * gamma */
     {"values=dy:large", DY, .fill = FILL_LARGE}, /* dy * gamma overflows, and dx not */
     {"values=x:some-zero,dy:some-zero", DY, .fill = FILL_NORMAL}, /* padding */
     {"values=gamma:one,beta:zero", BETA, .fill = FILL_VARIED},    /* a layer as it is made */
@@ -81,7 +86,7 @@ static Levels levels_for(const Drawing *d, TensorId tensor, Fill fill, bool froz
     wanted.of[F_EPS] = builder->space.request->eps_count ? ANY : 0;
     wanted.of[F_WIDTH] = (uint8_t)(LEAST_BAND + space_below(&builder->space, BANDS));
     wanted.of[F_WIDTH_KIND] = turn % 2 ? VECTOR_MULTIPLE : ANY_ODD;
-    wanted.of[F_ROWS] = FEW_ROWS;
+    wanted.of[F_ROWS] = (uint8_t)(FEW_ROWS + d->round % 2);
     if (tensor == RESIDUAL || tensor == DSUM)
         wanted.of[F_RESIDUAL] =
             tensor == DSUM || builder->space.subject->has[BACKWARD] ? WITH_DSUM : 1;
@@ -164,7 +169,9 @@ static void add_special(Drawing *d, const Special *special) {
         !draw_with(d, special->needs, special->fill, false, &c) ||
         !case_add_options(&c, special->call, &why) || !subject_admits(space->subject, &c, &why))
         return;
-    if (!((c.pattern[X] == PATTERN_SMALL || c.fill == FILL_TINY) && has_f16_intermediates(d)))
+    bool leaves_f16 = c.pattern[X] == PATTERN_SMALL || c.fill == FILL_TINY ||
+                      c.pattern[RESIDUAL] == PATTERN_LARGE || c.pattern[DSUM] == PATTERN_LARGE;
+    if (!(leaves_f16 && has_f16_intermediates(d)))
         builder_add(d->builder, c);
 }
 

@@ -12,7 +12,8 @@ static const struct {
 } VALUES[] = {{X, PATTERN_NAN},        {DY, PATTERN_INF},        {X, PATTERN_MARGINS},
               {DY, PATTERN_MARGINS},   {GAMMA, PATTERN_MARGINS}, {BETA, PATTERN_MARGINS},
               {X, PATTERN_ALIKE},      {X, PATTERN_NORMALIZED},  {X, PATTERN_SOME_ZERO},
-              {DY, PATTERN_SOME_ZERO}, {GAMMA, PATTERN_ONE}};
+              {DY, PATTERN_SOME_ZERO}, {GAMMA, PATTERN_ONE},     {GAMMA, PATTERN_NEAR_ONE},
+              {DY, PATTERN_ALIKE},     {X, PATTERN_GAP}};
 
 /* Two sizes of head, the second in a long prompt, and two of model. A library of many ops meets
  * each value at one of them. */

@@ -2,6 +2,10 @@
  * python/normcheck/_abi.py has the same declarations. */
 #pragma once
 
+#include <stdint.h>
+
+#include "model/tensors.h"
+
 typedef enum {
     PLAIN_CALL,
     CREATE_GRAPH, /* a backward that can itself be differentiated */

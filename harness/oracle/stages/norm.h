@@ -30,6 +30,7 @@ struct Norm {
     Precision precision;
     bool centered, frozen;
     bool eps_is_floor; /* then rstd = 1 / max(sqrt(var), eps), which is constant below eps */
+    bool counts_zeros; /* the first edition's budget does not */
     double eps;
     double gamma_offset;  /* 1 if the scale is 1 + gamma */
     int64_t loaded_param; /* the group's `param` when gamma and beta were last loaded, or -1 */

@@ -38,6 +38,7 @@ static void reduce(Stage *stage, const Group *group, Bounded in) {
     norm->frozen = case_frozen(c);
     norm->eps = c->eps;
     norm->eps_is_floor = eps_is_floor(group->data);
+    norm->counts_zeros = group->data->settings.edition >= SECOND_EDITION;
     norm->x = in.value;
     norm->e_x = in.error;
     /* Rows share their gamma and beta, unless a fault has changed them. */

@@ -52,6 +52,15 @@ static void bound_shifted_sums(Norm *norm) {
         norm->precision.few * (norm->var + 2 * apart * apart) + 2 * fabs(apart) * e_mean;
 }
 
+/* Padding and ReLU leave zeros, whose squared deviations are all the same. Those additions round
+ * the same way each time, however much the other terms differ. */
+static double leaning_zeros(const Norm *norm) {
+    int64_t zeros = 0;
+    for (int64_t i = 0; i < norm->group.size; i++)
+        zeros += norm->x[i] == 0;
+    return (double)MIN(zeros, LONGEST_CHAIN);
+}
+
 /* Adds the errors of the sums to e_mean and e_var. */
 static void bound_sums(Norm *norm) {
     const Precision *p = &norm->precision;
@@ -70,6 +79,8 @@ static void bound_sums(Norm *norm) {
         norm->e_mean += fmax(summing, merging) + on_mean;
     }
     norm->e_var += norm_sum_error(norm, squares) / group->divisor + on_var;
+    if (norm->centered && norm->counts_zeros)
+        norm->e_var += p->u * leaning_zeros(norm) * norm->var;
     /* Welford's mean moves while the squares are summed. */
     norm->e_var += p->u * scattered_roundings(group->n) * fabs(mean) * sqrt(norm->var);
     if (p->one_pass && norm->centered)
