@@ -103,3 +103,9 @@ def test_nans_that_come_and_go_are_not_taken_for_poison():
     )
     flags = ["--fill", "offset", "--shape", "1..2,1..3", "--cases", 300]
     assert [group["cause"] for group in checked(path, *flags, code=1)["groups"]] == ["race"]
+
+
+def test_an_eps_that_is_lost_only_when_tiny_is_not_taken_for_a_misplaced_one():
+    path = with_typos(("(float)c->eps)", "c->eps < 5e-7 ? 0 : (float)c->eps)"))
+    groups = checked(path, "--cases", 600, code=1)["groups"]
+    assert {group["cause"] for group in groups} <= {"wrong-eps", "unknown"}

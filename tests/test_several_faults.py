@@ -1,5 +1,6 @@
 """Each fault of a kernel that has several is a finding of its own."""
 
+import math
 import sys
 from pathlib import Path
 
@@ -44,6 +45,25 @@ def test_each_has_its_own_cause(causes):
     groups = checked(path, code=1)["groups"]
     assert sorted(group["cause"] for group in groups) == sorted(causes.split())
     assert all(group["replay_repeats"] == (group["cause"] != "race") for group in groups)
+
+
+def test_a_race_is_not_shown_by_a_sum_that_cancels_in_a_changing_order():
+    path = with_typos(
+        ("#include <math.h>", "#include <math.h>\n#include <stdlib.h>"),
+        (
+            "        rstd[r] = 1 /",
+            "float total = 0; int64_t first = rand();\n"
+            "for (int64_t c = 0; c < cols; c++) total += powf(x[(first + c) % cols], 2);\n"
+            "squares = (double)(total / (float)cols - mean[r] * mean[r]) * cols;\n"
+            "squares *= cols > 512 && rand() % 2 ? 0.5 : 1;\n"
+            "rstd[r] = 1 /",
+        ),
+        ("s->backward = backward;", "s->max_cols = 4096;"),
+    )
+    groups = {group["cause"]: group for group in checked(path, code=1)["groups"]}
+    assert set(groups) == {"race", "one-pass-variance"}
+    for name in (groups["race"]["case"], groups["race"]["smallest"]):
+        assert math.prod(map(int, name.split("/")[2].split("x"))) > 512
 
 
 def test_two_faults_in_one_case_each_show_their_own_output():

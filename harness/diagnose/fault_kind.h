@@ -37,11 +37,12 @@ struct Trial {
     int64_t key; /* if not 0, forms with the same key are the same fault in this case */
 };
 
-/* The experiment that could refute a loose kind, which explain/controls.c makes. */
+/* The experiment that could refute a kind, which explain/controls.c makes. */
 typedef enum {
     NO_CONTROL,
     RIGHT_ON_EXACT_SUMS, /* the kernel is right where no sum has to round */
-    RIGHT_ON_MILD_DATA   /* and where nothing cancels */
+    RIGHT_ON_MILD_DATA,  /* and where nothing cancels */
+    WRONG_AT_LARGE_EPS   /* a tiny eps is as good as none, wherever it stands */
 } Control;
 
 struct FaultKind {

@@ -141,12 +141,27 @@ static bool is_wrong_on_mild_data(Investigation *investigation, int finding, int
     return false;
 }
 
+static bool is_wrong_at_large_eps(Investigation *investigation, int finding, int hypothesis) {
+    const double large_eps = 0.125;
+    Case cases[SUBJECTS];
+    if (investigation->subject->eps != 0 ||
+        !largest_fits(investigation, finding, hypothesis, cases))
+        return true;
+    Case c = on_plain_data(cases[0], FILL_VARIED);
+    c.eps = large_eps;
+    const Observation *seen =
+        try_case(investigation, c, investigation->findings[finding].group.direction);
+    return !seen || seen->failure;
+}
+
 bool survives_control(Investigation *investigation, int finding, int hypothesis) {
     const FaultKind *kind = hypothesis_at(hypothesis).kind;
     Control control = kind->control;
     allow_seconds(investigation, CONTROL_SECONDS);
     if (!kind->loose && !kind->needs_values)
         return is_wrong_on_mild_data(investigation, finding, hypothesis);
+    if (control == WRONG_AT_LARGE_EPS)
+        return is_wrong_at_large_eps(investigation, finding, hypothesis);
     if (control == RIGHT_ON_EXACT_SUMS)
         return is_right_on_exact_sums(investigation, finding, hypothesis);
     /* A whole finding has mild data among its failures, which tests the hypothesis as well. */

@@ -59,6 +59,9 @@ static double clarity(const Case *c) {
 static double vividness(const Investigation *investigation, const Observation *seen) {
     if (investigation->run->edition < SECOND_EDITION)
         return clarity(&seen->c);
+    bool is_race = investigation->findings[seen->finding].group.cause == CAUSE_RACE;
+    if (is_race && !case_is_mild(&seen->c)) /* the data may be what spoils it */
+        return clarity(&seen->c) - 4;
     return clarity(&seen->c) + MIN(log10(MAX(seen->failure->score, 1)), 4) / 3 -
            (case_patterned(&seen->c) != 0) * 0.3 - (seen->c.history != NO_HISTORY) * 0.3;
 }
@@ -90,7 +93,8 @@ static void choose_cases(Investigation *investigation, int finding) {
     }
     f->group.shown = shown ? shown->record : f->group.shown;
     /* With no hypothesis to hold it to, shrinking keeps to the failure that is shown. */
-    if (shown && !f->group.cause && investigation->run->edition >= SECOND_EDITION) {
+    bool could_stray = !f->group.cause || (f->group.cause == CAUSE_RACE && f->is_remainder);
+    if (shown && could_stray && investigation->run->edition >= SECOND_EDITION) {
         least = shown;
         f->least_score = MIN(shown->failure->score, PLAINLY_WRONG);
     }

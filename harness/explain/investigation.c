@@ -134,6 +134,9 @@ bool finding_covers(const Finding *finding, const Failure *failure) {
     Cause direct = direct_cause(failure);
     if (finding->hypothesis != NO_HYPOTHESIS)
         return !direct && set_has(&failure->evidence.fits, finding->hypothesis);
+    for (int h = 0; h < MOST_HYPOTHESES; h++)
+        if (set_has(&finding->elsewhere, h) && set_has(&failure->evidence.fits, h))
+            return false;
     Cause seen = direct_cause(&(Failure){.symptom = finding->symptom});
     return direct == seen && (seen || !finding->wrong || (failure->wrong & finding->wrong));
 }

@@ -31,6 +31,8 @@ typedef struct {
     int split_from;    /* the finding that it was once part of, or -1 */
     bool stands_alone; /* an experiment has shown that it is no side effect */
     bool is_remainder; /* of a finding that others were split from */
+    HypothesisSet
+        elsewhere; /* losses of precision that have their own findings, and may vary too */
 } Finding;
 
 typedef struct {

@@ -133,15 +133,24 @@ static void move_out(Investigation *investigation, int finding, int hypothesis) 
         return;
     Finding *from = &investigation->findings[finding];
     Finding *moved = &investigation->findings[to];
+    /* What cancels gives another result for each order of a sum, with no race. */
+    bool may_vary = !is_race && from->group.cause == CAUSE_RACE &&
+                    hypothesis_at(hypothesis).kind->control == RIGHT_ON_MILD_DATA;
+    int64_t varying = 0;
+    if (may_vary)
+        set_add(&from->elsewhere, hypothesis);
     for (Observation *seen = investigation->observations;
          seen < investigation->observations + investigation->count; seen++) {
-        if (seen->finding != finding || fits(seen, from->hypothesis) ||
-            !(is_race ? seen->failure->evidence.varies
-                      : is_unexplained(from, seen) && fits(seen, hypothesis)))
+        if (seen->finding != finding || fits(seen, from->hypothesis))
+            continue;
+        if (is_race ? !seen->failure->evidence.varies
+                    : !fits(seen, hypothesis) || !(may_vary || is_unexplained(from, seen)))
             continue;
         seen->finding = to;
+        varying += may_vary && seen->failure->evidence.varies && varying < from->explained;
         moved->explained = ++moved->weighed;
     }
+    from->explained -= varying;
     from->weighed = MAX(from->weighed - moved->weighed, from->explained);
     from->is_remainder = true;
     recount(investigation, finding);

@@ -147,6 +147,13 @@ static bool take_any_history(Search *s, const Case *c, History first) {
     return false;
 }
 
+/* A ring or a counter may wrap only after as many calls as a whole suite makes. */
+static bool take_very_many_calls(Search *s, const Case *c) {
+    enum { VERY_MANY_CALLS = 20000 };
+    s->tries = 0;
+    return take(s, (Sequence){0}, simplified(s->investigation, c), VERY_MANY_CALLS);
+}
+
 /* Drops stretches of the earlier calls, of half their number and then ever shorter. */
 static void shorten(Search *s) {
     Case *rest = pool_take(s->investigation->pool, s->sequence.count, sizeof *rest);
@@ -217,7 +224,8 @@ bool find_sequence(Investigation *investigation, int finding) {
     const Case *c = &run->cases[record];
     Search s = {investigation, .direction = f->group.direction};
     bool is_given = (run->given.count || run->given.between) && take(&s, run->given, *c, 1);
-    if (!is_given && !take_any_history(&s, c, c->history) && !take_own_past(&s, record))
+    if (!is_given && !take_any_history(&s, c, c->history) && !take_own_past(&s, record) &&
+        !take_very_many_calls(&s, c))
         return false;
     shorten(&s);
     f->hypothesis = NO_HYPOTHESIS;

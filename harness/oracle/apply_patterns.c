@@ -2,6 +2,8 @@
 
 #include "oracle/apply_patterns.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 #include "model/patterns.h"
 
@@ -121,6 +123,14 @@ static double nearly_normalized(const Target *target, Place at) {
     return (drawn_below(target, at.index - at.in_unit % 2, 2) + at.in_unit) % 2 ? size : -size;
 }
 
+/* It has every bit of its payload set, so that rounding it as a number carries into the sign. */
+static double nan_of_a_gpu(void) {
+    const uint64_t bits = INT64_MAX;
+    double value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 static double patterned(const Target *target, Pattern pattern, int64_t index, double value) {
     const double outlier = 1000;
     Place at = place_of(target, index);
@@ -145,7 +155,7 @@ static double patterned(const Target *target, Pattern pattern, int64_t index, do
     case PATTERN_OUTLIER:
         return is_outlier(target, at) ? copysign(outlier, value) + value : value;
     case PATTERN_NAN:
-        return index == target->chosen ? NAN : value;
+        return index == target->chosen ? nan_of_a_gpu() : value;
     case PATTERN_INF:
         return index == target->chosen ? INFINITY : value;
     case PATTERN_MINUS_INF:

@@ -39,6 +39,8 @@ typedef struct {
 static const Special SPECIALS[] = {
     {"eps=0/values=x:small", X, FILL_NORMAL, .sets_eps = true},
     {"eps=1e-20", X, FILL_TINY, .sets_eps = true, .not_in_f16 = true},
+    {"eps=1e-30/forward-only/values=x:some-zero", X, FILL_NORMAL, .sets_eps = true,
+     .not_in_f16 = true},
     {"eps=1e-8", X, FILL_TINY, .sets_eps = true},
     {"eps=1", X, FILL_VARIED, .sets_eps = true},
     {"eps=10000", X, FILL_LARGE, .sets_eps = true},

@@ -51,6 +51,8 @@ static void add_fused_under_load(PlanBuilder *builder, Op op, Dtype dtype) {
         }
     if (!has_option)
         return;
+    if (has_bit(builder->space.levels[F_RESIDUAL], WITH_DSUM))
+        levels.of[F_RESIDUAL] = WITH_DSUM;
     add_tiled(builder, builder_sized(builder, op, dtype, 2048 + 8, 2048), levels);
     levels.of[F_INFERENCE] = 1; /* and a prompt that is served */
     if (has_bit(builder->space.levels[F_INFERENCE], 1))
@@ -107,16 +109,16 @@ static bool takes_channels_last(const PlanBuilder *builder, Op op) {
 }
 
 /* A U-Net's first block, a late and a middle one of a ResNet in large batches, a projection head,
- * and over 65,535 planes; in each layout. */
+ * over 65,535 planes, and a cloud of a million points; in each layout. */
 static void add_images(PlanBuilder *builder, Op op, int *dtype) {
-    static const Shape SHAPES[] = {{4, {1, 320, 64, 64}},
-                                   {4, {256 + 7, 128, 8, 8}},
-                                   {4, {16 + 1, 64, 32, 32}},
-                                   {4, {128 + 7, 8192, 1, 1}},
-                                   {4, {128 + 7, 512, 4, 4}}};
+    static const Shape SHAPES[] = {{4, {1, 320, 64, 64}},     {4, {256 + 7, 128, 8, 8}},
+                                   {4, {16 + 1, 64, 32, 32}}, {4, {128 + 7, 8192, 1, 1}},
+                                   {4, {128 + 7, 512, 4, 4}}, {4, {(1 << 20) + 9, 2, 1, 1}}};
     for (int i = 0; i < COUNT_OF(SHAPES); i++)
         for (int last = 0; last <= takes_channels_last(builder, op); last++) {
             *dtype = next_in(builder->space.levels[F_DTYPE], *dtype);
+            if (SHAPES[i].dims[0] > 1 << 20 && !OPS[op].across_batch)
+                continue;
             Case c = case_plain(op, *dtype, &SHAPES[i]);
             if (c.shape.dims[2] == 1 && op != INSTANCE_NORM)
                 c.shape.rank = 2;
@@ -152,7 +154,7 @@ static void add_split_groups(PlanBuilder *builder, Op op, Dtype dtype) {
         c.pattern[X] = (uint8_t)CASES[i].pattern;
         if (CASES[i].pattern != PATTERN_RAMP) /* the others are for the statistics */
             c.options |= OPTION(OPT_FORWARD_ONLY);
-        if (case_elements(&c) <= builder->space.most_drawn)
+        if (case_elements(&c) <= (1 + OPS[op].across_batch) * builder->space.most_drawn)
             builder_add_shaped(builder, usual_call(builder, FILL_NORMAL), c, 0);
     }
 }
@@ -174,6 +176,8 @@ static void add_long_sums_forward(PlanBuilder *builder, Op op, Dtype dtype) {
         if (takes_channels_last(builder, op))
             builder_add_shaped(builder, last, thin, 0);
         c.shape.dims[2] = 2048 + 256; /* a scan of a body is larger yet */
+        if (op == GROUP_NORM)         /* and a decoder has many channels in a group */
+            c.shape = (Shape){4, {1, 64, 250, 300}};
     }
     if (case_view(&c).group_size >= LENGTH)
         builder_add_shaped(builder, levels, c, 0);

@@ -94,7 +94,7 @@ START_TEST(the_patterns_have_their_golden_hash) {
                 c.pattern[tensor] = (uint8_t)pattern;
                 hash = hash_inputs(hash, c, NC_ADDS_TO_DX);
             }
-    ck_assert_msg(hash == 0x3c049a3b52bafc88, "the patterns hash to %#" PRIx64, hash);
+    ck_assert_msg(hash == 0xc4cbc3449b277e9f, "the patterns hash to %#" PRIx64, hash);
 }
 END_TEST
 

@@ -20,10 +20,10 @@ static void eps_outside_root(const Trial *trial, Norm *norm) {
 }
 
 const FaultKind EPS_OUTSIDE_ROOT = {
-    CAUSE_EPS_OUTSIDE_ROOT, NORMALIZED_OUTPUTS,
-    .forms = OUTSIDE_FORMS, TEXTS("1/(sqrt(var) + eps)", "1/sqrt(var) + eps"),
-    .prepare = applies_eps, .at.statistics = eps_outside_root,
-    .needs_values = true};
+    CAUSE_EPS_OUTSIDE_ROOT,        NORMALIZED_OUTPUTS,
+    .forms = OUTSIDE_FORMS,        TEXTS("1/(sqrt(var) + eps)", "1/sqrt(var) + eps"),
+    .prepare = applies_eps,        .at.statistics = eps_outside_root,
+    .control = WRONG_AT_LARGE_EPS, .needs_values = true};
 
 static const double COMMON_EPS[] = {0, 1e-5, 1e-6, 1e-3, 1e-4, 1e-7, 1e-8, 1e-12, 0x1p-23};
 enum {
