@@ -15,7 +15,9 @@ SEED = os.environ.get("OUTSIDE_FLAGS", "").split()
 
 
 def run(name, *flags, code):
-    return checked(SUBJECTS / "derivatives.py", "--subject", name, *PYTHON, *SEED, *flags, code=code)
+    return checked(
+        SUBJECTS / "derivatives.py", "--subject", name, *PYTHON, *SEED, *flags, code=code
+    )
 
 
 @pytest.mark.parametrize(

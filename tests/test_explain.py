@@ -1,7 +1,6 @@
 """What is said about a failure, beyond its cause."""
 
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,7 +82,9 @@ def test_the_smallest_case_is_large_enough_to_learn_from(name):
 
 
 def test_an_overrun_says_how_far_it_went():
-    path = with_typos(("r < rows; r++, x += cols, y", "r < rows; r++, y[2 * cols - 1] = 0, x += cols, y"))
+    path = with_typos(
+        ("r < rows; r++, x += cols, y", "r < rows; r++, y[2 * cols - 1] = 0, x += cols, y")
+    )
     for case, reach in (
         ("3x16/guard-start", "y was written 16 elements past its end"),
         ("3x16", "past its end at least"),

@@ -42,7 +42,9 @@ def test_one_case_that_is_too_large_is_enough():
     assert "of host memory" in incomplete_in_every_report()
 
 
-@pytest.mark.parametrize("use", ["*room = 0;", "if (!room) return NC_FAILED;", "if (!room) return NC_UNSUPPORTED;"])
+@pytest.mark.parametrize(
+    "use", ["*room = 0;", "if (!room) return NC_FAILED;", "if (!room) return NC_UNSUPPORTED;"]
+)
 def test_scratch_that_is_refused_is_no_fault_of_the_subject(use):
     asks = f"volatile char *room = c->scratch(c, 8000000000); {use}\n    layernorm(F32(x)"
     path = with_typos(("    layernorm(F32(x)", asks))
@@ -67,7 +69,13 @@ def test_no_device():
 
 
 def test_no_conclusive_case():
-    normcheck("run", "style/one-pass", "--case=layer_norm/f32/2x8/inference/eps=1e-12/fill=constant", *REPORTS, code=3)
+    normcheck(
+        "run",
+        "style/one-pass",
+        "--case=layer_norm/f32/2x8/inference/eps=1e-12/fill=constant",
+        *REPORTS,
+        code=3,
+    )
     assert "was conclusive" in incomplete_in_every_report()
 
 
@@ -125,7 +133,10 @@ def test_a_subject_that_declines_too_much(places, condition, message):
     path = with_typos(*((call, f"if ({condition}) return NC_UNSUPPORTED;{call}") for call in calls))
     run = ["run", path, "--shape", "2,100..200", "--cases", 101]
     normcheck(*run, *REPORTS, code=3)
-    assert message in incomplete_in_every_report() and "--allow-declines" in incomplete_in_every_report()
+    assert (
+        message in incomplete_in_every_report()
+        and "--allow-declines" in incomplete_in_every_report()
+    )
     normcheck("merge", "r.json", code=3)
     for accepting in ("--allow-declines", "--edition=1"):
         normcheck(*run, accepting)

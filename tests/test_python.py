@@ -143,7 +143,10 @@ def test_an_l2_norm_with_a_floor_is_told_its_convention():
 
 @pytest.mark.parametrize(("held_as", "code"), [("np.float32", 0), ("x.dtype", 1)])
 def test_an_f32_residual_arrives_in_f32(held_as, code):
-    body = f"total = (x + skip).astype({held_as}); return rms(total, eps).astype(x.dtype), total.astype(skip.dtype)"
+    body = (
+        f"total = (x + skip).astype({held_as}); "
+        "return rms(total, eps).astype(x.dtype), total.astype(skip.dtype)"
+    )
     path = write(body, 'dtypes="f16", always="f32_residual"', "x, skip, eps")
     groups = checked(path, *PYTHON, "--cases", 200, code=code)["groups"]
     assert [group["cause"] for group in groups] == ["narrowed-tensor"] * code
@@ -162,8 +165,15 @@ def test_a_list_of_sizes_is_all_that_it_gets():
 def test_the_notes_of_a_call_are_mirrored(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "python")
     abi = importlib.import_module("normcheck._abi")
-    same = [f"{name} == {value}" for name, value in vars(abi).items() if type(value) is int and name not in ("OK", "UNSUPPORTED", "FAILED")]
-    same += [f"offsetof(FrameworkCall, {name}) == {getattr(abi.FrameworkCall, name).offset}" for name, _ in abi.FrameworkCall._fields_]
+    same = [
+        f"{name} == {value}"
+        for name, value in vars(abi).items()
+        if type(value) is int and name not in ("OK", "UNSUPPORTED", "FAILED")
+    ]
+    same += [
+        f"offsetof(FrameworkCall, {name}) == {getattr(abi.FrameworkCall, name).offset}"
+        for name, _ in abi.FrameworkCall._fields_
+    ]
     same += [f"sizeof(Derivatives) == {ctypes.sizeof(abi.Derivatives)}"]
     source = '#include "worker/framework_call.h"\n#include "model/subject.h"\n'
     source += f'_Static_assert({" && ".join(same)}, "");'

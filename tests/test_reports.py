@@ -18,7 +18,9 @@ COMPLETE = "the run is complete"
 
 def junit_verdicts():
     kinds = {Failure: "fail", Skipped: "skip"}
-    cases = (case for suite in JUnitXml.fromfile("r.xml") for case in suite if case.name != COMPLETE)
+    cases = (
+        case for suite in JUnitXml.fromfile("r.xml") for case in suite if case.name != COMPLETE
+    )
     return {case.name: kinds[type(case.result[0])] if case.result else "pass" for case in cases}
 
 

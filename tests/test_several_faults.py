@@ -7,26 +7,30 @@ from pathlib import Path
 import pytest
 from support import checked, with_typos
 
+VARIANCE = "(float)squares / (float)cols"
+SQUARING = "squares += (x[c] - mean[r]) * (x[c] - mean[r]);"
+SQUARING_IN_ONE_PASS = """squares += x[c] * x[c];
+squares = (double)((float)(squares / cols) - mean[r] * mean[r]) * cols;"""
+DX_LOOP = """for (int64_t c = 0; c < cols; c++) {
+            float xhat = (x[c] - mean[r]) * rstd[r];
+            dx"""
+# Past one block of rows, a sum is at times read before it is whole.
+EARLY_READ = "sum_w_xhat *= rows > 32 && rand() % 8 == 0 ? (float)(rand() % 4) / 4 : 1;"
+
 TYPOS = {
-    "eps-outside-root": [("sqrtf((float)squares / (float)cols + eps)", "(sqrtf((float)squares / (float)cols) + eps)")],
+    "eps-outside-root": [(f"sqrtf({VARIANCE} + eps)", f"(sqrtf({VARIANCE}) + eps)")],
     "wrong-eps": [("(float)c->eps)", "1e-5F)")],
-    "dropped-tail": [("c < cols; c++)\n            squares", "c < cols / 4 * 4; c++)\n            squares")],
-    "one-pass-variance": [
-        ("squares += (x[c] - mean[r]) * (x[c] - mean[r]);",
-         "squares += x[c] * x[c];\nsquares = (double)((float)(squares / cols) - mean[r] * mean[r]) * cols;"),
-    ],
+    "dropped-tail": [("cols; c++)\n            squares", "cols / 4 * 4; c++) squares")],
+    "one-pass-variance": [(SQUARING, SQUARING_IN_ONE_PASS)],
     "batch-not-summed": [("dbeta[c] += dy[c]", "dbeta[c] = dy[c]")],
     "missing-dx-term": [("(sum_w + xhat", "(0 + xhat")],
     "gamma-index": [("sum_w_xhat += dy[c] * gamma[c]", "sum_w_xhat += dy[c] * gamma[0]")],
-    # Past one block of rows, a sum is at times read before it is whole.
     "race": [
         ("#include <math.h>", "#include <math.h>\n#include <stdlib.h>"),
-        ("        for (int64_t c = 0; c < cols; c++) {\n            float xhat = (x[c] - mean[r]) * rstd[r];\n            dx",
-         "sum_w_xhat *= rows > 32 && rand() % 8 == 0 ? (float)(rand() % 4) / 4 : 1;\n"
-         "for (int64_t c = 0; c < cols; c++) { float xhat = (x[c] - mean[r]) * rstd[r]; dx"),
+        (DX_LOOP, EARLY_READ + DX_LOOP),
     ],
     "unknown": [("* gamma[c] + beta[c];", "* gamma[c] + (gamma[c] == 0 ? 0 : beta[c]);")],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(

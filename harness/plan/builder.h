@@ -54,9 +54,11 @@ static inline bool builder_can_afford_more(const PlanBuilder *builder) {
     return builder_is_full(builder) || __builtin_popcount(builder->space.levels[F_OP]) <= FEW_OPS;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `level` is a name to declare
 #define FOR_EACH_LEVEL(level, builder, feature)                                                    \
     for (int level = 0; (level) < MOST_LEVELS; (level)++)                                          \
         if (has_bit((builder)->space.levels[feature], level))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The next of a set after `from`, going round. */
 int next_in(uint32_t set, int from);

@@ -120,7 +120,7 @@ class Framework:
             return lambda moved: self.jvp(of, (moved,), (tangents,))[1]
 
         for _ in range(times):
-            y_of = derivative(y_of)  # type: ignore[assignment]
+            y_of = derivative(y_of)
         return y_of(leaves)
 
     def jvp(self, function: Callable[..., Any], primals: Any, tangents: Any) -> Any:
