@@ -26,6 +26,7 @@ def finding_for(subject, device, name, failure):
         and op == "group_norm"
         and "no-gamma" in parts
         and "RuntimeError" in message,
+        "torch-group-graph": torch and op == "group_norm" and half and "create_graph" in message,
     }
     if torch and device == "host":
         known |= {
@@ -38,6 +39,10 @@ def finding_for(subject, device, name, failure):
             and last
             and (wrong or failure["check"] == "consistency"),
             "torch-cpu-instance-layout": op == "instance_norm" and last and dims[0] == 1 and wrong,
+            "torch-cpu-batch-long-sum": op == "batch_norm"
+            and last
+            and math.prod(dims) // dims[1] > 2**20
+            and "y" in wrong,
             "torch-cpu-batch-sums": op in ("batch_norm", "instance_norm")
             and last
             and half

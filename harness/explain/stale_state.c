@@ -110,10 +110,13 @@ static bool take_history(Search *s, Case c, History history) {
         return false;
     if (history_is_stacked(history))
         return take(s, (Sequence){.between = &other}, c, 1);
-    Case before[WARM_UP_CALLS];
+    Case before[MOST_CALLS_BEFORE];
     for (int i = 0; i < calls_before(history); i++)
         before[i] = other;
-    return take(s, (Sequence){before, .count = calls_before(history)}, c, 1);
+    if (take(s, (Sequence){before, .count = calls_before(history)}, c, 1))
+        return true;
+    /* One of the earlier calls may itself be the first to fail, which ends their process. */
+    return calls_before(history) > 1 && take(s, (Sequence){0}, other, calls_before(history));
 }
 
 /* The same kind of call, small enough to read. */

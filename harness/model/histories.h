@@ -25,7 +25,8 @@ typedef enum {
     AFTER_OTHER_GROUPS,
     AFTER_OVERFLOW,
     AFTER_WARM_UP, /* WARM_UP_CALLS come first, with other values and scalars */
-    /* Another layer's forward comes between the case's forward and its backward. */
+    AFTER_EMPTY,   /* EMPTY_CALLS come first, with no rows */
+                   /* Another layer's forward comes between the case's forward and its backward. */
     STACKED,
     STACKED_WIDER,
     STACKED_OTHER_MODE,
@@ -39,5 +40,8 @@ enum { MANY_CALLS = 1100 };
 
 /* More than a kernel waits for before it tunes itself, or captures a graph. */
 enum { WARM_UP_CALLS = 40 };
+
+/* An idle expert makes such calls. These are enough to drain a pool of 256 that each leaks from. */
+enum { EMPTY_CALLS = 300, MOST_CALLS_BEFORE = EMPTY_CALLS };
 
 extern const char *const HISTORY_NAMES[HISTORY_COUNT];

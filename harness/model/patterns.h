@@ -30,6 +30,8 @@ typedef enum {
     PATTERN_SUBNORMAL,
     PATTERN_GAP,
     PATTERN_NEAR_ONE,
+    PATTERN_UNIFORM,
+    PATTERN_NUDGED,
     PATTERN_COUNT
 } Pattern;
 

@@ -30,6 +30,8 @@ static void change_shape(const Subject *subject, History history, Case *c) {
         *c = case_resized_for(subject, c, v.elements / less, less);
     else if (history == AFTER_SHORTER)
         c->shape.dims[0] = MAX(c->shape.dims[0] / 2, 1);
+    else if (history == AFTER_EMPTY)
+        c->shape.dims[0] = 0;
     else if (history == AFTER_TALLER)
         c->shape.dims[0] = 2 * c->shape.dims[0] + 1;
 }
@@ -86,6 +88,13 @@ static TensorSet changed_alone(History history) {
     return TENSORS_OF[history];
 }
 
+/* A parameter changes in one entry alone, which a cache that checks a few samples does not see. */
+static Pattern other_pattern(TensorId tensor) {
+    if (tensor == GAMMA || tensor == BETA)
+        return PATTERN_NUDGED;
+    return tensor == RUNNING_VAR ? PATTERN_ONE : PATTERN_NEGATIVE;
+}
+
 bool other_call_of(const Subject *subject, const Case *c, Case *other) {
     Error why;
     if (c->history == NO_HISTORY || c->history == MANY_STEPS)
@@ -94,7 +103,7 @@ bool other_call_of(const Subject *subject, const Case *c, Case *other) {
     other->history = NO_HISTORY;
     TensorSet alone = changed_alone(c->history);
     FOR_EACH_TENSOR (tensor, alone)
-        other->pattern[tensor] = tensor == RUNNING_VAR ? PATTERN_ONE : PATTERN_NEGATIVE;
+        other->pattern[tensor] = other_pattern(tensor);
     other->seed += !alone;
     change_call(subject, c->history, other);
     if (c->history == AFTER_OVERFLOW) /* the step that loss scaling throws away */

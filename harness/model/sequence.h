@@ -15,6 +15,8 @@ static inline bool history_is_stacked(History history) {
 }
 
 static inline int calls_before(History history) {
+    if (history == AFTER_EMPTY)
+        return EMPTY_CALLS;
     return history == AFTER_WARM_UP ? WARM_UP_CALLS : 1;
 }
 

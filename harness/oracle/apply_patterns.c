@@ -123,6 +123,14 @@ static double nearly_normalized(const Target *target, Place at) {
     return (drawn_below(target, at.index - at.in_unit % 2, 2) + at.in_unit) % 2 ? size : -size;
 }
 
+/* As gamma is after a few steps: within any usual tolerance of 1, and yet far past f32's rounding.
+ */
+static double nearly_one(const Target *target, int64_t index) {
+    static const double STEPS[X_DTYPE_COUNT] = {0x1p-15, 0x1p-15, 0x1p-10, 0x1p-7};
+    double step = STEPS[target->data->inputs.of[target->tensor].dtype];
+    return 1 + (double)(drawn_below(target, index, 3) - 1) * step;
+}
+
 /* It has every bit of its payload set, so that rounding it as a number carries into the sign. */
 static double nan_of_a_gpu(void) {
     const uint64_t bits = INT64_MAX;
@@ -173,8 +181,13 @@ static double patterned(const Target *target, Pattern pattern, int64_t index, do
         return 4 * at.in_unit >= target->unit_size && 4 * at.in_unit < 3 * target->unit_size
                    ? 0
                    : value;
-    case PATTERN_NEAR_ONE: /* as gamma is after a few steps */
-        return 1 + (double)(drawn_below(target, index, 255) - 127) * 0x1p-14;
+    case PATTERN_NEAR_ONE:
+        return nearly_one(target, index);
+    case PATTERN_UNIFORM: /* as a layer scale begins */
+        return 0.1;
+    case PATTERN_NUDGED: /* a step that rounding undoes in all other entries */
+        return index == drawn_below(target, -4, target->units * target->unit_size) ? value + 1
+                                                                                   : value;
     case PATTERN_ALIKE: /* as where one token is repeated */
         return (double)(drawn_below(target, at.in_unit, 4096) - 2048) / 1024;
     case PATTERN_NORMALIZED:

@@ -52,6 +52,7 @@ static void add_history(PlanBuilder *builder, Case c, History history, int turn)
     if (!draw_call(space, &levels, &c))
         return;
     c.history = history;
+    c.seed += history; /* and parameters of its own */
     if (history == MANY_STEPS || other_call_of(space->subject, &c, &other))
         builder_add(builder, c);
 }
@@ -63,7 +64,7 @@ void add_histories(PlanBuilder *builder) {
     FOR_EACH_LEVEL (op, builder, F_OP)
         for (History history = NO_HISTORY + 1; history < HISTORY_COUNT; history++) {
             /* Training follows inference, and inference training, in every size. */
-            bool is_long = history == MANY_STEPS || history == AFTER_WARM_UP;
+            bool is_long = history == MANY_STEPS || calls_before(history) > 1;
             int turns = is_long ? 1 + builder_can_afford_more(builder) * !builder_is_slow(builder)
                                 : sizes_for(builder, history) * (changes_mode(history) ? 2 : 1);
             if (history == MANY_STEPS && !builder_can_afford_more(builder) &&

@@ -81,8 +81,6 @@ static void draw_layout(Space *s, const Levels *levels, Case *c) {
 
 /* Below this eps, the tiny fill leaves f16 with a few subnormal values. */
 static const double EPS_OF_FEW_VALUES = 1e-9;
-/* rstd can reach 1 / sqrt(eps), which must fit f16 with room for its products. */
-static const double LEAST_EPS_IN_F16 = 1e-6;
 
 /* Whether every correct kernel can be expected to pass, where the user has not asked for it. */
 static bool is_fair(Space *s, const Case *c) {

@@ -3,6 +3,9 @@
 
 #include "plan/draw_shape.h"
 
+/* rstd can reach 1 / sqrt(eps), which must fit f16 with room for its products. */
+static const double LEAST_EPS_IN_F16 = 1e-6;
+
 /* Sets the fill, eps and seed alone. False if the result is not for this subject. */
 bool draw_data(Space *space, const Levels *levels, Case *c);
 

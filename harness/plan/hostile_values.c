@@ -46,14 +46,17 @@ static const Special SPECIALS[] = {
     {"eps=10000", X, FILL_LARGE, .sets_eps = true},
     {"eps=1e-12/values=x:some-zero", X, FILL_NORMAL, .sets_eps = true}, /* BERT's padding */
     {"momentum=0", RUNNING_VAR, .fill = FILL_VARIED},
-    {"momentum=0.0001", RUNNING_VAR, .fill = FILL_VARIED},
+    /* Late in a cumulative average, where all of its digits count. */
+    {"momentum=0.000123456789/values=running_mean:zero", RUNNING_VAR, .fill = FILL_VARIED},
     {"momentum=0.9999", RUNNING_VAR, .fill = FILL_VARIED},
     /* The update alone, where eps swamps the variance and where the mean does. */
     {"momentum=1/values=x:small", RUNNING_VAR, .fill = FILL_NORMAL},
     {"momentum=1", RUNNING_VAR, .fill = FILL_OFFSET},
     {"f32-residual/values=residual:large", RESIDUAL, .fill = FILL_NORMAL}, /* past f16 */
-    {"no-dx/values=dy:inf", DY,
-     .fill = FILL_VARIED}, /* each gradient may have a kernel of its own */
+    {"f32-residual/values=residual:nan", RESIDUAL,
+     .fill = FILL_NORMAL}, /* with a payload past bf16 */
+    /* Each gradient may have a kernel of its own. */
+    {"no-dx/values=dy:inf", DY, .fill = FILL_VARIED},
     {"no-dgamma/no-dbeta/values=dy:inf", DY, .fill = FILL_VARIED},
     {"values=dy:large,dsum:large", DSUM, .fill = FILL_NORMAL},  /* only their sum overflows */
     {"values=x:small,gamma:large", GAMMA, .fill = FILL_NORMAL}, /* and only rstd * gamma */
@@ -139,8 +142,8 @@ static bool draw_with(Drawing *d, TensorId tensor, Fill fill, bool frozen, Case 
     return false;
 }
 
-/* Narrow intermediates in f16 overflow and underflow wherever the values are far from 1. Of those
- * cases they get only the two that real jobs meet: loss scaling, and padding under a small eps. */
+/* Narrow intermediates in f16 overflow and underflow wherever the values are far from 1, however
+ * right the kernel is: dy * gamma does under loss scaling, and rstd does on padding. */
 static bool has_f16_intermediates(const Drawing *d) {
     return d->dtype == F16 && (d->builder->space.subject->conventions & NC_NARROW_INTERMEDIATES);
 }
@@ -162,6 +165,13 @@ static void add_patterns(Drawing *d, TensorId tensor) {
     }
 }
 
+static bool leaves_f16(const Case *c) {
+    bool has_scale = false;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        has_scale |= has_bit(SCALES, c->pattern[tensor]);
+    return has_scale || c->fill == FILL_TINY || c->eps < LEAST_EPS_IN_F16;
+}
+
 static void add_special(Drawing *d, const Special *special) {
     const Space *space = &d->builder->space;
     Case c;
@@ -171,9 +181,7 @@ static void add_special(Drawing *d, const Special *special) {
         !draw_with(d, special->needs, special->fill, false, &c) ||
         !case_add_options(&c, special->call, &why) || !subject_admits(space->subject, &c, &why))
         return;
-    bool leaves_f16 = c.pattern[X] == PATTERN_SMALL || c.fill == FILL_TINY ||
-                      c.pattern[RESIDUAL] == PATTERN_LARGE || c.pattern[DSUM] == PATTERN_LARGE;
-    if (!(leaves_f16 && has_f16_intermediates(d)))
+    if (!(leaves_f16(&c) && has_f16_intermediates(d)))
         builder_add(d->builder, c);
 }
 

@@ -13,7 +13,7 @@ static const struct {
               {DY, PATTERN_MARGINS},   {GAMMA, PATTERN_MARGINS}, {BETA, PATTERN_MARGINS},
               {X, PATTERN_ALIKE},      {X, PATTERN_NORMALIZED},  {X, PATTERN_SOME_ZERO},
               {DY, PATTERN_SOME_ZERO}, {GAMMA, PATTERN_ONE},     {GAMMA, PATTERN_NEAR_ONE},
-              {DY, PATTERN_ALIKE},     {X, PATTERN_GAP}};
+              {DY, PATTERN_ALIKE},     {X, PATTERN_GAP},         {GAMMA, PATTERN_UNIFORM}};
 
 /* Two sizes of head, the second in a long prompt, and two of model. A library of many ops meets
  * each value at one of them. */
@@ -45,17 +45,25 @@ static void add_values(PlanBuilder *builder, Op op, int *dtype) {
         }
 }
 
-/* One token of each sequence, whose rows lie further apart than 16 bits can count. */
-static void add_slices(PlanBuilder *builder, Op op, Dtype dtype) {
-    enum { WIDTH = 768, TOKENS = 197 };
+/* Rows that are cut from wider ones. */
+typedef struct {
+    int32_t width, pad;
+} Cut;
+
+static const Cut CUTS[] = {
+    {768, 196 * 768}, /* one token of each sequence, further apart than 16 bits can count */
+    {4096, 2048},     /* the queries of a packed qkv, whose rows are whole pages */
+    {128, 2 * 128}};
+
+static void add_cut(PlanBuilder *builder, Op op, Dtype dtype, Cut cut) {
     Levels levels = plain_on(builder, FILL_VARIED);
-    Case c = builder_sized(builder, op, dtype, 3, WIDTH);
+    Case c = builder_sized(builder, op, dtype, 3, cut.width);
     Error why;
     levels_draw(&builder->space, &levels, 0);
     if (!draw_call(&builder->space, &levels, &c))
         return;
     FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
-        c.pad[tensor] = (TOKENS - 1) * WIDTH;
+        c.pad[tensor] = cut.pad;
     case_tidy(&c);
     if (case_validate(&c, &why) && subject_admits(builder->space.subject, &c, &why))
         builder_add(builder, c);
@@ -88,9 +96,9 @@ void add_real_calls(PlanBuilder *builder) {
         if (builder_is_slow(builder))
             continue;
         dtype = next_in(builder->space.levels[F_DTYPE], dtype);
-        if (OPS[op].by_rows)
-            add_slices(builder, op, dtype);
-        else
+        for (int i = 0; OPS[op].by_rows && i < COUNT_OF(CUTS); i++)
+            add_cut(builder, op, dtype, CUTS[i]);
+        if (!OPS[op].by_rows)
             add_equal_axes(builder, op, &dtype);
     }
 }

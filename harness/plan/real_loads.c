@@ -53,6 +53,12 @@ static void add_fused_under_load(PlanBuilder *builder, Op op, Dtype dtype) {
         return;
     if (has_bit(builder->space.levels[F_RESIDUAL], WITH_DSUM))
         levels.of[F_RESIDUAL] = WITH_DSUM;
+    if (!OPS[op].by_rows) { /* a decoder's group, of 4 MB */
+        Case c = case_plain(op, dtype, &(Shape){4, {1, 4, 512, 512 + 8}});
+        fit_channels(builder->space.subject, &c);
+        add_tiled(builder, c, levels);
+        return;
+    }
     add_tiled(builder, builder_sized(builder, op, dtype, 2048 + 8, 2048), levels);
     levels.of[F_INFERENCE] = 1; /* and a prompt that is served */
     if (has_bit(builder->space.levels[F_INFERENCE], 1))
@@ -65,6 +71,8 @@ static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
     Levels levels = usual_call(builder, FILL_VARIED);
     add_tiled(builder, with_values(builder, builder_sized(builder, op, dtype, 4096 + 9, 4096), 0),
               levels);
+    if (builder_can_afford_more(builder))
+        add_fused_under_load(builder, op, dtype);
     if (!OPS[op].by_rows)
         return;
     if (builder_can_afford_more(builder) &&
@@ -75,11 +83,12 @@ static void add_tall(PlanBuilder *builder, Op op, Dtype dtype) {
                   builder_sized(builder, op, dtype, 65536 + 4096 + 9,
                                 builder_is_full(builder) ? 1024 : 256),
                   levels);
-        add_fused_under_load(builder, op, dtype);
     }
     if (builder_is_full(builder)) {
         add_tiled(builder, builder_sized(builder, op, dtype, 4096 + 9, 8192), levels);
         add_tiled(builder, builder_sized(builder, op, dtype, 16384 + 9, 2048), levels);
+        add_tiled(builder, builder_sized(builder, op, dtype, 8192 + 9, 5120), levels);
+        add_tiled(builder, builder_sized(builder, op, dtype, 8192 + 9, 2730), levels);
         add_tiled(builder, builder_sized(builder, op, dtype, 16 + 1, 1 << 18), levels);
     }
 }
@@ -138,13 +147,16 @@ static void add_split_groups(PlanBuilder *builder, Op op, Dtype dtype) {
     } CASES[] = {{1, 4096, PATTERN_RAMP},
                  {1, 1 << 18, PATTERN_RAMP},
                  {4, 1 << 16, PATTERN_OFFSET},
-                 {1, 1 << 17, PATTERN_OUTLIER}};
+                 {1, 1 << 17, PATTERN_OUTLIER},
+                 {2, 1 << 14, PATTERN_MARGINS}};
     for (int i = 0; i < COUNT_OF(CASES) && !builder->space.request->fills; i++) {
         Case c =
             OPS[op].by_rows
                 ? builder_sized(builder, op, dtype, CASES[i].groups, CASES[i].width)
                 : case_plain(op, dtype,
                              &(Shape){4, {1, MAX(CASES[i].groups, 2), 64, CASES[i].width / 64}});
+        if (!OPS[op].by_rows && CASES[i].pattern == PATTERN_MARGINS)
+            c.shape.dims[0] = 2;    /* letterboxed images, which begin alike */
         if (OPS[op].across_batch) { /* whose parts are samples */
             c.shape.dims[0] = 4;
             c.shape.dims[2] /= 4;
@@ -176,8 +188,10 @@ static void add_long_sums_forward(PlanBuilder *builder, Op op, Dtype dtype) {
         if (takes_channels_last(builder, op))
             builder_add_shaped(builder, last, thin, 0);
         c.shape.dims[2] = 2048 + 256; /* a scan of a body is larger yet */
-        if (op == GROUP_NORM)         /* and a decoder has many channels in a group */
+        if (op == GROUP_NORM) { /* and a decoder has many channels in a group, each with a mean */
             c.shape = (Shape){4, {1, 64, 250, 300}};
+            c.pattern[X] = builder->space.request->fills ? NO_PATTERN : PATTERN_RAMP;
+        }
     }
     if (case_view(&c).group_size >= LENGTH)
         builder_add_shaped(builder, levels, c, 0);

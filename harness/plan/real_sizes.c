@@ -7,9 +7,9 @@
 static const int32_t WIDTHS[] = {
     /* Heads, for the norm of queries and keys. */
     32, 40, 48, 64, 72, 80, 88, 96, 104, 112, 120, 128, 160, 192, 256,
-    /* ViT, Swin, ConvNeXt, SigLIP, DINO, Whisper, the U-Nets' and DiTs' blocks, Flux and Wan. */
+    /* ViT, Swin, ConvNeXt, SigLIP, DINO, EVA, Whisper, U-Nets and DiTs, Flux and Wan. */
     144, 288, 320, 352, 384, 448, 512, 576, 640, 704, 768, 1024, 1152, 1280, 1408, 1536, 1664, 1792,
-    1920, 2240, 2432, 2816, 3072, 3200,
+    1920, 2240, 2432, 2730, 2816, 3072, 3200,
     /* GPT-2 and GPT-3, OPT, BLOOM, Falcon, Llama, Mistral, Gemma, Qwen, Phi, DeepSeek and gpt-oss. */
     896, 960, 1600, 2048, 2304, 2560, 2880, 3584, 3840, 4096, 4544, 4608, 5120, 5376, 6144, 6656,
     7168, 8192, 9216, 12288, 14336, 14848, 16384, 18432, 20480};
@@ -41,6 +41,13 @@ static void add_serving(PlanBuilder *builder, Case c) {
         builder_add_shaped(builder, levels, c, 0);
 }
 
+static void add_channels_last(PlanBuilder *builder, Case c) {
+    Levels levels = plain_on(builder, FILL_VARIED);
+    levels.of[F_LAYOUT] = ALL_LAST;
+    if (subject_takes(builder->space.subject, c.op) & NC_CHANNELS_LAST)
+        builder_add_shaped(builder, levels, c, 0);
+}
+
 /* `varied` can show any fault of a sum or an index. Each dtype may have a path of its own, so each
  * gets the plain call, and one in turn gets options too. A library of many ops gets that one dtype
  * alone, as each would cost too much, and a slow subject gets only its plain call. */
@@ -57,6 +64,7 @@ static void add_in_each_dtype(PlanBuilder *builder, Case c, int *turn) {
         return;
     c.dtype = (Dtype)*turn;
     add_serving(builder, c);
+    add_channels_last(builder, c);
     Levels levels = levels_any();
     levels.of[F_FILL] = plain_on(builder, FILL_VARIED).of[F_FILL];
     levels.of[F_EPS] = plain_on(builder, FILL_VARIED).of[F_EPS];

@@ -88,13 +88,13 @@ START_TEST(the_patterns_have_their_golden_hash) {
                                       "batch_norm/bf16/5x3x4/running"};
     uint64_t hash = 0;
     for (int i = 0; i < COUNT_OF(IDS); i++)
-        for (Pattern pattern = PATTERN_ZERO; pattern <= PATTERN_NEAR_ONE; pattern++)
+        for (Pattern pattern = PATTERN_ZERO; pattern <= PATTERN_NUDGED; pattern++)
             FOR_EACH_TENSOR (tensor, FIRST_EDITION_TENSORS & ~FORWARD_OUTPUTS) {
                 Case c = case_named(IDS[i]);
                 c.pattern[tensor] = (uint8_t)pattern;
                 hash = hash_inputs(hash, c, NC_ADDS_TO_DX);
             }
-    ck_assert_msg(hash == 0xc4cbc3449b277e9f, "the patterns hash to %#" PRIx64, hash);
+    ck_assert_msg(hash == 0xa1ddf5e90a5b3d70, "the patterns hash to %#" PRIx64, hash);
 }
 END_TEST
 
