@@ -56,6 +56,7 @@ def finding_for(subject, device, name, failure):
         )
         batch = op in ("batch_norm", "instance_norm")
         known |= {
+            "torch-cuda-rms-graph": op == "rms_norm" and half and "create_graph" in message,
             "torch-cuda-layer-scratch": tall and several and "y" not in wrong,
             "torch-cuda-layer-no-dgamma": tall
             and ("no-dgamma" in parts or "no-gamma" in parts)

@@ -60,7 +60,8 @@ static double vividness(const Investigation *investigation, const Observation *s
     if (investigation->run->edition < SECOND_EDITION)
         return clarity(&seen->c);
     bool is_race = investigation->findings[seen->finding].group.cause == CAUSE_RACE;
-    if (is_race && !case_is_mild(&seen->c)) /* the data may be what spoils it */
+    /* On other data a sum may cancel, and then varies with its order alone. */
+    if (is_race && !(case_is_mild(&seen->c) && case_is_telling(&seen->c)))
         return clarity(&seen->c) - 4;
     return clarity(&seen->c) + MIN(log10(MAX(seen->failure->score, 1)), 4) / 3 -
            (case_patterned(&seen->c) != 0) * 0.3 - (seen->c.history != NO_HISTORY) * 0.3;

@@ -150,5 +150,5 @@ bool case_is_telling(const Case *c) {
 
 bool case_is_mild(const Case *c) {
     return !case_patterned(c) && c->fill != FILL_OFFSET && c->fill != FILL_PLATEAU &&
-           c->fill != FILL_RANGE;
+           c->fill != FILL_CONSTANT && c->fill != FILL_RANGE;
 }
