@@ -70,6 +70,14 @@ def test_a_race_is_not_shown_by_a_sum_that_cancels_in_a_changing_order():
         assert math.prod(map(int, name.split("/")[2].split("x"))) > 512
 
 
+def test_a_race_does_not_shrink_to_a_case_of_the_fault_beside_it():
+    early_read = "sum_w_xhat *= cols < 512 ? 1 : rand() % 64 ? 0.37F : 0.6F;"
+    path = with_typos(*TYPOS["gamma-index"], TYPOS["race"][0], (DX_LOOP, early_read + DX_LOOP))
+    groups = {group["cause"]: group for group in checked(path, code=1)["groups"]}
+    assert set(groups) == {"race", "gamma-index"}
+    assert math.prod(map(int, groups["race"]["smallest"].split("/")[2].split("x"))) >= 512
+
+
 def test_two_faults_in_one_case_each_show_their_own_output():
     path = with_typos(*TYPOS["missing-dx-term"], *TYPOS["batch-not-summed"])
     groups = checked(path, "layer_norm/f32/4x16", command="explain", code=1)["groups"]

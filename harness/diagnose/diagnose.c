@@ -38,18 +38,25 @@ typedef struct {
     const Trial *trial;
     Bounded adjusted; /* room for the longest run of values */
     Comparisons comparisons;
+    bool allows_right_value; /* at the element that is furthest out */
 } Fitting;
 
 /* A hypothesis has a budget of its own, which may be wider. An exact one that expects the right
- * value at the worst element could fit by that alone. */
-static bool leaves_worst_alone(const Fitting *fitting, const Expected *expected) {
+ * value at the worst element could fit by that alone, and is refuted. One that only allows it there
+ * has predicted nothing, so its fit is not sharp. */
+static bool leaves_worst_alone(Fitting *fitting, const Expected *expected) {
     const Comparison *worst = &fitting->trial->seen->comparisons->of[expected->tensor];
     if (fitting->kind->loose || fitting->kind->unrefutable || fitting->kind->adjust ||
         fitting->kind->moves_outputs)
         return false;
-    for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++)
-        if (expected->value[i] == worst->want && slice_index(expected->slice, i) == worst->index)
-            return true;
+    for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
+        bool allows = fabs(expected->value[i] - worst->want) <= expected->budget[i];
+        if ((allows || expected->value[i] == worst->want) &&
+            slice_index(expected->slice, i) == worst->index) {
+            fitting->allows_right_value = true;
+            return expected->value[i] == worst->want;
+        }
+    }
     return false;
 }
 
@@ -100,7 +107,7 @@ static Fit fit_of(const FaultKind *kind, const Trial *trial, Bounded room) {
         return REFUTED;
     if (oracle_walk(&trial->computation, seen->direction, still_fits, &fitting) != WALK_DONE)
         return REFUTED;
-    Fit fit = FITS_SHARPLY;
+    Fit fit = fitting.allows_right_value ? FITS : FITS_SHARPLY;
     FOR_EACH_TENSOR (tensor, seen->wrong) {
         if (!fitting.comparisons.of[tensor].count)
             return REFUTED; /* the stage that it leaves out has this output */

@@ -1,6 +1,7 @@
 #include "explain/shrink.h"
 
 #include "base/portable_math.h"
+#include "diagnose/hypotheses.h"
 #include "model/case_id.h"
 #include "model/patterns.h"
 #include "model/resize_case.h"
@@ -43,12 +44,28 @@ static bool is_too_small(const Search *s, const Case *c) {
            v.group_size < MIN(best.group_size, TEACHING_SIZE);
 }
 
+/* A finding with no hypothesis covers any wrong values, and so could shrink to another's case. */
+static bool shows_only_another_fault(const Search *s, const Failure *failure) {
+    const Investigation *investigation = s->investigation;
+    const Finding *own = &investigation->findings[s->finding];
+    if (own->hypothesis != NO_HYPOTHESIS || direct_cause(failure) || failure->evidence.varies)
+        return false;
+    for (const Finding *f = investigation->findings;
+         f < investigation->findings + investigation->finding_count; f++)
+        if (f->merged_into < 0 && f->hypothesis != NO_HYPOTHESIS &&
+            !hypothesis_at(f->hypothesis).kind->loose &&
+            set_has(&failure->evidence.fits_sharply, f->hypothesis))
+            return true;
+    return false;
+}
+
 static bool fails_alike(const Search *s, Case c) {
     Investigation *investigation = s->investigation;
     const Finding *f = &investigation->findings[s->finding];
     for (int time = f->group.cause == CAUSE_RACE ? 2 : 1; time > 0; time--) {
         Observation *seen = try_case(investigation, c, f->group.direction);
-        if (!seen || !finding_covers(f, seen->failure) || seen->failure->score < f->least_score)
+        if (!seen || !finding_covers(f, seen->failure) || seen->failure->score < f->least_score ||
+            shows_only_another_fault(s, seen->failure))
             return false;
         seen->finding = s->finding;
     }

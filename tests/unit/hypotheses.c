@@ -137,6 +137,33 @@ START_TEST(outputs_made_with_a_hypothesis_fit_it) {
 }
 END_TEST
 
+/* Where rstd is far from 1, a hypothesis about a factor of it scales its budget by as much. */
+START_TEST(no_exact_hypothesis_fits_by_the_width_of_its_budget) {
+    static const char *const IDS[] = {
+        "layer_norm/f32/2x512/fill=large", "layer_norm/f32/2x4096/fill=large",
+        "layer_norm/f32/2x512/fill=tiny", "group_norm/f32/2x2x256/fill=large"};
+    for (int i = 0; i < COUNT_OF(IDS); i++) {
+        Solved s;
+        Comparisons comparisons;
+        Evidence evidence = {0};
+        solve_under(&s, IDS[i], 0, &(Settings){.edition = NEWEST_EDITION});
+        Values *dx = &s.outputs.of[DX];
+        for (int64_t at = 0; at < dx->count; at++) {
+            double wrong = 1.37 * values_at(dx, at);
+            values_store(dx, slice_run(at, 1), &wrong);
+        }
+        ck_assert(judge(&s.data, BACKWARD, &s.outputs, NULL, &comparisons));
+        diagnose(&s.data, BACKWARD, &s.outputs, &comparisons, &evidence);
+        ck_assert(evidence.taken);
+        for (int h = 0; h < hypothesis_count(); h++)
+            ck_assert_msg(hypothesis_at(h).kind->loose || !set_has(&evidence.fits, h), "%s fits %s",
+                          hypothesis_text(h, 0).text, IDS[i]);
+        case_data_close(&s.data);
+    }
+}
+END_TEST
+
 void add_hypothesis_tests(TCase *tests) {
     tcase_add_test(tests, outputs_made_with_a_hypothesis_fit_it);
+    tcase_add_test(tests, no_exact_hypothesis_fits_by_the_width_of_its_budget);
 }

@@ -5,17 +5,19 @@ typedef struct {
     double mean_term, variance_term, whole;
 } Factors;
 
-static void scale_terms(Norm *norm, Factors by) {
-    norm->mean_w *= by.mean_term;
-    norm->mean_w_xhat *= by.variance_term;
-}
-
-/* A term that is scaled up has its errors scaled with it. */
+/* A term that is scaled up has its errors scaled with it. They must be those of the unscaled terms:
+ * scaled twice, the budget would outgrow the value, and anything would fit. */
 static void scale_dx(Norm *norm, Factors by) {
     double on_errors = MAX(MAX(fabs(by.mean_term), fabs(by.variance_term)), 1) * fabs(by.whole);
+    double mean_term = norm->mean_w * by.mean_term;
+    double slope = norm->mean_w_xhat * by.variance_term;
+    double last_roundings = norm->rel + norm->precision.few;
     for (int64_t i = 0; i < norm->group.size; i++) {
+        if (!norm->frozen)
+            norm->dx[i] = norm->rstd * (norm->w[i] - mean_term - norm->xhat[i] * slope);
         norm->dx[i] *= by.whole;
-        norm->e_dx[i] = norm->e_dx[i] * on_errors + NEARLY_ZERO;
+        norm->e_dx[i] =
+            norm->e_dx[i] * on_errors + fabs(norm->dx[i]) * last_roundings + NEARLY_ZERO;
     }
 }
 
@@ -28,10 +30,6 @@ static bool choose_missing(Trial *trial) {
         return true;
     trial->computation.inputs.of[DSUM].data = NULL;
     return trial->seen->data->tensors & TENSOR(DSUM);
-}
-
-static void missing_terms(const Trial *trial, Norm *norm) {
-    scale_terms(norm, MISSING[trial->form]);
 }
 
 static void missing_dx(const Trial *trial, Norm *norm) {
@@ -47,7 +45,7 @@ const FaultKind MISSING_DX_TERM = {
           "a backward with neither the mean term nor the variance term",
           "a backward with no term at all: it is all zeros", "a backward that does not add dsum"),
     .prepare = choose_missing,
-    .at = {.means = missing_terms, .dx = missing_dx}};
+    .at = {.dx = missing_dx}};
 
 enum { MEAN_TERM_UNCENTERED, TERMS_WHEN_FROZEN, TERM_UNDER_FLOOR, EXTRA_FORMS };
 
@@ -108,7 +106,6 @@ static Factors wrong_factors(int form, const Norm *norm) {
 
 static void wrong_terms(const Trial *trial, Norm *norm) {
     const Group *group = &norm->group;
-    scale_terms(norm, wrong_factors(trial->form, norm));
     if (trial->form < SUMS_OF_DY || norm->frozen)
         return;
     norm->mean_w = norm->centered ? group_total(group, norm->dy, NULL) / group->divisor : 0;
