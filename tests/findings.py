@@ -27,6 +27,10 @@ def finding_for(subject, device, name, failure):
         and "no-gamma" in parts
         and "RuntimeError" in message,
         "torch-group-graph": torch and op == "group_norm" and half and "create_graph" in message,
+        "torch-f16-rstd": torch
+        and dtype == "f16"
+        and {"eps=1e-12", "values=x:some-zero"} <= set(parts)
+        and "got nan" in message,
     }
     if torch and device == "host":
         known |= {
@@ -43,6 +47,11 @@ def finding_for(subject, device, name, failure):
             and last
             and math.prod(dims) // dims[1] > 2**20
             and "y" in wrong,
+            "torch-cpu-batch-overflow": op in ("batch_norm", "instance_norm")
+            and last
+            and dtype == "f16"
+            and "dx" in wrong
+            and re.search("got (-?inf|nan)", message),
             "torch-cpu-batch-sums": op in ("batch_norm", "instance_norm")
             and last
             and half

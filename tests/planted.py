@@ -119,6 +119,7 @@ RARE = NEED_SIZE | {
     "f16-products",
     "masked-by-zero",
     "stashed-rstd",
+    "unclamped-variance",
     "zero-eps",
     "zero-gamma",
     "zero-momentum",

@@ -53,10 +53,11 @@ bool count_roundings(const CaseData *data, Direction direction, const Tensors *g
     return oracle_walk(&right, direction, visit, &(Counting){got, found}) == WALK_DONE;
 }
 
-bool is_biased(const CaseData *data, const Roundings *found) {
+/* How far the errors lean one way, as a multiple of the most that chance allows. */
+static double bias_score(const CaseData *data, const Roundings *found) {
     double independent = MIN(found->count / SHARING, DISTINCT_IN_GROUP * (double)data->view.groups);
     double by_chance = DEVIATIONS * DEVIATION / sqrt(independent) + WELL_KNOWN / 4;
-    return MAX(fabs(found->up), fabs(found->out)) > by_chance * found->count;
+    return MAX(fabs(found->up), fabs(found->out)) / (by_chance * found->count);
 }
 
 static bool is_near(double seen, double due) {
@@ -80,12 +81,13 @@ void check_rounding_bias(CaseData *data, Direction direction, const Tensors *got
     data->pool.exhausted |= !count_roundings(data, direction, got, found);
     FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS) {
         const Roundings *of = &found[tensor];
-        if (!of->count || !is_biased(data, of))
+        double score = of->count ? bias_score(data, of) : 0;
+        if (score <= 1)
             continue;
         bool by_sign = fabs(of->up) > fabs(of->out);
         double mean = (by_sign ? of->up : of->out) / of->count;
         const char *const ways[2][2] = {{"towards zero", "away from zero"}, {"down", "up"}};
-        Failure failure = {CHECK_REFERENCE, SAW_BIASED_ROUNDING, .tensor = tensor};
+        Failure failure = {CHECK_REFERENCE, SAW_BIASED_ROUNDING, .tensor = tensor, .score = score};
         SET_TEXT(failure.message,
                  "%s is rounded %s by %.2g of a spacing, on average over %s elements",
                  TENSOR_NAMES[tensor], ways[by_sign][mean > 0], fabs(mean),

@@ -16,9 +16,6 @@ typedef struct {
 bool count_roundings(const CaseData *data, Direction direction, const Tensors *got,
                      Roundings found[TENSOR_COUNT]);
 
-/* Whether the errors lean one way by more than chance. */
-bool is_biased(const CaseData *data, const Roundings *found);
-
 /* Whether the farther neighbour was taken about as often as stochastic rounding takes it. */
 bool looks_stochastic(const Roundings *found);
 

@@ -18,6 +18,9 @@ enum { SURVEY_CASES = 400 };
 /* In budgets. */
 enum { PLAINLY_WRONG = 100 };
 
+/* A bias that is only just past chance would pass with other random numbers, as a replay has. */
+static const double CLEAR_BIAS = 1.5;
+
 /* A closer look holds the drawn elements several times over, and runs the whole case. */
 enum { MOST_DRAWN_TO_INSPECT = 1 << 24, MOST_TO_INSPECT = 1 << 26 };
 
@@ -89,6 +92,8 @@ static void choose_cases(Investigation *investigation, int finding) {
         if (seen->record >= 0 &&
             (!shown || vividness(investigation, seen) > vividness(investigation, shown)))
             shown = seen;
+        if (f->symptom == SAW_BIASED_ROUNDING && seen->failure->score < CLEAR_BIAS)
+            continue;
         if (!least || is_better_to_shrink(investigation, &seen->c, &least->c))
             least = seen;
     }
@@ -99,6 +104,8 @@ static void choose_cases(Investigation *investigation, int finding) {
         least = shown;
         f->least_score = MIN(shown->failure->score, PLAINLY_WRONG);
     }
+    if (f->symptom == SAW_BIASED_ROUNDING)
+        f->least_score = CLEAR_BIAS;
     f->group.smallest = least ? least->c : investigation->run->cases[f->group.shown];
 }
 

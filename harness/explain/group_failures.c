@@ -98,16 +98,20 @@ static bool hypothesis_follows_from(const Investigation *investigation, int from
            hypothesis_covers(investigation, b->hypothesis, from);
 }
 
-/* Failures with no cause join a larger group of the same outputs, or one of the other direction. */
+/* Failures with no cause join a group of the same outputs that is larger or whose hypothesis they
+ * fit, or one of the other direction. */
 static bool unknown_follows_from(const Investigation *investigation, int from, int into) {
     /* Two unknowns are one fault if this share of their cases fail both ways. */
     const double shared_cases = 0.8;
     const Finding *a = &investigation->findings[from];
     const Finding *b = &investigation->findings[into];
     bool known = b->group.cause != CAUSE_UNKNOWN && b->group.cause != CAUSE_NONFINITE_HANDLING;
+    bool fits_it =
+        b->hypothesis != NO_HYPOTHESIS && hypothesis_covers(investigation, b->hypothesis, from);
     if (a->group.direction == b->group.direction)
         return known && (a->wrong & b->wrong) &&
-               (a->group.count <= b->group.count || (a->is_remainder && b->split_from == from));
+               (a->group.count <= b->group.count || fits_it ||
+                (a->is_remainder && b->split_from == from));
     if (a->group.direction == FORWARD)
         return false;
     /* A backward that saves no statistics runs the forward's code again. */
