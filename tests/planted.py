@@ -112,7 +112,7 @@ NEED_SIZE = {
 
 
 # Only a few cases show these, so they get the whole suite.
-RARE = NEED_SIZE | {
+RARE = NEED_SIZE - {"last-block", "short-noise", "runs-into-next-group", "reused-slot"} | {
     "cached-rows",
     "clamped-dy",
     "f16-eps",

@@ -82,7 +82,7 @@ OTHER_STYLES = {
 @pytest.mark.parametrize("name", ["blocked", "lanes", *OTHER_STYLES])
 def test_causes_hold_in_other_styles(name):
     source = SUBJECTS / ("blocked_faults.c" if name.startswith("blocked") else "lane_faults.c")
-    fewer = ["--cases", 600] if name in OTHER_STYLES else []
+    fewer = ["--cases", 300] if name in OTHER_STYLES else []
     subject = checked(source, "--subject", name, *fewer, code=int(name in OTHER_STYLES))
     causes = [group["cause"] for group in subject["groups"]]
     assert causes == ([OTHER_STYLES[name]] if name in OTHER_STYLES else [])

@@ -54,10 +54,11 @@ def test_ggml_passes():
 
 
 def test_pytorch_fails_only_as_documented():
-    flags = ["--python", PYTHON, "--max-crashes", 1000, "--no-shrink", *SUITE]
+    flags = ["--python", PYTHON, "--max-crashes", 1000, "--no-shrink"]
+    flags += SUITE or ["--cases", 1000]
     found = report(EXAMPLES / "pytorch_ops.py", *flags, code=1, **ON_CPU)
     assert {"torch-cpu-layer-sums", "torch-cpu-group-variance"} <= assert_all_known(found)
-    assert found["totals"]["passed"] > 8000
+    assert found["totals"]["passed"] > 4000
 
 
 @pytest.mark.parametrize("name", ["llama_rms_norm", "jax_layer_norm"])

@@ -34,7 +34,7 @@ typedef struct {
     TensorId needs;
     Fill fill;
     bool sets_eps, not_in_f16;
-    bool is_common; /* in real jobs, so that no convention excuses a kernel from it */
+    bool even_if_narrow; /* which excuses no NaN on data that every step of a job has */
 } Special;
 
 static const Special SPECIALS[] = {
@@ -46,7 +46,7 @@ static const Special SPECIALS[] = {
     {"eps=1", X, FILL_VARIED, .sets_eps = true},
     {"eps=10000", X, FILL_LARGE, .sets_eps = true},
     /* BERT's padding. */
-    {"eps=1e-12/values=x:some-zero", X, FILL_NORMAL, .sets_eps = true, .is_common = true},
+    {"eps=1e-12/values=x:some-zero", X, FILL_NORMAL, .sets_eps = true, .even_if_narrow = true},
     {"momentum=0", RUNNING_VAR, .fill = FILL_VARIED},
     /* Late in a cumulative average, where all of its digits count. */
     {"momentum=0.000123456789/values=running_mean:zero", RUNNING_VAR, .fill = FILL_VARIED},
@@ -62,8 +62,7 @@ static const Special SPECIALS[] = {
     {"no-dgamma/no-dbeta/values=dy:inf", DY, .fill = FILL_VARIED},
     {"values=dy:large,dsum:large", DSUM, .fill = FILL_NORMAL},  /* only their sum overflows */
     {"values=x:small,gamma:large", GAMMA, .fill = FILL_NORMAL}, /* and only rstd * gamma */
-    /* Loss scaling: dy * gamma overflows, and dx does not. */
-    {"values=dy:large", DY, .fill = FILL_LARGE, .is_common = true},
+    {"values=dy:large", DY, .fill = FILL_LARGE}, /* dy * gamma overflows, and dx does not */
     {"values=x:some-zero,dy:some-zero", DY, .fill = FILL_NORMAL}, /* padding */
     {"values=gamma:one,beta:zero", BETA, .fill = FILL_VARIED},    /* a layer as it is made */
     {"values=gamma:zero,beta:zero", BETA,
@@ -145,8 +144,8 @@ static bool draw_with(Drawing *d, TensorId tensor, Fill fill, bool frozen, Case 
     return false;
 }
 
-/* Narrow intermediates in f16 overflow and underflow wherever the values are far from 1, so of
- * those cases they get only the common ones. */
+/* Narrow intermediates in f16 overflow and underflow wherever the values are far from 1, as
+ * dy * gamma does under loss scaling. The subject has declared that product, so it is spared. */
 static bool has_f16_intermediates(const Drawing *d) {
     return d->dtype == F16 && (d->builder->space.subject->conventions & NC_NARROW_INTERMEDIATES);
 }
@@ -184,7 +183,7 @@ static void add_special(Drawing *d, const Special *special) {
         !draw_with(d, special->needs, special->fill, false, &c) ||
         !case_add_options(&c, special->call, &why) || !subject_admits(space->subject, &c, &why))
         return;
-    if (special->is_common || !(leaves_f16(&c) && has_f16_intermediates(d)))
+    if (special->even_if_narrow || !(leaves_f16(&c) && has_f16_intermediates(d)))
         builder_add(d->builder, c);
 }
 

@@ -40,10 +40,13 @@ static void skips_padding(const Group *g, const Array *to) {
         PLAIN.store(g, to);
 }
 
-/* dy * gamma is taken in f16, which a scaled loss overflows. */
+/* dy * gamma has f16's range, which a scaled loss overflows. It keeps its digits, or any case would
+ * show the fault. */
 static void f16_products(const Group *g) {
     FOR_EACH_ELEMENT (j, g) {
-        g->dy[j] = (float)rounded_to(NC_F16, g->dy[j] * g->gamma[j]);
+        float product = g->dy[j] * g->gamma[j];
+        float in_f16 = (float)rounded_to(NC_F16, product);
+        g->dy[j] = isinf(in_f16) ? in_f16 : product;
         g->gamma[j] = 1;
     }
     PLAIN.input_gradient(g);
@@ -75,9 +78,7 @@ void add_value_faults(nc_registry *r) {
          {.dtypes = NC_F16, .conventions = NC_NARROW_INTERMEDIATES}},
         {"faulty/zero-gamma", .steps.accumulate = zero_gamma},
         {"faulty/skips-padding", .steps.store = skips_padding},
-        {"faulty/f16-products",
-         {.input_gradient = f16_products},
-         {.dtypes = NC_F16, .conventions = NC_NARROW_INTERMEDIATES}},
+        {"faulty/f16-products", {.input_gradient = f16_products}, {.dtypes = NC_F16}},
         {"faulty/zero-eps", .steps.read_call = zero_eps},
         {"faulty/zero-momentum",
          {.read_call = zero_momentum},
