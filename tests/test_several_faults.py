@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import checked, with_typos
+from support import SUBJECTS, checked, with_typos
 
 VARIANCE = "(float)squares / (float)cols"
 SQUARING = "squares += (x[c] - mean[r]) * (x[c] - mean[r]);"
@@ -68,6 +68,14 @@ def test_a_race_is_not_shown_by_a_sum_that_cancels_in_a_changing_order():
     assert set(groups) == {"race", "one-pass-variance"}
     for name in (groups["race"]["case"], groups["race"]["smallest"]):
         assert math.prod(map(int, name.split("/")[2].split("x"))) > 512
+
+
+@pytest.mark.parametrize("seed", [1, 6, 9])
+def test_nans_that_come_and_go_beside_a_race_are_neither_it_nor_poison(seed):
+    groups = checked(SUBJECTS / "racing_blocks.c", "--seed", seed, code=1)["groups"]
+    assert sorted(group["cause"] for group in groups) == ["one-pass-variance", "race"]
+    (race,) = (group for group in groups if group["cause"] == "race")
+    assert math.prod(map(int, race["smallest"].split("/")[2].split("x"))) > 768
 
 
 def test_a_race_does_not_shrink_to_a_case_of_the_fault_beside_it():

@@ -9,6 +9,13 @@ enum { SUBJECTS = 3, MOST_ELEMENTS = 1 << 21 };
 
 static const double CONTROL_SECONDS = 3;
 
+/* Among many groups of two or three values, some cancel whatever the data, so for a hypothesis
+ * about cancellation only the width counts. */
+static int64_t size_for(int hypothesis, const Case *c) {
+    bool is_about_data = hypothesis_at(hypothesis).kind->control == RIGHT_ON_MILD_DATA;
+    return is_about_data ? case_view(c).group_size : case_elements(c);
+}
+
 /* Copies the cases of the largest failures that fit, and returns how many there are. */
 static int largest_fits(const Investigation *investigation, int finding, int hypothesis,
                         Case cases[SUBJECTS]) {
@@ -19,10 +26,11 @@ static int largest_fits(const Investigation *investigation, int finding, int hyp
             continue;
         int least = 0;
         for (int i = 1; i < count; i++)
-            least = case_elements(&cases[i]) < case_elements(&cases[least]) ? i : least;
+            if (size_for(hypothesis, &cases[i]) < size_for(hypothesis, &cases[least]))
+                least = i;
         if (count < SUBJECTS)
             cases[count++] = seen->c;
-        else if (case_elements(&seen->c) > case_elements(&cases[least]))
+        else if (size_for(hypothesis, &seen->c) > size_for(hypothesis, &cases[least]))
             cases[least] = seen->c;
     }
     return count;
@@ -106,6 +114,12 @@ static bool has_other_known_cause(const Investigation *investigation, const Fail
     return false;
 }
 
+/* A race beside the hypothesis spoils plain data too, and mostly in the largest cases. */
+static bool is_raced(const Finding *finding, const Failure *failure) {
+    return finding->group.cause == CAUSE_RACE &&
+           (failure->evidence.varies || !failure->evidence.taken);
+}
+
 bool needs_hostile_data(Investigation *investigation, int finding, int hypothesis) {
     Direction direction = investigation->findings[finding].group.direction;
     Case cases[SUBJECTS];
@@ -114,9 +128,12 @@ bool needs_hostile_data(Investigation *investigation, int finding, int hypothesi
     for (int i = largest_fits(investigation, finding, hypothesis, cases) - 1; i >= 0; i--) {
         const Observation *seen =
             try_case(investigation, on_plain_data(cases[i], FILL_NORMAL), direction);
-        if (seen)
-            balance +=
-                !seen->failure || has_other_known_cause(investigation, seen->failure) ? 1 : -1;
+        if (!seen)
+            continue;
+        bool has_other_cause =
+            seen->failure && (has_other_known_cause(investigation, seen->failure) ||
+                              is_raced(&investigation->findings[finding], seen->failure));
+        balance += !seen->failure || has_other_cause ? 1 : -1;
     }
     return balance > 0;
 }

@@ -99,7 +99,8 @@ static void choose_cases(Investigation *investigation, int finding) {
     }
     f->group.shown = shown ? shown->record : f->group.shown;
     /* With no hypothesis to hold it to, shrinking keeps to the failure that is shown. */
-    bool could_stray = !f->group.cause || (f->group.cause == CAUSE_RACE && f->is_remainder);
+    bool has_fault_beside = f->is_remainder || f->split_from >= 0;
+    bool could_stray = !f->group.cause || (f->group.cause == CAUSE_RACE && has_fault_beside);
     if (shown && could_stray && investigation->run->edition >= SECOND_EDITION) {
         least = shown;
         f->least_score = MIN(shown->failure->score, PLAINLY_WRONG);

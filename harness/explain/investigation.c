@@ -147,8 +147,3 @@ bool case_is_telling(const Case *c) {
             return false;
     return case_view(c).group_size > 2 && c->fill != FILL_CONSTANT;
 }
-
-bool case_is_mild(const Case *c) {
-    return !case_patterned(c) && c->fill != FILL_OFFSET && c->fill != FILL_PLATEAU &&
-           c->fill != FILL_CONSTANT && c->fill != FILL_RANGE;
-}

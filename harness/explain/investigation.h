@@ -87,6 +87,3 @@ bool finding_covers(const Finding *finding, const Failure *failure);
 
 /* With one or two elements in a group, or one value in a tensor, many faults come to the same. */
 bool case_is_telling(const Case *c);
-
-/* Whether nothing in its values is made to cancel, overflow or vanish. */
-bool case_is_mild(const Case *c);

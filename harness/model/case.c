@@ -124,6 +124,11 @@ TensorSet case_patterned(const Case *c) {
     return patterned;
 }
 
+bool case_is_mild(const Case *c) {
+    return !case_patterned(c) && c->fill != FILL_OFFSET && c->fill != FILL_PLATEAU &&
+           c->fill != FILL_CONSTANT && c->fill != FILL_RANGE;
+}
+
 bool case_is_finite(const Case *c) {
     FOR_EACH_TENSOR (tensor, ALL_TENSORS)
         if (!pattern_is_finite(c->pattern[tensor]))

@@ -59,6 +59,7 @@ bool case_frozen(const Case *c); /* the running statistics are used in place of 
 TensorSet case_padded(const Case *c);
 TensorSet case_patterned(const Case *c);
 bool case_is_finite(const Case *c); /* no pattern puts a NaN or an infinity in an input */
+bool case_is_mild(const Case *c); /* nothing in its values is made to cancel, overflow or vanish */
 
 /* Small cases come first, and those that differ only in their data stay together. */
 int case_compare(const Case *a, const Case *b);

@@ -48,10 +48,12 @@ static bool find_unwritten(Pass *pass, TensorId tensor, const Values *zeroed, Fa
 }
 
 /* A kernel that races may make NaNs of its own, and more of them in one call than in the next. So a
- * source is blamed only if the NaNs come and go with it, time after time. */
+ * source is blamed only if the NaNs come and go with it, time after time. A large case gets few
+ * tries, unless its data can cancel: the order of a sum then decides where a root is NaN. */
 static bool nans_follow(Pass *pass, Poison poison, int64_t own_nans) {
     enum { TIMES = 10, TIMES_IF_LARGE = 3, LARGE = 1 << 12 };
-    int times = case_elements(&pass->data->c) <= LARGE ? TIMES : TIMES_IF_LARGE;
+    const Case *c = &pass->data->c;
+    int times = case_elements(c) <= LARGE || !case_is_mild(c) ? TIMES : TIMES_IF_LARGE;
     for (; times > 0; times--)
         if (nans_with(pass, poison) <= own_nans || nans_with(pass, NO_POISON) != own_nans)
             return false;
