@@ -29,7 +29,10 @@ static void short_noise(const Group *g, const Array *to) {
 
 /* One pass about the first element, which is right only if it is declared. */
 static float shifted_variance(const Group *g) {
-    float shift = g->mean - g->x[0];
+    double sum = 0;
+    FOR_EACH_ELEMENT (j, g)
+        sum += g->x[j] - g->x[0];
+    float shift = (float)sum / (float)g->size;
     float variance = squares_about(g, g->x[0]) / (float)g->size - shift * shift;
     return variance < 0 ? 0 : variance;
 }
