@@ -46,9 +46,17 @@ static bool needs_its_check(const Finding *f) {
            cause == CAUSE_GRAPH_PATH || cause == CAUSE_WRONG_SECOND_ORDER;
 }
 
+/* A long sum that is just past its budget is not what made another case grossly wrong. */
+static bool is_slight_beside(const Failure *failure, const Failure *shown) {
+    enum { SLIGHT_SCORE = 4, GROSS_SCORE = 100 };
+    return failure->symptom == SAW_WRONG_VALUE && failure->score < SLIGHT_SCORE &&
+           shown->score > GROSS_SCORE;
+}
+
 bool passes_when_first(Investigation *investigation, int finding) {
+    const SubjectRun *run = investigation->run;
     const Finding *f = &investigation->findings[finding];
-    const Case *shown = &investigation->run->cases[f->group.shown];
+    const Case *shown = &run->cases[f->group.shown];
     Sequence none = {0};
     Failure failure;
     if (!investigation->workers || needs_its_check(f) || case_elements(shown) > MOST_ELEMENTS ||
@@ -57,11 +65,11 @@ bool passes_when_first(Investigation *investigation, int finding) {
     int tried = 0;
     for (int64_t i = investigation->count - 1; i >= 0 && tried < FIRST_CALLS; i--) {
         const Observation *seen = &investigation->observations[i]; /* the largest are last */
-        if (seen->finding != finding || seen->record < 0 ||
-            &investigation->run->cases[seen->record] == shown ||
+        if (seen->finding != finding || seen->record < 0 || &run->cases[seen->record] == shown ||
             case_elements(&seen->c) > MOST_ELEMENTS)
             continue;
-        if (fails_fresh(investigation, seen->direction, &none, seen->c, 1, &failure))
+        if (fails_fresh(investigation, seen->direction, &none, seen->c, 1, &failure) &&
+            !is_slight_beside(&failure, run->records[f->group.shown].failures[f->group.direction]))
             return false;
         tried++;
     }
