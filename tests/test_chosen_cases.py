@@ -20,6 +20,15 @@ def dumped(case, *names):
     return [np.load(f"d/{name}.npy") for name in names]
 
 
+def test_a_serial_sum_is_spared_a_long_group_of_few_distinct_values():
+    checked("style/serial", "--case", "layer_norm/bf16/1x1x65536/fill=offset/seed=8", code=1)
+    for seed in range(1, 11):
+        drawn = ids(
+            "style/serial", "--op", "rms_norm,layer_norm", "--dtype", "bf16", "--seed", seed
+        )
+        assert max(shape_of(name)[-1] for name in drawn if "fill=offset" in name) <= 16385
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_quick_meets_each_models_width_in_each_dtype(seed):
     drawn = [name for name in ids("faulty/zero-dx", "--seed", seed) if "fill=varied" in name]

@@ -12,7 +12,6 @@ typedef struct {
 typedef struct {
     Space space;
     Plan *plan;
-    int edition;
     uint64_t *seen; /* an open-addressed set of case hashes */
     int64_t seen_count, seen_size;
     bool exhausted;

@@ -3,6 +3,7 @@
 #include "plan/draw_case.h"
 
 #include "model/case_tensors.h"
+#include "model/editions.h"
 #include "model/tidy_case.h"
 #include "oracle/rounding.h"
 
@@ -88,8 +89,10 @@ static bool is_fair(Space *s, const Case *c) {
     double tiny_square = c->eps / (OPS[c->op].undivided ? (double)case_view(c).group_size : 1);
     if (c->op == L2_NORM && (s->subject->conventions & NC_EPS_AS_FLOOR))
         tiny_square *= c->eps;
+    /* Beside its offset, bf16 leaves z some 25 values. The first edition's cases cannot change. */
+    bool has_few_values = c->dtype == BF16 && s->edition >= SECOND_EDITION;
     bool leans = c->fill == FILL_PLATEAU || c->fill == FILL_CONSTANT ||
-                 (c->fill == FILL_OFFSET && c->dtype == F32) ||
+                 (c->fill == FILL_OFFSET && (c->dtype == F32 || has_few_values)) ||
                  (c->fill == FILL_TINY && c->dtype == F16 && tiny_square < EPS_OF_FEW_VALUES);
     if (leans && !s->request->fills && case_view(c).group_size > LONGEST_CHAIN + 1)
         return FAIL(&s->rejected, "its groups are too long for this fill");

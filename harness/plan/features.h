@@ -61,6 +61,7 @@ typedef struct {
     int64_t most_drawn;             /* elements; a larger case is tiled */
     int64_t most_elements;
     uint64_t seed;
+    int edition;
     Random random;
     Error rejected; /* why the last draw was no case for this subject */
 } Space;

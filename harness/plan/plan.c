@@ -139,7 +139,7 @@ static void add_drawn(PlanBuilder *builder) {
     int64_t total = request->count ? request->count : USUAL_COUNT;
     if (builder_is_slow(builder) && !request->exact)
         total = MAX(total / SLOW_SUITE_DIVISOR, 1);
-    if (builder->edition >= SECOND_EDITION) {
+    if (builder->space.edition >= SECOND_EDITION) {
         add_real_sizes(builder);
         add_real_loads(builder);
         add_real_calls(builder);
@@ -190,13 +190,13 @@ static int by_cost(const void *left, const void *right) {
 bool plan_make(const Subject *subject, const Request *request, uint64_t seed, int edition,
                Plan *plan, Error *why) {
     *plan = (Plan){0};
-    PlanBuilder builder = {.plan = plan, .edition = edition};
+    PlanBuilder builder = {.plan = plan};
     bool drawn = false;
     for (uint64_t stream = 0; request && plan->count <= MOST_CASES;
          request = request->next, stream++) {
-
         Subject drawn_for = subject_in_edition(subject, edition, request->ops);
         space_open(&builder.space, &drawn_for, request, seed, stream);
+        builder.space.edition = edition;
         error_set(&builder.space.rejected, "no case fits both it and the flags");
         add_request(&builder);
         drawn |= !request->case_count;
