@@ -33,7 +33,8 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
         {"wrong-affine", "Look at the line that applies gamma and beta: y = xhat * gamma + beta."},
     [CAUSE_ONE_PASS_VARIANCE] = {"one-pass-variance",
                                  "Subtract the mean before squaring, or use Welford's update; to "
-                                 "accept the cancellation, declare NC_ONE_PASS_VARIANCE."},
+                                 "accept the cancellation, declare NC_ONE_PASS_VARIANCE, or "
+                                 "NC_SHIFTED_VARIANCE if the sums are about the first element."},
     [CAUSE_DROPPED_TAIL] = {"dropped-tail",
                             "Look at the bound of that loop, and for a missing remainder loop."},
     [CAUSE_PADDING_COUNTED] =
