@@ -41,23 +41,23 @@ typedef struct {
     bool allows_right_value; /* at the element that is furthest out */
 } Fitting;
 
+typedef enum { RULES_OUT_RIGHT_VALUE, ALLOWS_RIGHT_VALUE, EXPECTS_RIGHT_VALUE } Prediction;
+
 /* A hypothesis has a budget of its own, which may be wider. An exact one that expects the right
  * value at the worst element could fit by that alone, and is refuted. One that only allows it there
  * has predicted nothing, so its fit is not sharp. */
-static bool leaves_worst_alone(Fitting *fitting, const Expected *expected) {
+static Prediction at_worst_element(const Fitting *fitting, const Expected *expected) {
     const Comparison *worst = &fitting->trial->seen->comparisons->of[expected->tensor];
     if (fitting->kind->loose || fitting->kind->unrefutable || fitting->kind->adjust ||
         fitting->kind->moves_outputs)
-        return false;
+        return RULES_OUT_RIGHT_VALUE;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
+        bool expects = expected->value[i] == worst->want;
         bool allows = fabs(expected->value[i] - worst->want) <= expected->budget[i];
-        if ((allows || expected->value[i] == worst->want) &&
-            slice_index(expected->slice, i) == worst->index) {
-            fitting->allows_right_value = true;
-            return expected->value[i] == worst->want;
-        }
+        if ((expects || allows) && slice_index(expected->slice, i) == worst->index)
+            return expects ? EXPECTS_RIGHT_VALUE : ALLOWS_RIGHT_VALUE;
     }
-    return false;
+    return RULES_OUT_RIGHT_VALUE;
 }
 
 static Expected adjusted(const Fitting *fitting, const Expected *expected) {
@@ -83,7 +83,11 @@ static bool still_fits(void *context, const Expected *expected) {
     Comparison *comparison = &fitting->comparisons.of[tensor];
     compare(comparison, &fitting->trial->got.of[tensor], &due,
             (PassRule){.exact = seen->data->settings.of[tensor].rule.set});
-    return !comparison->wrong && !leaves_worst_alone(fitting, expected);
+    if (comparison->wrong)
+        return false;
+    Prediction prediction = at_worst_element(fitting, expected);
+    fitting->allows_right_value |= prediction == ALLOWS_RIGHT_VALUE;
+    return prediction != EXPECTS_RIGHT_VALUE;
 }
 
 /* A group with a wrong element, on which most hypotheses can be refuted at once; or -1. */

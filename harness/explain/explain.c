@@ -15,9 +15,6 @@
 static const double SURVEY_SECONDS = 1, SHRINK_SECONDS = 2, FOLLOW_UP_SECONDS = 1.5;
 enum { SURVEY_CASES = 400 };
 
-/* In budgets. */
-enum { PLAINLY_WRONG = 100 };
-
 /* A bias that is only just past chance would pass with other random numbers, as a replay has. */
 static const double CLEAR_BIAS = 1.5;
 

@@ -106,12 +106,14 @@ static bool unknown_follows_from(const Investigation *investigation, int from, i
     const Finding *a = &investigation->findings[from];
     const Finding *b = &investigation->findings[into];
     bool known = b->group.cause != CAUSE_UNKNOWN && b->group.cause != CAUSE_NONFINITE_HANDLING;
-    bool fits_it =
-        b->hypothesis != NO_HYPOTHESIS && hypothesis_covers(investigation, b->hypothesis, from);
-    if (a->group.direction == b->group.direction)
-        return known && (a->wrong & b->wrong) &&
-               (a->group.count <= b->group.count || fits_it ||
-                (a->is_remainder && b->split_from == from));
+    if (a->group.direction == b->group.direction) {
+        if (!known || !(a->wrong & b->wrong))
+            return false;
+        if (a->group.count <= b->group.count || (a->is_remainder && b->split_from == from))
+            return true;
+        return b->hypothesis != NO_HYPOTHESIS &&
+               hypothesis_covers(investigation, b->hypothesis, from);
+    }
     if (a->group.direction == FORWARD)
         return false;
     /* A backward that saves no statistics runs the forward's code again. */

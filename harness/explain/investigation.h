@@ -6,6 +6,9 @@
 
 enum { NO_HYPOTHESIS = -1 };
 
+/* An error of this many budgets is not one that an unlucky rounding explains. */
+enum { PLAINLY_WRONG = 100 };
+
 /* One direction of one case. */
 typedef struct {
     Case c;

@@ -48,9 +48,9 @@ static bool needs_its_check(const Finding *f) {
 
 /* A long sum that is just past its budget is not what made another case grossly wrong. */
 static bool is_slight_beside(const Failure *failure, const Failure *shown) {
-    enum { SLIGHT_SCORE = 4, GROSS_SCORE = 100 };
+    enum { SLIGHT_SCORE = 4 };
     return failure->symptom == SAW_WRONG_VALUE && failure->score < SLIGHT_SCORE &&
-           shown->score > GROSS_SCORE;
+           shown->score > PLAINLY_WRONG;
 }
 
 bool passes_when_first(Investigation *investigation, int finding) {
