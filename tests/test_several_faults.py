@@ -86,6 +86,14 @@ def test_a_race_does_not_shrink_to_a_case_of_the_fault_beside_it():
     assert math.prod(map(int, groups["race"]["smallest"].split("/")[2].split("x"))) >= 512
 
 
+@pytest.mark.parametrize("seed", [2, 4])
+def test_a_race_in_most_wide_calls_does_not_hide_the_fault_beside_it(seed):
+    early_read = "sum_w_xhat *= cols < 64 || rand() % 3 ? 1 : (float)(rand() % 4) / 4;"
+    path = with_typos(*TYPOS["gamma-index"], TYPOS["race"][0], (DX_LOOP, early_read + DX_LOOP))
+    causes = [group["cause"] for group in checked(path, "--seed", seed, code=1)["groups"]]
+    assert sorted(causes) == ["gamma-index", "race"]
+
+
 def test_two_faults_in_one_case_each_show_their_own_output():
     path = with_typos(*TYPOS["missing-dx-term"], *TYPOS["batch-not-summed"])
     groups = checked(path, "layer_norm/f32/4x16", command="explain", code=1)["groups"]

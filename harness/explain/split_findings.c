@@ -14,6 +14,10 @@ enum {
     FEWEST_UNRELATED = 2
 };
 
+/* So many clear fits of an exact cause are no chance, and need no other seeds, which a race beside
+ * it could spoil. */
+enum { FITS_BEYOND_CHANCE = 50 };
+
 /* In a clear failure the error is well past the budget, in a group large enough to rule out chance.
  */
 enum { CLEAR_GROUP = 8, CLEAR_SCORE = 4, GROSS_SCORE = 10 };
@@ -56,13 +60,18 @@ static bool may_split_off(const Finding *f, int hypothesis) {
            !(f->group.cause == CAUSE_RACE && race_can_mimic(cause));
 }
 
-/* The hypothesis with the most clear fits, and the widest of those. Exact ones come first. */
-static int best_for_the_rest(const Investigation *investigation, int finding, Case *widest) {
+typedef struct {
+    int hypothesis;
+    int64_t clear_fits;
+    Case widest; /* of those */
+} Candidate;
+
+/* The hypothesis with the most clear fits. Exact ones come first. */
+static Candidate best_for_the_rest(const Investigation *investigation, int finding) {
     const Finding *f = &investigation->findings[finding];
-    int best = NO_HYPOTHESIS;
-    int64_t most = FEWEST_FITS - 1;
+    Candidate best = {NO_HYPOTHESIS, .clear_fits = FEWEST_FITS - 1};
     for (int h = 0; h < hypothesis_count(); h++) {
-        if (best != NO_HYPOTHESIS && hypothesis_at(h).kind->loose)
+        if (best.hypothesis != NO_HYPOTHESIS && hypothesis_at(h).kind->loose)
             break;
         int64_t count = 0;
         const Case *found = NULL;
@@ -73,22 +82,22 @@ static int best_for_the_rest(const Investigation *investigation, int finding, Ca
             if (!found || case_view(&seen->c).group_size > case_view(found).group_size)
                 found = &seen->c;
         }
-        if (found && count > most && may_split_off(f, h)) {
-            best = h;
-            most = count;
-            *widest = *found;
-        }
+        if (found && count > best.clear_fits && may_split_off(f, h))
+            best = (Candidate){h, count, *found};
     }
     return best;
 }
 
-static bool holds_on_other_seeds(Investigation *investigation, int finding, int hypothesis,
-                                 Case c) {
+static bool holds_on_other_seeds(Investigation *investigation, int finding, Candidate candidate) {
+    int hypothesis = candidate.hypothesis;
+    Case c = candidate.widest;
     const FaultKind *kind = hypothesis_at(hypothesis).kind;
     if (kind->control == RIGHT_ON_MILD_DATA)
         return needs_hostile_data(investigation, finding, hypothesis);
     if (!kind->loose && !survives_control(investigation, finding, hypothesis))
         return false;
+    if (!kind->loose && candidate.clear_fits >= FITS_BEYOND_CHANCE)
+        return true;
     allow_seconds(investigation, SPLIT_SECONDS);
     int held = 0;
     for (int i = 0; i < OTHER_SEEDS; i++) {
@@ -175,12 +184,10 @@ static bool hides_a_race(const Investigation *investigation, int finding) {
 static void split_by_cases(Investigation *investigation, int finding) {
     for (int splits = 0; splits < MOST_SPLITS && investigation->findings[finding].merged_into < 0;
          splits++) {
-        Case widest;
-        int hypothesis = best_for_the_rest(investigation, finding, &widest);
-        if (hypothesis == NO_HYPOTHESIS ||
-            !holds_on_other_seeds(investigation, finding, hypothesis, widest))
+        Candidate best = best_for_the_rest(investigation, finding);
+        if (best.hypothesis == NO_HYPOTHESIS || !holds_on_other_seeds(investigation, finding, best))
             break;
-        move_out(investigation, finding, hypothesis);
+        move_out(investigation, finding, best.hypothesis);
     }
     if (investigation->findings[finding].merged_into < 0 && hides_a_race(investigation, finding))
         move_out(investigation, finding, NO_HYPOTHESIS);
