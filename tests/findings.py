@@ -66,6 +66,14 @@ def finding_for(subject, device, name, failure):
         batch = op in ("batch_norm", "instance_norm")
         known |= {
             "torch-cuda-rms-graph": op == "rms_norm" and half and "create_graph" in message,
+            "torch-cuda-group-grid": op == "group_norm"
+            and int(re.findall(r"/groups=(\d+)", name + "/groups=1")[0]) > 65535
+            and "invalid argument" in message,
+            "torch-cuda-group-overflow": op == "group_norm"
+            and dtype == "f16"
+            and math.prod(dims[2:]) == 1
+            and wrong == {"dx"}
+            and "got nan" in message,
             "torch-cuda-layer-scratch": tall and several and "y" not in wrong,
             "torch-cuda-layer-no-dgamma": tall
             and ("no-dgamma" in parts or "no-gamma" in parts)
