@@ -31,7 +31,7 @@ LIBRARIES := -L.deps/lib -lmxml -ljansson -lyaml -lm -ldl -pthread
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 CLI := $(call objects,$(wildcard harness/cli/*.c harness/cli/*/*.c))
 HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*/*/*.c harness/*/*.cpp reports/*.c)))
-EMBEDDED := $(call objects,kernels/cpu/cpu.c)
+EMBEDDED := $(call objects,kernels/cpu/cpu.c kernels/cpu/fused.cpp)
 SUBJECTS := $(BUILD)/subjects
 
 WORKER := $(filter $(foreach part,base model results oracle checks diagnose device memory worker,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
@@ -78,14 +78,19 @@ $(BUILD)/obj/kernels/%.c.o: kernels/%.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) -std=c11 -fPIC -fvisibility=hidden -fopenmp-simd $(KERNEL_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
+$(BUILD)/obj/kernels/%.cpp.o: kernels/%.cpp
+	$(call say,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -std=c++14 -fno-exceptions -fno-math-errno -fPIC -fvisibility=hidden $(KERNEL_FLAGS) $(WARNINGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
 # Files that are embedded with .incbin.
 $(call objects,harness/supervisor/compile.c): harness/include/normcheck.h
 $(call objects,harness/plan/suite.c): $(wildcard cases/*.yaml)
 $(call objects,reports/html.c): reports/page.css
-$(call objects,harness/cli/commands/init.c): examples/my_kernel.c examples/my_kernel.cu
+$(call objects,harness/cli/commands/init.c): $(wildcard examples/my_*)
 
-$(SUBJECTS)/faulty.so: $(call objects,$(wildcard kernels/faulty/*.c) kernels/stepwise/host.c)
-$(SUBJECTS)/styles.so: $(call objects,kernels/correct/styles.c kernels/stepwise/host.c)
+$(SUBJECTS)/faulty.so: $(call objects,$(wildcard kernels/faulty/*.c) kernels/faulty/fused.cpp kernels/stepwise/host.c)
+$(SUBJECTS)/styles.so: $(call objects,kernels/correct/styles.c kernels/correct/fused.cpp kernels/stepwise/host.c)
 $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so $(SUBJECTS)/cudnn.so:
 	$(call say,LINK)
 	@mkdir -p $(@D)

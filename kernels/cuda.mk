@@ -21,7 +21,7 @@ $(BUILD)/obj/%.cu.o: %.cu | $(BUILD)/build.deps
 
 $(SUBJECTS)/cuda.so: $(call objects,$(wildcard kernels/cuda/*.cu))
 $(SUBJECTS)/faulty-cuda.so: $(call objects,$(wildcard kernels/faulty/cuda/*.cu))
-$(SUBJECTS)/styles-cuda.so: $(call objects,kernels/correct/styles.cu)
+$(SUBJECTS)/styles-cuda.so: $(call objects,$(wildcard kernels/correct/*.cu))
 $(SUBJECTS)/cuda.so $(SUBJECTS)/faulty-cuda.so $(SUBJECTS)/styles-cuda.so:
 	$(call say,LINK)
 	@mkdir -p $(@D)

@@ -146,25 +146,54 @@ static json_t *flag_names(uint64_t bits) {
     return list;
 }
 
+static json_t *names_json(uint32_t set, const char *const *names) {
+    json_t *list = json_array();
+    for (; set; set &= set - 1)
+        json_array_append_new(list, json_string(names[__builtin_ctz(set)]));
+    return list;
+}
+
+static json_t *dtypes_json(uint32_t set) {
+    json_t *list = json_array();
+    for (; set; set &= set - 1)
+        json_array_append_new(list, json_string(DTYPES[__builtin_ctz(set)].name));
+    return list;
+}
+
+static void add_fusion_choices(json_t *json, const FusionChoices *choices) {
+    json_t *blocks = json_array();
+    for (uint32_t rest = choices->scale_blocks; rest; rest &= rest - 1)
+        json_array_append_new(blocks, json_integer(rest & -rest));
+    json_object_set_new(json, "y_dtype", dtypes_json(choices->y_dtypes));
+    json_object_set_new(json, "y_limit", json_real(choices->y_limit));
+    json_object_set_new(json, "scale_format",
+                        names_json(choices->scale_formats, SCALE_FORMAT_NAMES));
+    json_object_set_new(json, "scale_block", blocks);
+    FOR_EACH_TENSOR (operand, CHOSEN_BROADCASTS)
+        json_object_set_new(json, BROADCAST_FIELDS[operand],
+                            names_json(choices->broadcasts[operand], BROADCAST_NAMES));
+}
+
 static json_t *declarations(const Subject *s) {
     json_t *ops = json_array();
-    json_t *dtypes = json_array();
     for (unsigned rest = s->ops; rest; rest &= rest - 1)
         json_array_append_new(ops, json_string(OPS[__builtin_ctz(rest)].name));
-    for (unsigned rest = s->dtypes; rest; rest &= rest - 1)
-        json_array_append_new(dtypes, json_string(DTYPES[__builtin_ctz(rest)].name));
-    json_t *json = json_pack(
-        "{ss so so sb sb so so so sf sI sI so}", "device", s->device == NC_CUDA ? "cuda" : "host",
-        "ops", ops, "dtypes", dtypes, "forward", s->has[FORWARD], "backward", s->has[BACKWARD],
-        "accepts", flag_names(s->accepts), "always", flag_names(s->always), "conventions",
-        flag_names(s->conventions), "eps", s->eps, "cols_multiple", (json_int_t)s->cols_multiple,
-        "max_cols", (json_int_t)s->max_cols, "caveat", text(s->caveat));
+
+    json_t *json = json_pack("{ss so so sb sb so so so sf sI sI so}", "device",
+                             s->device == NC_CUDA ? "cuda" : "host", "ops", ops, "dtypes",
+                             dtypes_json(s->dtypes), "forward", s->has[FORWARD], "backward",
+                             s->has[BACKWARD], "accepts", flag_names(s->accepts), "always",
+                             flag_names(s->always), "conventions", flag_names(s->conventions),
+                             "eps", s->eps, "cols_multiple", (json_int_t)s->cols_multiple,
+                             "max_cols", (json_int_t)s->max_cols, "caveat", text(s->caveat));
     for (SizeListId axis = 0; axis < SIZE_LIST_COUNT; axis++) {
         json_t *sizes = json_array();
         for (int i = 0; i < s->sizes[axis].count; i++)
             json_array_append_new(sizes, json_integer(s->sizes[axis].sizes[i]));
         json_object_set_new(json, SIZE_LIST_NAMES[axis], sizes);
     }
+    if ((s->accepts | s->always) & FUSION_FLAGS)
+        add_fusion_choices(json, &s->choices);
     return json;
 }
 

@@ -201,6 +201,20 @@ static void read_group(Reader *r, const json_t *json, const SubjectRun *subject,
     expect(r, g->shown < subject->count, "case");
 }
 
+static void read_fusion_choices(Reader *r, const json_t *json, FusionChoices *choices) {
+    const json_t *blocks = json_object_get(json, "scale_block");
+    for (size_t i = 0; i < json_array_size(blocks); i++)
+        choices->scale_blocks |= (uint32_t)json_integer_value(json_array_get(blocks, i));
+    choices->y_dtypes =
+        (uint32_t)set_in(r, json, "y_dtype", &DTYPES[0].name, sizeof *DTYPES, DTYPE_COUNT);
+    choices->y_limit = json_number_value(json_object_get(json, "y_limit"));
+    choices->scale_formats = (uint32_t)set_in(r, json, "scale_format", SCALE_FORMAT_NAMES,
+                                              sizeof(char *), SCALE_FORMAT_COUNT);
+    FOR_EACH_TENSOR (operand, CHOSEN_BROADCASTS)
+        choices->broadcasts[operand] = (uint32_t)set_in(
+            r, json, BROADCAST_FIELDS[operand], BROADCAST_NAMES, sizeof(char *), BROADCAST_COUNT);
+}
+
 static void read_declarations(Reader *r, const json_t *json, Subject *s) {
     s->device = strcmp(text_in(json, "device"), "cuda") == 0 ? NC_CUDA : NC_HOST;
     s->ops = (uint32_t)set_in(r, json, "ops", &OPS[0].name, sizeof *OPS, OP_COUNT);
@@ -220,6 +234,7 @@ static void read_declarations(Reader *r, const json_t *json, Subject *s) {
                 size_list_add(&s->sizes[axis], json_integer_value(json_array_get(sizes, i)), &why),
                 SIZE_LIST_NAMES[axis]);
     }
+    read_fusion_choices(r, json, &s->choices);
     SET_TEXT(s->caveat, "%s", text_in(json, "caveat"));
     for (Direction d = 0; d < DIRECTION_COUNT; d++)
         s->has[d] = json_is_true(json_object_get(json, DIRECTION_NAMES[d]));

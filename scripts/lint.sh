@@ -11,7 +11,7 @@ sources() {
 }
 
 if [ "${1:-}" = format ]; then
-    sources '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs clang-format-14 -i
+    sources '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' | xargs clang-format-14 -i
     .venv/bin/ruff format --quiet
     exit
 fi
@@ -22,7 +22,7 @@ tidy() {
         2> >(grep -v ' generated' >&2)
 }
 
-sources '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs clang-format-14 --dry-run --Werror
+sources '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' | xargs clang-format-14 --dry-run --Werror
 { sources '*.sh' '*.bash' && echo .ci/run; } | xargs shellcheck
 .venv/bin/ruff format --check --quiet
 .venv/bin/ruff check --quiet

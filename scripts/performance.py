@@ -12,7 +12,7 @@ from typing import Any
 
 from runs import NORMCHECK, ROOT, print_table, report
 
-PARTS = ["peers", "scaling", "release", "gpu-peers", "gpu-release", "kernels"]
+PARTS = ["peers", "scaling", "fusions", "release", "gpu-peers", "gpu-release", "kernels"]
 LAYER_NORM = ["--op", "layer_norm", "--dtype", "f32"]
 
 
@@ -92,6 +92,33 @@ def scaling() -> None:
             (label, *cost_of("cpu", "--jobs=1", "--repeat=2", *plain_cases(f"{size},4096", 2)))
         )
     print_table(["run", "seconds", "peak MB"], ([a, f"{b:.1f}", f"{c:,.0f}"] for a, b, c in rows))
+
+
+def fusions() -> None:
+    """Each fusion beside the plain call, in turns. Noise only ever adds, so the least is kept."""
+    calls = [
+        "silu",
+        "gelu",
+        "gate-before",
+        "modulate",
+        "residual/dropout",
+        "quant-static/amax/dtypes=y:e4m3",
+        "quant-blocks/dtypes=y:e2m1/scales=e4m3",
+        "residual/dropout/second-input/second-output",
+    ]
+    counts = {"4x2x32": 2000, "4x64x1024": 24, "4x512x4096": 2}
+
+    def seconds(shape: str, call: str) -> float:
+        cases = (f"--case=layer_norm/bf16/{shape}{call}/seed={n}" for n in range(counts[shape]))
+        return cost_of("cpu", *cases)[0]
+
+    def ratio(shape: str, call: str) -> str:
+        turns = [(seconds(shape, f"/{call}"), seconds(shape, "")) for _ in range(3)]
+        fused, plain = map(min, zip(*turns))
+        return f"{fused / plain:.1f}"
+
+    rows = ([f"`{call}`", *(ratio(shape, call) for shape in counts)] for call in calls)
+    print_table(["call", *counts], rows)
 
 
 def beside_release(release: Path, gpu: bool) -> None:
@@ -174,6 +201,8 @@ def main() -> None:
             beside_release(release, part == "gpu-release")
         elif part == "scaling":
             scaling()
+        elif part == "fusions":
+            fusions()
         else:
             kernels(options.python)
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "model/dtypes.h"
 #include "model/options.h"
+#include "model/scale_formats.h"
 
 static void print_flags(const char *name, uint64_t flags) {
     printf("\n%s = {\n", name);
@@ -15,6 +15,13 @@ static void print_flags(const char *name, uint64_t flags) {
         printf("\": 1 << %d,\n", __builtin_ctzll(flags));
     }
     puts("}");
+}
+
+static void print_names(const char *name, const char *const *names, int count) {
+    printf("\n%s = [", name);
+    for (int i = 0; i < count; i++)
+        printf("%s\"%s\"", i ? ", " : "", names[i]);
+    puts("]");
 }
 
 static void print_ops_and_dtypes(void) {
@@ -36,7 +43,8 @@ static void print_ops_and_dtypes(void) {
 }
 
 static void print_tensors(void) {
-    static const char *const EXTENTS[] = {"x", "parameter", "group", "channel"};
+    static const char *const EXTENTS[] = {"x",         "parameter", "group", "channel",
+                                          "broadcast", "scale",     "scalar"};
     static const char *const USES[] = {"input", "output", "updated", "incoming", "gradient"};
     puts("\nTENSORS = {");
     FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
@@ -58,12 +66,18 @@ int main(void) {
          "from ._rows import Dtype, Op, Tensor\n\n# fmt: off");
     print_ops_and_dtypes();
     print_tensors();
-    print_flags("CALL_FLAGS", option_flags(ALL_OPTIONS));
+    print_names("BROADCASTS", BROADCAST_NAMES, BROADCAST_COUNT);
+    print_names("SCALE_FORMATS", SCALE_FORMAT_NAMES, SCALE_FORMAT_COUNT);
+    print_flags("FUSIONS", option_flags(FUSIONS));
+    print_flags("CALL_FLAGS", option_flags(ALL_OPTIONS & ~FUSIONS));
+    puts("CALL_FLAGS |= FUSIONS");
     print_flags("CONVENTIONS", conventions);
     puts("\n# The inputs that each call flag brings.\nINPUTS_OF_FLAG = {");
     FOR_EACH_OPTION (option, ALL_OPTIONS) {
         TensorSet inputs = (OPTIONS[option].adds | OPTIONS[option].in_f32) &
-                           ~(FORWARD_OUTPUTS | INCOMING_GRADIENTS | GRADIENTS | PARAMETER_TENSORS);
+                           ~(FORWARD_OUTPUTS | INCOMING_GRADIENTS | GRADIENTS | GAMMA_AND_BETA);
+        if (option == OPT_QUANT_STATIC)
+            inputs |= TENSOR(Y_SCALE);
         if (inputs)
             printf("    1 << %d: \"%s\",\n", __builtin_ctzll(OPTIONS[option].flag.bit),
                    TENSOR_NAMES[first_tensor(inputs)]);

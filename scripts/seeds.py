@@ -1,11 +1,16 @@
 #!/usr/bin/env python3
-"""On many seeds: is every planted fault caught, and does every correct style pass?"""
+"""On many seeds: is every planted fault caught and named, and does every correct style pass?"""
 
 import argparse
+import runpy
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from runs import CORES, builtins, fails, output, report
+from runs import CORES, ROOT, builtins, fails, output, report
+
+
+PLANTED = runpy.run_path(str(ROOT / "tests/planted.py"))
 
 
 def caught(name: str, seed: int, device: str) -> bool:
@@ -18,8 +23,7 @@ def caught(name: str, seed: int, device: str) -> bool:
     return fails(name, "--seed", seed)
 
 
-def check_faults(device: str, seeds: range) -> bool:
-    names = [name for name in builtins("faulty/", device) if "int32" not in name]
+def check_faults(names: list[str], device: str, seeds: range) -> bool:
     pairs = [(name, seed) for name in names for seed in seeds]
     with ThreadPoolExecutor(min(CORES, 8)) as pool:
         found = list(pool.map(lambda pair: caught(pair[0], pair[1], device), pairs))
@@ -30,8 +34,29 @@ def check_faults(device: str, seeds: range) -> bool:
     return all(found)
 
 
-def check_styles(device: str, seeds: range) -> bool:
-    names = builtins("style/", device)
+def how_named(name: str, seed: int) -> str:
+    groups = report(name, "--seed", seed)["subjects"][0]["groups"]
+    causes = {group["cause"] for group in groups}
+    if not causes:
+        verdict = "missed"
+    elif causes - {PLANTED["cause_of"](name), "unknown"}:
+        verdict = "wrong"
+    else:
+        verdict = "unknown" if causes == {"unknown"} else "right"
+    if verdict != "right" or len(groups) > 1:
+        print(verdict, name, "--seed", seed, *(group["cause"] for group in groups), flush=True)
+    return verdict
+
+
+def check_causes(names: list[str], seeds: range) -> bool:
+    with ThreadPoolExecutor(min(CORES, 8)) as pool:
+        runs = [pool.submit(how_named, name, seed) for seed in seeds for name in names]
+    counts = Counter(run.result() for run in runs)
+    print(f"{len(names)} faults on {len(seeds)} seeds: {dict(counts)}")
+    return not counts["missed"] and not counts["wrong"]
+
+
+def check_styles(names: list[str], seeds: range) -> bool:
     runs = [report(*names, "--seed", seed) for seed in seeds]
     for group in (g for run in runs for subject in run["subjects"] for g in subject["groups"]):
         print("FALSE ALARM", group["replay"])
@@ -44,12 +69,20 @@ def check_styles(device: str, seeds: range) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["faults", "styles"])
+    parser.add_argument("what", choices=["faults", "causes", "styles"])
+    parser.add_argument("--fused", action="store_true", help="only the subjects with fusions")
     parser.add_argument("--device", choices=["host", "cuda"], default="host")
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    check = check_faults if options.what == "faults" else check_styles
-    sys.exit(not check(options.device, range(1, options.seeds + 1)))
+    seeds = range(1, options.seeds + 1)
+    names = builtins("style/" if options.what == "styles" else "faulty/", options.device)
+    names = [name for name in names if "int32" not in name]  # which only `huge` reaches
+    if options.fused:
+        names = [name for name in names if PLANTED["has_fusions"](name)]
+    if options.what == "faults":
+        sys.exit(not check_faults(names, options.device, seeds))
+    check = check_causes if options.what == "causes" else check_styles
+    sys.exit(not check(names, seeds))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ def finding_for(subject, device, name, failure):
         "dlib-variance": subject == "dlib"
         and (wrong & {"y", "rstd"} or failure["check"] == "consistency"),
         "dlib-dx": subject == "dlib" and wrong == {"dx"},
+        "sglang-cuda-variance": subject == "sglang_group_norm_silu" and wrong == {"y"},
+        "sglang-cuda-grid": subject == "sglang_group_norm_silu"
+        and dims[0] > 65535
+        and "invalid argument" in message,
         "onednn-rms": subject == "onednn" and op == "rms_norm" and wrong == {"dx"},
         "torch-group-no-gamma": torch
         and op == "group_norm"

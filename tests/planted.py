@@ -1,6 +1,36 @@
 """The cause of each planted fault. A name holds for faulty/NAME and faulty/cuda-NAME alike."""
 
+FUSED = {
+    "clamp-240": "wrong-clamp",
+    "dense-heads": "layout-ignored",
+    "first-head-gamma": "gamma-index",
+    "gate-side": "wrong-order",
+    "half-slope": "wrong-slope",
+    "inverted-scale": "scale-inverted",
+    "mask-by-column": "biased-mask",
+    "mx-floor": "wrong-scale",
+    "no-dy1": "stage-skipped",
+    "no-pre-bias": "stage-skipped",
+    "one-code-off": "unknown",
+    "overflowing-fp8": "unsaturated-cast",
+    "overflowing-gate": "intermediate-overflow",
+    "plain-modulation": "wrong-modulation",
+    "rounded-stages": "narrow-intermediates",
+    "sample-by-remainder": "operand-index",
+    "signed-amax": "wrong-scale",
+    "step-of-128": "wrong-scale",
+    "tanh-gelu": "wrong-activation",
+    "truncating-cast": "truncating-store",
+    "unbounded-scale": "wrong-scale",
+    "unmasked-relu": "stage-skipped",
+    "unscaled-dropout": "wrong-dropout",
+    "wrapping-int8": "unsaturated-cast",
+}
+
+FUSED_STYLES = {"amd-fp8", "from-y", "fused-chained", "fused-fast", "rough-tanh"}
+
 CAUSES = {
+    **FUSED,
     "added-sums": "accumulates",
     "bf16-dgamma": "narrow-accumulator",
     "biased-running-variance": "biased-running-variance",
@@ -93,6 +123,8 @@ CAUSES = {
 NEED_SIZE = {
     "capped-grid",
     "last-block",
+    "mask-by-column",
+    "mx-floor",
     "one-accumulator",
     "one-width",
     "shared-blocks",
@@ -112,12 +144,18 @@ NEED_SIZE = {
 
 
 # Only a few cases show these, so they get the whole suite.
-RARE = NEED_SIZE - {"last-block", "short-noise", "runs-into-next-group", "reused-slot"} | {
+RARE = NEED_SIZE - FUSED.keys() - {
+    "last-block",
+    "short-noise",
+    "runs-into-next-group",
+    "reused-slot",
+} | {
     "cached-rows",
     "clamped-dy",
     "f16-eps",
     "f16-products",
     "masked-by-zero",
+    "overflowing-gate",
     "stashed-rstd",
     "unclamped-variance",
     "zero-eps",
@@ -127,7 +165,11 @@ RARE = NEED_SIZE - {"last-block", "short-noise", "runs-into-next-group", "reused
 
 
 def kind_of(subject):
-    return subject.removeprefix("faulty/").removeprefix("cuda-")
+    return subject.partition("/")[2].removeprefix("cuda-")
+
+
+def has_fusions(subject):
+    return kind_of(subject) in {*FUSED, *FUSED_STYLES}
 
 
 def cause_of(subject):

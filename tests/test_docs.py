@@ -38,7 +38,7 @@ def test_each_flag_and_tensor_of_the_header_is_in_the_reference():
     header = text_of("harness/include/normcheck.h")
     names = re.findall(r"(NC_\w+) NC_BIT|(NC_\w+_NORM) =", header)
     tensors = ", ".join(re.findall(r"^    nc_tensor ([^;]*);", header, re.MULTILINE)).split(", ")
-    page = text_of("docs/reference/subjects.md")
+    page = text_of("docs/reference/subjects.md") + text_of("docs/reference/fusions.md")
     assert [name for name in [*map("".join, names), *tensors] if f"`{name}`" not in page] == []
 
 

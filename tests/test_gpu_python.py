@@ -9,20 +9,26 @@ from support import ROOT, SUBJECTS, checked, failures, report
 
 pytestmark = pytest.mark.gpu
 OUTSIDE = ROOT / "examples/outside"
+FEW_COMPILATIONS = ["--cases", 100, "--no-shrink", "--jobs", 2]
 
 
 @functools.cache
-def has_frameworks():
+def folder_of(package):
     find = (
-        "import importlib.util as u; assert all(map(u.find_spec, 'torch triton jax cupy'.split()))"
+        f"import importlib.util as u; print(*u.find_spec({package!r}).submodule_search_locations)"
     )
-    return subprocess.run(["python3", "-c", find], capture_output=True).returncode == 0
+    return subprocess.run(["python3", "-c", find], capture_output=True, text=True).stdout.strip()
+
+
+def need(*packages):
+    for package in packages:
+        if not folder_of(package):
+            pytest.skip(f"python3 lacks {package}")
 
 
 @pytest.fixture(autouse=True)
 def frameworks():
-    if not has_frameworks():
-        pytest.skip("python3 lacks one of torch, triton, jax and cupy")
+    need("torch", "triton", "jax", "cupy")
 
 
 @pytest.mark.parametrize("name", ["triton-right", "in_cupy", "in_torch"])
@@ -60,4 +66,36 @@ def test_pytorch_fails_only_as_documented():
 
 @pytest.mark.parametrize("snippet", snippets("cuda"))
 def test_a_finding_holds_without_normcheck(snippet):
+    if "sglang" in snippet[1]:
+        need("sglang")
     run_snippet(snippet, python="python3")
+
+
+@pytest.mark.parametrize(
+    ("example", "package"),
+    [
+        ("fla", "fla"),
+        ("flash_attn", "flash_attn"),
+        ("liger", "liger_kernel"),
+        ("mamba", "mamba_ssm"),
+    ],
+)
+def test_a_library_of_fused_norms_passes(example, package):
+    need(package)
+    found = report(OUTSIDE / f"{example}_norms.py", *FEW_COMPILATIONS, "--require", "backward")
+    assert all(subject["totals"]["passed"] > 50 for subject in found["subjects"])
+
+
+def test_sglang_fails_only_as_documented():
+    need("sglang")
+    found = report(OUTSIDE / "sglang_norms.py", *FEW_COMPILATIONS, code=1)
+    assert "sglang-cuda-variance" in assert_all_known(found)
+    causes = {group["cause"] for subject in found["subjects"] for group in subject["groups"]}
+    assert "one-pass-variance" in causes
+
+
+def test_flashinfer_passes():
+    need("flashinfer")
+    headers = f"-I{folder_of('flashinfer')}/data/include"
+    found = report(OUTSIDE / "flashinfer_norms.cu", "--cases", 1000, "--", "-std=c++17", headers)
+    assert all(subject["totals"]["passed"] > 500 for subject in found["subjects"])

@@ -58,7 +58,7 @@ def test_more_sources_and_flags_follow_two_dashes():
         ("-DDECLARE=s->forward = 0", "set `forward`, `backward` or both"),
         ("-DDECLARE=s->accepts = NC_F32_PARAMS", "NC_F32_PARAMS is in `accepts`; move it to"),
         ("-DDECLARE=s->conventions = NC_STRIDED", "move it to `accepts` or `always`"),
-        ("-DDECLARE=s->always = NC_BIT(31)", "unknown bit 31"),
+        ("-DDECLARE=s->always = NC_BIT(63)", "unknown bit 63"),
         ("-DDECLARE=s->ops = 0", "such as NC_LAYER_NORM"),
         ('-DDECLARE=add(r, "declared", plain)', "two subjects are named"),
         ("-DDECLARE=__builtin_trap()", "crashed"),

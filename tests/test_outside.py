@@ -146,3 +146,9 @@ def test_pip_installs_the_command_and_check(source):
 
 def test_the_github_recipe_passes_actionlint():
     subprocess.run([NATIVE / "bin/actionlint", ROOT / "examples/ci/github.yml"], check=True)
+
+
+def test_fusions_agree_with_the_frameworks_and_their_gradients():
+    flags = ["--python", PYTHON, "--cases", 400]
+    found = report(ROOT / "tests/subjects/fused_frameworks.py", *flags, **ON_CPU)
+    assert all(subject["totals"]["passed"] > 180 for subject in found["subjects"])

@@ -115,7 +115,7 @@ def test_the_ctypes_mirror_is_the_header(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "python")
     abi, tables = (importlib.import_module(f"normcheck.{name}") for name in ("_abi", "_tables"))
     header = (ROOT / "harness/include/normcheck.h").read_text()
-    flags = re.findall(r"^#define NC_(\w+) NC_BIT\((\d+)\) +/\* .* \*/$", header, re.MULTILINE)
+    flags = re.findall(r"^#define NC_(\w+) NC_BIT\((\d+)\)", header, re.MULTILINE)
     assert {name.lower(): 1 << int(bit) for name, bit in flags} == (
         tables.CALL_FLAGS | tables.CONVENTIONS
     )

@@ -16,6 +16,11 @@ double normal_above(double p);
 
 double power_of_two(double exponent);
 
+/* These are good to a few roundings. Each gives a distribution's function and its density, at
+ * values that are not NaN. */
+void logistic_distribution(const double *at, int64_t count, double *share, double *density);
+void normal_distribution(const double *at, int64_t count, double *share, double *density);
+
 static inline int floor_log2(int64_t positive) {
     return 63 - __builtin_clzll((uint64_t)positive);
 }

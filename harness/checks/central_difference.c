@@ -191,9 +191,8 @@ static double truncation(const Probe *probe) {
     return (tau * fabs(probe->sum_w_xhat) + along_p) * tau * tau / (1 - tau * tau);
 }
 
-/* `zero` is what a gradient of all zeros would have given in place of `got`. */
-static bool tally(Comparison *comparison, double got, double zero, double want, double bound,
-                  int64_t index) {
+bool tally_difference(Comparison *comparison, double got, double zero, double want, double bound,
+                      int64_t index) {
     if (!(bound < INFINITY))
         return false; /* an unbounded budget, or a gradient that overflows its dtype */
     double error = fabs(got - want);
@@ -241,8 +240,8 @@ void probe_judge(const Probe *probe, Bounded plus, Bounded minus, Differences *d
     if (isnan(got.total) && probe->has_nan)
         bound = 0; /* NaN never passes */
     /* Per unit of step, a single column reads as that element of the gradient. */
-    if (tally(&differences->gradients.of[DX], got.total / length, 0, want / length, bound / length,
-              slice_index(g->slice, probe->element)))
+    if (tally_difference(&differences->gradients.of[DX], got.total / length, 0, want / length,
+                         bound / length, slice_index(g->slice, probe->element)))
         differences->along = probe->along;
 }
 
@@ -273,7 +272,8 @@ void parameter_probe_judge(const ParameterProbe *probe, const Gradients *gradien
                        half_ulp(value, &DTYPES[got->dtype]);
         if (rule.set && bound < INFINITY)
             bound = rule.atol + rule.rtol * fabs(want);
-        tally(&differences->gradients.of[tensor], value, addend, want + addend, bound, param);
+        tally_difference(&differences->gradients.of[tensor], value, addend, want + addend, bound,
+                         param);
     }
 }
 

@@ -13,6 +13,11 @@ typedef struct {
 
 Outcome differences_outcome(const Differences *differences);
 
+/* Adds one difference, and says whether it is the worst so far. `zero` is what a gradient of all
+ * zeros would have given in place of `got`. */
+bool tally_difference(Comparison *comparison, double got, double zero, double want, double bound,
+                      int64_t index);
+
 /* One element's share of a central difference of the sum of dy * y, and of its rounding. */
 static inline double change_term(double dy, double plus, double minus) {
     return dy * (plus - minus) / 2;

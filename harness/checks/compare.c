@@ -1,5 +1,7 @@
 #include "checks/compare.h"
 
+#include "model/patterns.h"
+
 enum { CHUNK = 512 };
 
 VECTORIZED void score_elements(const double *got, const double *want, const double *budget,
@@ -21,13 +23,24 @@ VECTORIZED void score_elements(const double *got, const double *want, const doub
     }
 }
 
+/* A clamp, a max and a mask may each drop a NaN, and a curve may level an infinity off. */
+static bool may_hide_nonfinite(const Case *c) {
+    bool has_infinity = false;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        has_infinity |=
+            c->pattern[tensor] == PATTERN_INF || c->pattern[tensor] == PATTERN_MINUS_INF;
+    return case_has_any(c, QUANTIZERS | OPTION(OPT_RELU) | OPTION(OPT_DROPOUT)) ||
+           (has_infinity && case_has_any(c, ACTIVATIONS | GATES));
+}
+
 PassRule pass_rule(const CaseData *data, TensorId tensor) {
     bool is_drawn = data->c.fill != FILL_GIVEN;
     /* Saved statistics are the kernel's own notes, which a clamp may leave finite. */
     return (PassRule){.exact = data->settings.of[tensor].rule.set,
                       .rejects_nan = data->is_finite && data->settings.edition >= SECOND_EDITION,
-                      .must_spread =
-                          !data->is_finite && is_drawn && !(TENSOR(tensor) & SAVED_STATISTICS),
+                      .must_spread = !data->is_finite && is_drawn &&
+                                     !(TENSOR(tensor) & SAVED_STATISTICS) &&
+                                     !may_hide_nonfinite(&data->c),
                       .allows_nan = !data->is_finite && is_drawn};
 }
 
@@ -161,10 +174,11 @@ Kept kept_for_later(CaseData *data, Direction direction) {
             kept.value.of[tensor] = data->inputs.of[tensor];
         return kept;
     }
-    int64_t count = data->view.parameters;
-    FOR_EACH_TENSOR (tensor, data->tensors & PARAMETER_GRADIENTS)
+    FOR_EACH_TENSOR (tensor, data->tensors & SUMMED_GRADIENTS) {
+        int64_t count = tensor_elements(&data->block, tensor);
         kept.budget.of[tensor] =
             (Values){pool_take(&data->pool, count, sizeof(double)), F64, count};
+    }
     return kept;
 }
 
@@ -181,7 +195,7 @@ bool save_forward(CaseData *data) {
 
 bool judge(const CaseData *data, Direction direction, const Tensors *got, Kept *kept,
            Comparisons *comparisons) {
-    Computation computation = computation_of(data);
+    Computation computation = computation_for(data, direction, got);
     Judging judgings[MOST_PARTS];
     int parts = part_count(data);
     for (int part = 0; part < parts; part++)

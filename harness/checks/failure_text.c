@@ -101,8 +101,9 @@ void note_reference(const Case *c, const Comparisons *comparisons, CaseResult *r
         const Comparison *comparison = &comparisons->of[tensor];
         result->score = MAX(result->score, comparison->score);
         /* A mean may well be near zero; it is y that must be told from zeros. */
-        bool excused = (TENSOR(tensor) & (SAVED_STATISTICS | RUNNING_STATISTICS)) &&
-                       (comparisons->of[Y].count || !comparison->unbounded);
+        bool excused =
+            (TENSOR(tensor) & (SAVED_STATISTICS | RUNNING_STATISTICS | TENSOR(Y_SCALE))) &&
+            (comparisons->of[Y].count || !comparison->unbounded);
         /* What depends on a NaN has no budget, and has been held to not being finite. */
         excused |= !case_is_finite(c);
         if (excused || comparison_outcome(comparison) != OUTCOME_INCONCLUSIVE ||

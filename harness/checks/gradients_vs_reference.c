@@ -1,5 +1,7 @@
 #include "checks/gradients_vs_reference.h"
 
+#include "checks/fused_differences.h"
+
 /* Up to this width every column gets its own difference. */
 enum { MOST_COLUMNS = 16 };
 
@@ -170,6 +172,8 @@ static bool probe_parameters(const Gradients *gradients, Differences *difference
 bool finite_differences(const Gradients *gradients, Differences *differences) {
     TensorSet tensors = gradients->data->tensors;
     *differences = (Differences){0};
+    if (case_has_any(&gradients->data->c, FUSED_STAGES))
+        return fused_differences(gradients, differences);
     if ((tensors & TENSOR(DX)) && !probe_dx(gradients, differences))
         return false;
     return !(tensors & AFFINE_GRADIENTS) || probe_parameters(gradients, differences);

@@ -48,7 +48,7 @@ bool count_roundings(const CaseData *data, Direction direction, const Tensors *g
                      Roundings found[TENSOR_COUNT]) {
     CaseData plain = *data;
     plain.conventions &= ~NC_STOCHASTIC_ROUNDING;
-    Computation right = computation_of(&plain);
+    Computation right = computation_for(&plain, direction, got);
     memset(found, 0, TENSOR_COUNT * sizeof *found);
     return oracle_walk(&right, direction, visit, &(Counting){got, found}) == WALK_DONE;
 }

@@ -84,6 +84,14 @@ static bool read_conventions(Options *o, const char *flag, const char *value, Er
     return true;
 }
 
+static bool read_fusion(Options *o, const char *flag, const char *value, Error *error) {
+    (void)flag;
+    if (o->fusion)
+        return FAIL(error, "it is given twice; join the two with a slash");
+    o->fusion = value;
+    return fusions_are_known(value, error);
+}
+
 static bool read_momentum(Options *o, const char *flag, const char *value, Error *error) {
     (void)flag;
     return parse_amount(value, true, &o->momentum, error);
@@ -93,6 +101,7 @@ static bool read_switch(Options *o, const char *flag, const char *value, Error *
     (void)value, (void)error;
     o->help |= is(flag, "help");
     o->gate.allows_declines |= is(flag, "allow-declines");
+    o->fused |= is(flag, "fused");
     o->no_shrink |= is(flag, "no-shrink");
     o->update_baseline |= is(flag, "update-baseline");
     o->limits.fail_fast |= is(flag, "fail-fast");
@@ -163,6 +172,9 @@ const FlagInfo FLAGS[] = {
      .help = "the weight of the new value in the running statistics; the default is 0.1"},
     {"conventions", "LIST", read_conventions, FOR_COMPARE,
      .help = "as in normcheck.h, such as narrow_intermediates"},
+    {"fusion", "PARTS", read_fusion, FOR_COMPARE,
+     .help = "as in a case id, such as modulate/silu or quant-rows/dtypes=y:e5m2"},
+    {"fused", NULL, read_switch, FOR_INIT, .help = "a gated RMSNorm that quantizes, in place of a plain LayerNorm"},
     {"fill", "LIST", read_request, PLANNING, .help = "kinds of data; `normcheck list` names them"},
     {"cases", "N", read_request, FOR_RUN | FOR_BENCH, .help = "how many cases each subject gets"},
     {"cases", "[N]", read_request, FOR_LIST, .help = "show the cases that `run` would check"},

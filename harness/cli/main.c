@@ -53,10 +53,10 @@ static const CommandInfo COMMANDS[] = {
      "  normcheck list\n  normcheck list my_kernel.cu\n"
      "  normcheck list cpu --cases --shape B=1..8,768\n"},
     {"init", FOR_INIT, command_init, "write a working example to put your kernel in",
-     "[c | cuda | FILE]\n\n"
+     "[c | cuda | FILE] [--fused]\n\n"
      "The ending of FILE chooses the language; .h writes the header. With no argument it is\n"
      "CUDA on a machine with a GPU, and C elsewhere. No file is ever overwritten.",
-     "  normcheck init\n  normcheck init rmsnorm.cu\n  normcheck init normcheck.h\n"},
+     "  normcheck init\n  normcheck init rmsnorm.cu --fused\n  normcheck init normcheck.h\n"},
 };
 
 static const char EXIT_CODES[] =

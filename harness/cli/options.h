@@ -19,8 +19,8 @@ typedef enum {
 typedef struct {
     const char *program; /* as it was called */
     Commands command;
-    bool help, no_shrink, list_cases, update_baseline, random_seed;
-    const char *baseline, *suite_name;
+    bool help, fused, no_shrink, list_cases, update_baseline, random_seed;
+    const char *baseline, *suite_name, *fusion;
     const char *dump;                /* a folder */
     const char **operands, **picked; /* picked with --subject */
     int operand_count, picked_count;

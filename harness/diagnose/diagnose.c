@@ -24,11 +24,11 @@ bool trial_open(Trial *trial, const WrongOutputs *seen, Hypothesis hypothesis) {
     *trial = (Trial){seen,
                      hypothesis.stage,
                      hypothesis.form,
-                     computation_of(seen->data),
+                     computation_for(seen->data, seen->direction, seen->got),
                      .fault = {trial, hypothesis.stage, .at = kind->at},
                      .got = *seen->got};
     trial->computation.fault = &trial->fault;
-    return seen->data->inputs.of[hypothesis.stage->needs].data &&
+    return stage_is_in(hypothesis.stage, &trial->computation) &&
            (!kind->prepare || kind->prepare(trial));
 }
 
@@ -94,6 +94,9 @@ static bool still_fits(void *context, const Expected *expected) {
 static int64_t telling_group(const WrongOutputs *seen) {
     const View *v = &seen->data->view;
     TensorId tensor = first_tensor(seen->wrong & (X_SHAPED_TENSORS | SAVED_STATISTICS));
+    if (tensor == NO_TENSOR && (seen->wrong & TENSOR(Y_SCALE)))
+        return seen->comparisons->of[Y_SCALE].index /
+               (v->group_size / case_scale_block(&seen->data->c)) % v->groups;
     if (tensor == NO_TENSOR)
         return -1;
     int64_t index = seen->comparisons->of[tensor].index;
@@ -101,6 +104,13 @@ static int64_t telling_group(const WrongOutputs *seen) {
 }
 
 typedef enum { REFUTED, FITS, FITS_SHARPLY } Fit;
+
+/* Codes are so coarse that many a small change would give the same one or two wrong ones. */
+static bool has_few_wrong_codes(const WrongOutputs *seen) {
+    enum { FEWEST_TELLING_CODES = 4 };
+    return case_has_any(&seen->data->c, QUANTIZERS) && seen->wrong == TENSOR(Y) &&
+           seen->comparisons->of[Y].wrong < FEWEST_TELLING_CODES;
+}
 
 static Fit fit_of(const FaultKind *kind, const Trial *trial, Bounded room) {
     const WrongOutputs *seen = trial->seen;
@@ -118,6 +128,8 @@ static Fit fit_of(const FaultKind *kind, const Trial *trial, Bounded room) {
         if (comparison_outcome(&fitting.comparisons.of[tensor]) != OUTCOME_PASS)
             fit = FITS;
     }
+    if (has_few_wrong_codes(seen))
+        return FITS;
     if (kind->reproduces)
         return kind->reproduces(seen) ? FITS_SHARPLY : FITS;
     return fit;
@@ -162,13 +174,17 @@ static void try_kinds(const CaseData *data, Direction direction, const Tensors *
     }
     Pool pool = {0};
     Bounded room;
-    pool_arrays(&pool, MAX(v->group_size, MAX(v->groups, v->parameters)),
-                (double **[]){&room.value, &room.error}, 2);
+    int64_t longest = MAX(v->group_size, MAX(v->groups, v->parameters));
+    FOR_EACH_TENSOR (tensor, seen.wrong & BROADCAST_TENSORS)
+        longest = MAX(longest, got->of[tensor].count);
+    pool_arrays(&pool, longest, (double **[]){&room.value, &room.error}, 2);
     evidence->taken = seen.wrong && v->elements && find_true_statistics(&seen, &pool);
+    Computation right = computation_of(data);
     int count = evidence->taken ? hypothesis_count() : 0;
     for (int first = 0; first < count;) {
         Hypothesis hypothesis = hypothesis_at(first);
-        if (!(seen.wrong & ~hypothesis.kind->affects) &&
+        if (!(seen.wrong & ~affected_outputs(hypothesis.kind, &data->c)) &&
+            stage_is_in(hypothesis.stage, &right) &&
             (!only_long_sums || hypothesis.kind->for_long_sums))
             try_forms(&seen, first, room, evidence);
         first += form_count(hypothesis.kind, hypothesis.stage);
@@ -228,7 +244,7 @@ bool hypothesis_is_harmless(CaseData *data, Direction direction, TensorSet outpu
         return false;
     Trial trial;
     Hypothesis hypothesis = hypothesis_at(number);
-    bool harmless = !(outputs & hypothesis.kind->affects);
+    bool harmless = !(outputs & affected_outputs(hypothesis.kind, &data->c));
     if (harmless || hypothesis.kind->fitted) /* which the right values give nothing to fit */
         return harmless;
     harmless =

@@ -22,3 +22,16 @@ double squares_about(const Norm *norm, double about, int64_t first, int64_t coun
 int64_t sample_of(const Group *group, int64_t i) {
     return OPS[group->data->c.op].across_batch ? i / group->data->view.S : group->sample;
 }
+
+TensorSet affected_outputs(const FaultKind *kind, const Case *c) {
+    if (!case_has_any(c, FUSED_STAGES) || !(kind->affects & (TENSOR(Y) | TENSOR(DX))) ||
+        kind->adjust)
+        return kind->affects;
+    TensorSet further = FUSED_TENSORS | GRADIENTS;
+    return kind->affects | (further & (kind->affects & TENSOR(Y) ? ALL_OUTPUTS : GRADIENTS));
+}
+
+bool extend_to_mod_shift(Trial *trial) {
+    trial->fault.also = trial->stage + 1;
+    return stage_is_in(trial->fault.also, &trial->computation);
+}

@@ -98,6 +98,12 @@ bool sums_statistics(const Trial *trial);
 /* For a fault in how x is read: a backward is handed the statistics of x as it really is. */
 void keep_given_statistics(const Trial *trial, Norm *norm);
 
+/* The outputs that a kind can spoil in a case. A fusion carries a fault in y or dx further. */
+TensorSet affected_outputs(const FaultKind *kind, const Case *c);
+
+/* Gives the stage of mod_shift the fault of mod_scale's. False if the call has no shift. */
+bool extend_to_mod_shift(Trial *trial);
+
 /* The sum of (x - about)^2 over some of the group's elements. */
 double squares_about(const Norm *norm, double about, int64_t first, int64_t count);
 

@@ -1,11 +1,15 @@
 #include "diagnose/hypotheses.h"
 
+#include <pthread.h>
+
 #include "diagnose/faults/eps.h"
+#include "diagnose/faults/fusions.h"
 #include "diagnose/faults/layouts.h"
 #include "diagnose/faults/lookups.h"
 #include "diagnose/faults/normalize_backward.h"
 #include "diagnose/faults/normalize_forward.h"
 #include "diagnose/faults/precision.h"
+#include "diagnose/faults/quantizers.h"
 #include "diagnose/faults/range.h"
 #include "diagnose/faults/stages.h"
 #include "diagnose/faults/sums.h"
@@ -26,6 +30,20 @@ static const FaultKind *const KINDS[] = {
     &WRONG_MOMENTUM,
     &STAGE_SKIPPED,
     &STAGES_SWAPPED,
+    &ACTIVATION_BEFORE_AFFINE,
+    &WRONG_CURVE,
+    &WRONG_SLOPE,
+    &WRONG_MODULATION,
+    &BROADCAST_INDEX,
+    &WRONG_DROPOUT,
+    &SCALE_INVERTED,
+    &WRONG_QMAX,
+    &WRONG_LARGEST,
+    &WRONG_AMAX,
+    &WRONG_CLAMP,
+    &CAST_WRAPS,
+    &CAST_OVERFLOWS,
+    &CAST_TRUNCATES,
     &MISSING_DX_TERM,
     &EXTRA_DX_TERM,
     &WRONG_DX_TERM,
@@ -67,22 +85,28 @@ int form_count(const FaultKind *kind, const StageInfo *stage) {
     return stage->kind == &NORMALIZE ? kind->forms : 0;
 }
 
-int hypothesis_count(void) {
-    int count = 0;
+/* Written once, on first use. */
+static struct {
+    Hypothesis of[MOST_HYPOTHESES];
+    int count;
+} numbered;
+
+static void number_hypotheses(void) {
     for (int i = 0; i < COUNT_OF(KINDS); i++)
-        for (int stage = 0; stage < STAGE_COUNT; stage++)
-            count += form_count(KINDS[i], &STAGES[stage]);
-    return count;
+        for (const StageInfo *stage = STAGES; stage < STAGES + STAGE_COUNT; stage++)
+            for (int form = 0;
+                 form < form_count(KINDS[i], stage) && numbered.count < MOST_HYPOTHESES; form++)
+                numbered.of[numbered.count++] = (Hypothesis){KINDS[i], stage, form};
+}
+
+int hypothesis_count(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, number_hypotheses);
+    return numbered.count;
 }
 
 Hypothesis hypothesis_at(int number) {
-    for (int i = 0;; i++)
-        for (const StageInfo *stage = STAGES; stage < STAGES + STAGE_COUNT; stage++) {
-            int forms = form_count(KINDS[i], stage);
-            if (number < forms)
-                return (Hypothesis){KINDS[i], stage, number};
-            number -= forms;
-        }
+    return numbered.of[MIN(number, hypothesis_count() - 1)];
 }
 
 Cause hypothesis_cause(int number) {

@@ -76,13 +76,18 @@ static void draw_map(const CaseData *data, TensorId tensor, const double *scores
                      ElementDetails *details) {
     ErrorMap *map = &details->map;
     bool by_rows = OPS[data->c.op].by_rows;
-    bool like_x = TENSOR(tensor) & X_SHAPED_TENSORS;
-    bool saved = TENSOR(tensor) & SAVED_STATISTICS;
     int64_t count = details->of[tensor].count;
+    bool like_x = TENSOR(tensor) & X_SHAPED_TENSORS;
+    bool saved =
+        (TENSOR(tensor) & SAVED_STATISTICS) || (tensor == Y_SCALE && count == data->view.groups);
     map->tensor = tensor;
     map->cols = saved ? 1 : count;
     if (like_x)
         map->cols = by_rows ? data->view.D : data->view.S;
+    else if (by_rows && tensor == Y_SCALE)
+        map->cols = count / data->view.groups;
+    else if (by_rows && (TENSOR(tensor) & BROADCAST_TENSORS))
+        map->cols = tensor_spans(&data->c, tensor, data->c.axis) ? data->view.D : 1;
     map->rows = count / map->cols;
     map->cell_rows = (int)MIN(map->rows, MAP_ROWS);
     map->cell_cols = (int)MIN(map->cols, MAP_COLS);
@@ -102,7 +107,7 @@ static void draw_map(const CaseData *data, TensorId tensor, const double *scores
 
 bool inspect_elements(const CaseData *data, Direction direction, const Tensors *got,
                       const char *folder, ElementDetails *details, Error *error) {
-    Computation right = computation_of(data);
+    Computation right = computation_for(data, direction, got);
     TensorSet outputs = case_access(&data->c, data->conventions, direction).writes & data->tensors;
     outputs &= data->view.elements || direction == BACKWARD ? ALL_TENSORS : 0;
     Pool pool = {0};

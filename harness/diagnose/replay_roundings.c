@@ -1,5 +1,7 @@
 #include "diagnose/replay_roundings.h"
 
+#include "diagnose/rounding_signs.h"
+
 /* What may be rounded. The steps up to ROOT decide the statistics. */
 enum {
     INPUT = 1 << 0, /* x + residual */
@@ -146,6 +148,8 @@ bool some_roundings_reproduce(const WrongOutputs *seen) {
     const View *v = &seen->data->view;
     Computation right = computation_of(seen->data);
     TensorId tensor = seen->direction == FORWARD ? Y : DX;
+    if (case_has_any(&seen->data->c, FUSED_STAGES))
+        return errors_look_like_rounding(seen);
     if (!(seen->wrong & TENSOR(tensor)))
         return saved_are_narrow(seen, right.precision.format);
     Pool pool = {0};

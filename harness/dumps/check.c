@@ -1,5 +1,6 @@
 #include "dumps/check.h"
 
+#include "checks/dropout_masks.h"
 #include "checks/failure_text.h"
 #include "checks/gradients_vs_reference.h"
 #include "diagnose/diagnose.h"
@@ -13,7 +14,8 @@ static Values values_of(const DumpFile *file) {
 }
 
 static bool inputs_are_finite(const CaseData *data) {
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+    FOR_EACH_TENSOR (tensor,
+                     ALL_TENSORS & ~(case_access(&data->c, 0, FORWARD).writes & CHOSEN_OUTPUTS))
         for (int64_t i = 0; data->inputs.of[tensor].data && i < data->inputs.of[tensor].count; i++)
             if (!isfinite(values_at(&data->inputs.of[tensor], i)))
                 return false;
@@ -30,6 +32,8 @@ static bool judge_direction(CaseData *data, Direction direction, const Tensors *
     if (data->pool.exhausted || !judge(data, direction, got, &kept, &comparisons))
         return false;
     note_reference(&data->c, &comparisons, result, pass);
+    if (direction == FORWARD)
+        check_dropout_masks(data, got, pass);
     if (direction == BACKWARD && data->view.elements) {
         if (!finite_differences(&(Gradients){data, got, &kept.budget}, &differences))
             return false;
@@ -48,7 +52,8 @@ bool dump_judge(const Dump *d, const Settings *settings, CaseResult *result,
 
     FOR_EACH_TENSOR (tensor, data.tensors) {
         bool is_output = outputs & TENSOR(tensor);
-        data.inputs.of[tensor] = values_of(is_output ? &d->before[tensor] : &d->of[tensor]);
+        bool is_read = !is_output || (CHOSEN_OUTPUTS & TENSOR(tensor));
+        data.inputs.of[tensor] = values_of(is_read ? &d->of[tensor] : &d->before[tensor]);
         got.of[tensor] = is_output ? values_of(&d->of[tensor]) : (Values){0};
         if (!d->of[tensor].path)
             data.tensors &= ~TENSOR(tensor);

@@ -1,21 +1,13 @@
 #include "dumps/infer_case.h"
 
+#include "dumps/infer_fusions.h"
 #include "model/case_tensors.h"
 #include "model/tidy_case.h"
 
-static TensorSet tensors_in(const DumpFile *files) {
-    TensorSet tensors = 0;
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
-        tensors |= files[tensor].path ? TENSOR(tensor) : 0;
-    return tensors;
-}
-
-static int64_t count_of(const DumpFile *file) {
-    return shape_product(&file->array.shape, 0, file->array.shape.rank);
-}
-
 /* Stores the values as `dtype`, if that loses nothing. */
 static bool convert(NpyArray *array, int64_t count, Dtype dtype, Pool *pool) {
+    if (DTYPES[array->dtype].size == 1) /* codes and masks are not of x's dtype */
+        return true;
     if (array->raw && dtype == F16)
         array->dtype = F16;
     char *data = array->dtype == dtype ? NULL : pool_take(pool, count, DTYPES[dtype].size);
@@ -34,19 +26,21 @@ static bool convert(NpyArray *array, int64_t count, Dtype dtype, Pool *pool) {
 }
 
 /* With no --axis, it is the last one that gives gamma, or the statistics, their size. */
-static int find_axis(const Dump *d, const Shape *shape) {
-    FOR_EACH_TENSOR (tensor, (PARAMETER_TENSORS | SAVED_STATISTICS) & tensors_in(d->of))
+static int find_axis(const Dump *d, const Shape *shape, bool by_groups) {
+    if (by_groups) /* gamma then spans one axis more */
+        return shape->rank - 1;
+    FOR_EACH_TENSOR (tensor, (PARAMETER_TENSORS | SAVED_STATISTICS) & tensors_with_files(d->of))
         for (int axis = shape->rank - 1; axis >= 0; axis--)
-            if (count_of(&d->of[tensor]) == (TENSOR(tensor) & SAVED_STATISTICS
-                                                 ? shape_product(shape, 0, axis)
-                                                 : shape_product(shape, axis, shape->rank)))
+            if (file_elements(&d->of[tensor]) == (TENSOR(tensor) & SAVED_STATISTICS
+                                                      ? shape_product(shape, 0, axis)
+                                                      : shape_product(shape, axis, shape->rank)))
                 return axis;
     return shape->rank - 1;
 }
 
 /* Those that the files call for. Tidying drops any that the op lacks. */
 static OptionSet find_options(const Dump *d) {
-    TensorSet has = tensors_in(d->of);
+    TensorSet has = tensors_with_files(d->of);
     TensorSet in_f32 = 0;
     FOR_EACH_TENSOR (tensor, has) {
         if (d->of[tensor].array.dtype == F32)
@@ -55,25 +49,28 @@ static OptionSet find_options(const Dump *d) {
             has |= TENSOR(TENSORS[tensor].gradient_of);
     }
     OptionSet options = 0;
-    FOR_EACH_OPTION (option, ALL_OPTIONS) {
+    FOR_EACH_OPTION (option, ALL_OPTIONS & ~FUSIONS) {
         const OptionInfo *info = &OPTIONS[option];
         /* An output's file alone gives the call no input. */
         TensorSet telling = info->adds & ~FORWARD_OUTPUTS;
         if ((telling & has) || (info->in_f32 & in_f32) || (info->removes & GAMMA_AND_BETA & ~has))
             options |= OPTION(option);
     }
-    if ((has & RUNNING_STATISTICS) && !(tensors_in(d->before) & RUNNING_STATISTICS))
+    if ((has & RUNNING_STATISTICS) && !(tensors_with_files(d->before) & RUNNING_STATISTICS))
         options |= OPTION(OPT_INFERENCE);
     return options;
 }
 
 static bool find_case(Dump *d, const DumpHints *h, Error *error) {
-    TensorSet has = tensors_in(d->of);
+    TensorSet has = tensors_with_files(d->of);
     DumpFile *x = &d->of[X];
     Case *c = &d->c;
-    TensorSet converted = h->has_dtype ? has & (X_SHAPED_TENSORS | PARAMETER_TENSORS) : 0;
+    if (DTYPES[x->array.dtype].size == 1)
+        return FAIL(error, "%s: its dtype is none of f64, f32, f16 and bf16; convert it", x->path);
+    TensorSet converted =
+        h->has_dtype ? has & (X_SHAPED_TENSORS | PARAMETER_TENSORS | BROADCAST_TENSORS) : 0;
     FOR_EACH_TENSOR (tensor, converted)
-        if (!convert(&d->of[tensor].array, count_of(&d->of[tensor]), h->dtype, &d->pool) &&
+        if (!convert(&d->of[tensor].array, file_elements(&d->of[tensor]), h->dtype, &d->pool) &&
             tensor == X)
             return FAIL(error, "%s holds values that are not %s; leave out --dtype", x->path,
                         DTYPES[h->dtype].name);
@@ -81,11 +78,11 @@ static bool find_case(Dump *d, const DumpHints *h, Error *error) {
     if (h->has_axis)
         c->axis = h->axis < 0 ? h->axis + c->shape.rank : h->axis;
     else
-        c->axis = find_axis(d, &c->shape);
+        c->axis = find_axis(d, &c->shape, h->fusion && has_row_groups(h->fusion));
     c->groups = h->groups;
     if (!c->groups && (has & SAVED_STATISTICS))
         c->groups =
-            count_of(&d->of[first_tensor(has & SAVED_STATISTICS)]) / MAX(c->shape.dims[0], 1);
+            file_elements(&d->of[first_tensor(has & SAVED_STATISTICS)]) / MAX(c->shape.dims[0], 1);
     if (c->op == GROUP_NORM && !c->groups)
         return FAIL(error, "the files do not tell the number of groups; give --groups");
     c->eps = h->eps;
@@ -93,6 +90,12 @@ static bool find_case(Dump *d, const DumpHints *h, Error *error) {
     c->fill = FILL_GIVEN;
     c->options = find_options(d);
     case_tidy(c);
+    if (h->fusion && c->axis >= 0 && c->axis < c->shape.rank) {
+        if (!add_fusions(d, h->fusion, error))
+            return false;
+        c->options |= find_options(d); /* some have a meaning only now */
+        case_tidy(c);
+    }
     return case_validate(c, error) || FAIL(error, "%s: %s", x->path, error->text);
 }
 
@@ -108,7 +111,7 @@ static bool fits(const Dump *d, TensorId tensor, const DumpFile *file, Error *er
     Shape due = tensor_shape(&d->c, tensor);
     Shape got = squeezed(&file->array.shape);
     bool flat = got.rank <= 1 && !(TENSOR(tensor) & X_SHAPED_TENSORS) &&
-                count_of(file) == tensor_elements(&d->c, tensor);
+                file_elements(file) == tensor_elements(&d->c, tensor);
     if (!(case_tensors(&d->c, 0) & TENSOR(tensor)))
         return FAIL(error, "%s has no part in this call of %s; check --op, or take it away",
                     file->path, OPS[d->c.op].name);
@@ -125,8 +128,8 @@ static bool is_whole(const Dump *d, Error *error) {
         TensorId needs;
     } NEEDS[] = {
         {GRADIENTS, DY}, {RUNNING_STATISTICS, RUNNING_MEAN}, {RUNNING_STATISTICS, RUNNING_VAR}};
-    TensorSet has = tensors_in(d->of);
-    TensorSet held = tensors_in(d->before);
+    TensorSet has = tensors_with_files(d->of);
+    TensorSet held = tensors_with_files(d->before);
     for (int i = 0; i < COUNT_OF(NEEDS); i++)
         if ((has & NEEDS[i].any) && !(has & TENSOR(NEEDS[i].needs)))
             return FAIL(error, "%s cannot be used without %s.npy; add it",
@@ -146,14 +149,14 @@ static const uint64_t TOLD_BY_FILES = NC_ADDS_TO_DX | NC_ADDS_TO_DPARAMS | NC_F3
                                       NC_COMPILES_PER_SHAPE | NC_NO_BETA;
 
 bool dump_interpret(Dump *d, const DumpHints *hints, Error *error) {
-    if (!find_case(d, hints, error))
+    if (!find_case(d, hints, error) || !settle_one_byte_tensors(d, error))
         return false;
     FOR_EACH_TENSOR (tensor, ALL_TENSORS)
         if ((d->of[tensor].path && !fits(d, tensor, &d->of[tensor], error)) ||
             (d->before[tensor].path && !fits(d, tensor, &d->before[tensor], error)))
             return false;
     Subject *s = &d->subject;
-    TensorSet has = tensors_in(d->of);
+    TensorSet has = tensors_with_files(d->of);
     TensorSet absent = 0;
     s->ops = 1U << d->c.op;
     s->dtypes = 1U << d->c.dtype;
@@ -168,5 +171,5 @@ bool dump_interpret(Dump *d, const DumpHints *hints, Error *error) {
         APPEND(s->caveat, "; no file for %s", tensors_text(absent, ", ").text);
     if (*d->ignored.text)
         APPEND(s->caveat, "; unknown names: %s", d->ignored.text);
-    return is_whole(d, error);
+    return is_whole(d, error) && has_files_of_fusions(d, error);
 }

@@ -13,6 +13,7 @@ typedef struct {
     int64_t groups;
     double eps, momentum;
     uint64_t conventions;
+    const char *fusion; /* words of an id, or NULL */
 } DumpHints;
 
 /* Works out the case and the subject, and checks that every file fits them. */

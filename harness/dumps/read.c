@@ -6,6 +6,13 @@
 
 #include "base/parse.h"
 
+TensorSet tensors_with_files(const DumpFile *files) {
+    TensorSet tensors = 0;
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        tensors |= files[tensor].path ? TENSOR(tensor) : 0;
+    return tensors;
+}
+
 /* By its name or an alias. Case, hyphens and underscores do not matter. */
 static TensorId tensor_called(const char *name) {
     FOR_EACH_TENSOR (tensor, ALL_TENSORS) {
@@ -20,7 +27,7 @@ static TensorId tensor_called(const char *name) {
 }
 
 /* A gradient is its tensor's name as dNAME, grad_NAME or NAME_grad, or as NAME.grad. */
-static TensorId tensor_of_file(const char *name) {
+static TensorId tensor_of_stem(const char *name) {
     TensorId tensor = tensor_called(name);
     if (tensor != NO_TENSOR)
         return tensor;
@@ -35,6 +42,11 @@ static TensorId tensor_of_file(const char *name) {
     return gradient_tensor(tensor_called(bare.text));
 }
 
+static TensorId tensor_of_file(const Dump *d, const char *stem) {
+    TensorId tensor = tensor_of_stem(stem);
+    return d->is_fused || !(TENSOR(tensor) & FUSED_TENSORS) ? tensor : NO_TENSOR;
+}
+
 static bool read_file(Dump *d, const char *folder, const char *name, Error *error) {
     const char *ending = strrchr(name, '.');
     if (!ending || *name == '.' || strcasecmp(ending, ".npy") != 0 || strstr(name, ".want.") ||
@@ -43,9 +55,11 @@ static bool read_file(Dump *d, const char *folder, const char *name, Error *erro
     Text stem;
     const char *before = strstr(name, ".before.");
     SET_TEXT(stem.text, "%.*s", (int)((before ? before : ending) - name), name);
-    TensorId tensor = tensor_of_file(stem.text);
-    if (tensor == NO_TENSOR || (before && !(TENSOR(tensor) & (RUNNING_STATISTICS | GRADIENTS)))) {
-        APPEND(d->ignored.text, "%s%s", *d->ignored.text ? ", " : "", name);
+    TensorId tensor = tensor_of_file(d, stem.text);
+    if (tensor == NO_TENSOR || (before && !(TENSOR(tensor) & (UPDATED_TENSORS | GRADIENTS)))) {
+        bool needs_flag = tensor == NO_TENSOR && tensor_of_stem(stem.text) != NO_TENSOR;
+        APPEND(d->ignored.text, "%s%s%s", *d->ignored.text ? ", " : "", name,
+               needs_flag ? " (without --fusion)" : "");
         return true;
     }
     char path[PATH_MAX];
@@ -72,7 +86,7 @@ static void note_if_unread(Dump *d, const char *name) {
     for (int i = 0; ending && i < COUNT_OF(ENDINGS); i++) {
         if (strcasecmp(ending, ENDINGS[i]) != 0)
             continue;
-        TensorId tensor = tensor_of_file(short_text("%.*s", (int)(ending - name), name).text);
+        TensorId tensor = tensor_of_file(d, short_text("%.*s", (int)(ending - name), name).text);
         if (tensor != NO_TENSOR && !d->of[tensor].path)
             d->unread = long_text("%s was not read; save it as %s.npy, or take it away", name,
                                   TENSOR_NAMES[tensor]);

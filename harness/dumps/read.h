@@ -10,6 +10,7 @@ typedef struct {
 } DumpFile;
 
 typedef struct {
+    bool is_fused; /* or a file such as mask.npy is no part of the call */
     DumpFile of[TENSOR_COUNT];
     DumpFile before[TENSOR_COUNT]; /* what an updated tensor held */
     Text ignored;                  /* .npy files with no known name */
@@ -18,5 +19,11 @@ typedef struct {
     Subject subject;
     Pool pool;
 } Dump;
+
+static inline int64_t file_elements(const DumpFile *file) {
+    return shape_product(&file->array.shape, 0, file->array.shape.rank);
+}
+
+TensorSet tensors_with_files(const DumpFile *files);
 
 bool dump_read(Dump *dump, const char *folder, Error *error);

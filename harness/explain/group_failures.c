@@ -94,8 +94,11 @@ static bool hypothesis_follows_from(const Investigation *investigation, int from
     const Finding *a = &investigation->findings[from];
     bool both_loose =
         hypothesis_at(a->hypothesis).kind->loose && hypothesis_at(b->hypothesis).kind->loose;
-    return (a->group.cause == b->group.cause || both_loose) && (a->wrong & b->wrong) &&
-           hypothesis_covers(investigation, b->hypothesis, from);
+    /* Where x is small, y is about beta, and a rounding of the one looks like that of the other. */
+    bool is_one_rounding =
+        a->group.cause == CAUSE_NARROWED_TENSOR && b->group.cause == CAUSE_NARROW_INTERMEDIATES;
+    return (a->group.cause == b->group.cause || both_loose || is_one_rounding) &&
+           (a->wrong & b->wrong) && hypothesis_covers(investigation, b->hypothesis, from);
 }
 
 /* Failures with no cause join a group of the same outputs that is larger or whose hypothesis they

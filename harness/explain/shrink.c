@@ -83,6 +83,7 @@ static bool take(Search *s, Case c) {
 
 static Case without_options(Case c) {
     c.options = 0;
+    c.own_dtype[Y] = 0;
     c.channels_last = c.unaligned = 0;
     memset(c.pad, 0, sizeof c.pad);
     return c;
@@ -115,6 +116,8 @@ static void drop_options(Search *s) {
             return;
     }
     for (int option = OPTION_COUNT - 1; option >= 0; option--) {
+        if (!case_has(&s->best, (Option)option))
+            continue;
         c = s->best;
         c.options &= ~OPTION(option);
         take(s, c);
@@ -154,6 +157,13 @@ static void simplify_data(Search *s) {
     take(s, c);
     c = s->best;
     c.momentum = DEFAULT_MOMENTUM;
+    take(s, c);
+    c = s->best;
+    c.dropout = DEFAULT_DROPOUT;
+    memset(c.broadcast, 0, sizeof c.broadcast);
+    take(s, c);
+    c = s->best;
+    c.own_dtype[Y] = 0;
     take(s, c);
     c = s->best;
     c.tile = 0;
@@ -266,6 +276,9 @@ static void reduce_sizes(Search *s) {
             subject_limits_width(subject, c->op) &&
             c->shape.dims[axis] % subject->cols_multiple == 0)
             step = subject->cols_multiple;
+        if (axis == c->shape.rank - 1 && case_has(c, OPT_QUANT_BLOCKS) &&
+            c->shape.dims[axis] % case_scale_block(c) == 0)
+            step = MAX(step, case_scale_block(c));
         reduce(s, (Size){axis, step});
     }
 }

@@ -88,6 +88,20 @@ static Candidate best_for_the_rest(const Investigation *investigation, int findi
     return best;
 }
 
+/* Two formulas can come to the same at one shape, on any data. */
+static bool is_refuted_with_more_rows(Investigation *investigation, int finding,
+                                      Candidate candidate) {
+    Case c = candidate.widest;
+    Error why;
+    c.shape.dims[0] += OPS[c.op].by_rows && c.axis == 0 ? 0 : 1;
+    if (!case_validate(&c, &why))
+        return false;
+    const Observation *seen =
+        try_case(investigation, c, investigation->findings[finding].group.direction);
+    return seen && seen->failure && is_unexplained(&investigation->findings[finding], seen) &&
+           !fits(seen, candidate.hypothesis);
+}
+
 static bool holds_on_other_seeds(Investigation *investigation, int finding, Candidate candidate) {
     int hypothesis = candidate.hypothesis;
     Case c = candidate.widest;
@@ -108,7 +122,7 @@ static bool holds_on_other_seeds(Investigation *investigation, int finding, Cand
             return false;
         held += seen && seen->failure;
     }
-    return 2 * held > OTHER_SEEDS;
+    return 2 * held > OTHER_SEEDS && !is_refuted_with_more_rows(investigation, finding, candidate);
 }
 
 /* Makes a finding's count, outputs and shown case those of the failures that it has now. */

@@ -33,6 +33,17 @@ static void inspect_borders(Inspection *in, TensorId stored, TensorId shown) {
                  describe_reach(&block, offset, DTYPES[buffer->dtype].size).text);
 }
 
+/* The last row that starts at or before an offset. */
+static int64_t row_before(const nc_tensor *layout, int row_axis, int64_t offset) {
+    int64_t row = 0;
+    for (int axis = 0; axis < row_axis; axis++) {
+        int64_t along = MIN(offset / layout->strides[axis], layout->shape[axis] - 1);
+        offset -= along * layout->strides[axis];
+        row = row * layout->shape[axis] + along;
+    }
+    return row;
+}
+
 /* Compares one period with `sent`, which holds all that it should. */
 static void inspect_period(Inspection *in, TensorId stored, TensorId shown, const char *seen,
                            const char *sent, size_t start) {
@@ -49,7 +60,7 @@ static void inspect_period(Inspection *in, TensorId stored, TensorId shown, cons
     Failure *failure = report(in, index < 0 ? SAW_GAP_WRITTEN : SAW_INPUT_MODIFIED, shown);
     if (failure && index < 0)
         SET_TEXT(failure->message, "%s was written in the gap after row %s", TENSOR_NAMES[shown],
-                 count_text(offset / (data->view.D + data->c.pad[stored])).text);
+                 count_text(row_before(&buffer->layout, data->c.axis, offset)).text);
     else if (failure)
         SET_TEXT(failure->message, "%s is an input, but was changed at %s", TENSOR_NAMES[shown],
                  position_text(&data->c, shown, index).text);
@@ -62,7 +73,7 @@ static void read_period(Inspection *in, TensorId stored, TensorId tensor, const 
     size_t size = DTYPES[values->dtype].size;
     char *sent = buffer->image + buffer->before;
     strided_gather(&buffer->block, size, seen, values->data);
-    if (in->buffers->data->c.pad[stored]) {
+    if (buffer->has_gaps) {
         strided_scatter(&buffer->block, size, values->data, sent);
         inspect_period(in, stored, tensor, seen, sent, start);
     }

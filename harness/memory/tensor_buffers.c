@@ -50,7 +50,8 @@ static bool place(Buffers *b, TensorId tensor) {
     Region *region = &b->regions[tensor];
     size_t size = tensor_element_size(&data->c, data->conventions, tensor);
     *buffer = (Buffer){.layout = tensor_layout(&data->c, data->conventions, tensor),
-                       .dtype = tensor_dtype(&data->c, data->conventions, tensor)};
+                       .dtype = tensor_dtype(&data->c, data->conventions, tensor),
+                       .has_gaps = tensor_has_gaps(&data->c, tensor)};
     buffer->block =
         data->c.tile ? tensor_layout(&data->block, data->conventions, tensor) : buffer->layout;
     buffer->bytes = buffer->period = (size_t)layout_span(&buffer->layout) * size;
@@ -61,7 +62,7 @@ static bool place(Buffers *b, TensorId tensor) {
      * staging would wait for it. */
     buffer->bare = buffer->period == buffer->bytes &&
                    buffer->bytes >= (b->device->has_own_memory ? LEAST_BARE_ON_GPU : LEAST_BARE) &&
-                   !data->c.pad[tensor] && !(data->c.channels_last & TENSOR(tensor)) &&
+                   !buffer->has_gaps && !(data->c.channels_last & TENSOR(tensor)) &&
                    !case_has(&data->c, OPT_STREAM);
     /* An unaligned tensor starts an odd number of elements from a 16-byte boundary. */
     bool unaligned = data->c.unaligned & TENSOR(tensor);
@@ -137,6 +138,18 @@ void buffers_forget(Buffers *b) {
         b->copies[tensor].of = NULL;
 }
 
+static void poison_rows(const CaseData *data, const Buffer *buffer, char *body) {
+    const nc_tensor *layout = &buffer->block;
+    for (int64_t row = 0; row < data->view.groups; row++) {
+        int64_t offset = 0;
+        int64_t rest = row;
+        for (int axis = data->c.axis - 1; axis >= 0; rest /= layout->shape[axis--])
+            offset += rest % layout->shape[axis] * layout->strides[axis];
+        fill_pattern(body + (size_t)offset * DTYPES[buffer->dtype].size, buffer->poison,
+                     dtype_bytes(buffer->dtype, data->view.D));
+    }
+}
+
 void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
     const CaseData *data = b->data;
     FOR_EACH_TENSOR (tensor, b->stored) {
@@ -151,15 +164,16 @@ void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
             buffer->bare && (b->access.reads & TENSOR(tensor)) ? inputs->of[tensor].data : NULL;
         if (buffer->bare)
             continue;
-        if (data->c.pad[tensor])
+        if (buffer->has_gaps)
             fill_pattern(body, canary, buffer->period);
         if (b->access.reads & TENSOR(tensor)) {
             strided_scatter(&buffer->block, size, inputs->of[tensor].data, body);
             continue;
         }
-        size_t row = data->c.pad[tensor] ? (size_t)data->view.D * size : buffer->period;
-        for (size_t at = 0; at < buffer->period; at += row + data->c.pad[tensor] * size)
-            fill_pattern(body + at, buffer->poison, row);
+        if (buffer->has_gaps)
+            poison_rows(data, buffer, body);
+        else
+            fill_pattern(body, buffer->poison, buffer->period);
     }
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     size_t bytes, period; /* the same unless the tensor is tiled */
     size_t before, after; /* bytes of canary */
     const char *direct;   /* the input itself, where the image has no copy of it; or NULL */
+    bool has_gaps;        /* between its rows */
     bool bare;            /* the image holds only the canaries */
     bool cached;          /* and so does the readback */
     uint16_t poison, canary;

@@ -11,6 +11,7 @@ Case case_plain(Op op, Dtype dtype, const Shape *shape) {
                   .seed = DEFAULT_SEED,
                   .eps = DEFAULT_EPS,
                   .momentum = DEFAULT_MOMENTUM,
+                  .dropout = DEFAULT_DROPOUT,
                   .op = op,
                   .dtype = dtype,
                   .axis = OPS[op].by_rows ? shape->rank - 1 : 0};
@@ -52,7 +53,34 @@ static bool validate_shape(const Case *c, Error *error) {
     if (shape_product(shape, op->by_rows ? c->axis : 1, shape->rank) == 0)
         return FAIL(error, "%s of %s has nothing to normalize; only an outer size may be 0",
                     op->name, shape_text(shape).text);
+    if (case_has(c, OPT_ROW_GROUPS) && case_view(c).G == 0)
+        return FAIL(error,
+                    "row-groups needs at least one group; only an axis before them may be 0");
     return c->op != GROUP_NORM || validate_groups(c, error);
+}
+
+static bool validate_quantizer(const Case *c, Error *error) {
+    const DtypeInfo *format = &DTYPES[c->own_dtype[Y] - 1];
+    int64_t cols = case_view(c).group_size;
+    if (c->scale_block < 0 || cols % case_scale_block(c))
+        return FAIL(error, "blocks of %" PRId64 " do not fill a row of %" PRId64 "; change either",
+                    case_scale_block(c), cols);
+    if (format->is_packed && (!OPS[c->op].by_rows || cols % 2 || c->channels_last))
+        return FAIL(error, "%s is packed in pairs along a row; use an even width", format->name);
+    return (c->y_limit >= 0 && c->y_limit <= format->largest_code) ||
+           FAIL(error, "limit %g is out of range; %s goes up to %g", c->y_limit, format->name,
+                format->largest_code);
+}
+
+static bool validate_fusions(const Case *c, Error *error) {
+    if (case_has(c, OPT_ROW_GROUPS) && c->axis < 2)
+        return FAIL(
+            error, "row-groups needs an axis of rows and one of groups; try a shape such as 2,4,8");
+    if (!(c->dropout > 0 && c->dropout < 1))
+        return FAIL(error, "p %g is out of range; use a chance between 0 and 1", c->dropout);
+    if (case_has(c, OPT_DROPOUT) && c->tile)
+        return FAIL(error, "a mask that the kernel draws does not repeat; leave out tile");
+    return !case_has_any(c, QUANTIZERS) || validate_quantizer(c, error);
 }
 
 bool case_validate(const Case *c, Error *error) {
@@ -71,14 +99,16 @@ bool case_validate(const Case *c, Error *error) {
                         TENSOR_NAMES[tensor], count_text(MOST_IN_LONG_PADS).text);
     if (c->tile < 0 || (c->tile && OPS[c->op].by_rows && c->axis == 0))
         return FAIL(error, "tile repeats along a first axis that is not normalized; leave it out");
-    return true;
+    return !case_has_any(c, FUSIONS) || validate_fusions(c, error);
 }
 
 View case_view(const Case *c) {
     const Shape *shape = &c->shape;
     View v = {.G = 1, .S = 1};
     if (OPS[c->op].by_rows) {
-        v.N = shape_product(shape, 0, c->axis);
+        bool has_groups = case_has(c, OPT_ROW_GROUPS) && c->axis > 0;
+        v.N = shape_product(shape, 0, c->axis - has_groups);
+        v.G = has_groups ? shape->dims[c->axis - 1] : 1;
         v.D = shape_product(shape, c->axis, shape->rank);
     } else {
         v.N = shape->dims[0];
@@ -108,6 +138,16 @@ Case case_block(const Case *c) {
 
 bool case_frozen(const Case *c) {
     return case_has(c, OPT_INFERENCE) && case_has(c, OPT_RUNNING);
+}
+
+int64_t case_scale_block(const Case *c) {
+    if (!case_has(c, OPT_QUANT_BLOCKS))
+        return MAX(case_view(c).group_size, 1);
+    return c->scale_block ? c->scale_block : SCALE_FORMATS[c->scale_format].usual_block;
+}
+
+double case_y_limit(const Case *c) {
+    return c->y_limit != 0 ? c->y_limit : DTYPES[c->own_dtype[Y] - 1].largest_code;
 }
 
 TensorSet case_padded(const Case *c) {
@@ -161,7 +201,12 @@ uint64_t case_call_hash(const Case *c) {
         if (pad || c->own_dtype[tensor])
             hash = hash_mix(hash_mix(hash_mix(hash, tensor), pad), c->own_dtype[tensor]);
     }
-    return hash;
+    if (!case_has_any(c, FUSIONS))
+        return hash;
+    const uint64_t of_fusions[] = {c->scale_format, (uint64_t)c->scale_block, bits_of(c->y_limit),
+                                   bits_of(c->dropout)};
+    return hash_bytes(hash_bytes(hash, of_fusions, sizeof of_fusions), c->broadcast,
+                      sizeof c->broadcast);
 }
 
 int case_compare(const Case *a, const Case *b) {

@@ -6,12 +6,14 @@
 #include "model/fills.h"
 #include "model/histories.h"
 #include "model/options.h"
+#include "model/scale_formats.h"
 #include "model/shape.h"
 
 /* Ids leave out these values, so they must never change. */
 #define DEFAULT_EPS 1e-5
 #define DEFAULT_MOMENTUM 0.1
 #define DEFAULT_SEED 1
+#define DEFAULT_DROPOUT 0.1
 
 /* Kernels hold eps in f32, where it must be zero or a normal number. */
 #define LEAST_EPS 1e-30
@@ -34,10 +36,20 @@ typedef struct {
     uint8_t own_dtype[TENSOR_COUNT]; /* 1 + its Dtype, or 0 where x's dtype decides it */
     uint8_t pattern[TENSOR_COUNT];   /* of an input */
     History history;
+
+    uint8_t broadcast[TENSOR_COUNT]; /* 1 + an operand's Broadcast, or 0 for its usual one */
+    ScaleFormat scale_format;
+    int64_t scale_block; /* or 0 for the format's usual one */
+    double y_limit;      /* or 0 for the largest code of y's dtype */
+    double dropout;
 } Case;
 
 static inline bool case_has(const Case *c, Option option) {
     return c->options & OPTION(option);
+}
+
+static inline bool case_has_any(const Case *c, OptionSet options) {
+    return c->options & options;
 }
 
 /* The plain call, with every default. */
@@ -56,6 +68,8 @@ View case_view(const Case *c);
 int64_t case_elements(const Case *c);
 Case case_block(const Case *c);  /* the part that a tiled case repeats; otherwise the case */
 bool case_frozen(const Case *c); /* the running statistics are used in place of x's own */
+int64_t case_scale_block(const Case *c); /* the columns that share a computed scale */
+double case_y_limit(const Case *c);      /* of a quantized case: qmax */
 TensorSet case_padded(const Case *c);
 TensorSet case_patterned(const Case *c);
 bool case_is_finite(const Case *c); /* no pattern puts a NaN or an infinity in an input */

@@ -17,6 +17,24 @@ static void append_tensors(CaseId *id, const char *key, TensorSet tensors, Tenso
         APPEND(id->text, "/%s=%s", key, tensors_text(tensors, ",").text);
 }
 
+static void append_fusions(CaseId *id, const Case *c) {
+    const char *before = "/broadcast=";
+    FOR_EACH_TENSOR (tensor, BROADCAST_TENSORS)
+        if (c->broadcast[tensor]) {
+            APPEND(id->text, "%s%s:%s", before, TENSOR_NAMES[tensor],
+                   BROADCAST_NAMES[tensor_broadcast(c, tensor)]);
+            before = ",";
+        }
+    if (c->scale_format != SCALE_F32)
+        APPEND(id->text, "/scales=%s", SCALE_FORMAT_NAMES[c->scale_format]);
+    if (c->scale_block)
+        APPEND(id->text, "/block=%" PRId64, c->scale_block);
+    if (c->y_limit != 0)
+        APPEND(id->text, "/limit=%s", number_text(c->y_limit).text);
+    if (c->dropout != DEFAULT_DROPOUT)
+        APPEND(id->text, "/p=%s", number_text(c->dropout).text);
+}
+
 CaseId case_id(const Case *c) {
     CaseId id;
     SET_TEXT(id.text, "%s/%s/%s", OPS[c->op].name, DTYPES[c->dtype].name,
@@ -38,6 +56,7 @@ CaseId case_id(const Case *c) {
                    DTYPES[tensor_dtype(c, 0, tensor)].name);
             before = ",";
         }
+    append_fusions(&id, c);
     TensorSet present = case_tensors(c, 0);
     append_tensors(&id, "channels-last", c->channels_last, present & X_SHAPED_TENSORS);
     TensorSet padded = case_padded(c);
@@ -125,6 +144,29 @@ static bool parse_patterns(char *list, Case *c, Error *error) {
     return true;
 }
 
+static bool parse_broadcasts(char *list, Case *c, Error *error) {
+    while (list) {
+        TensorId tensor = X;
+        const char *name = NULL;
+        int broadcast = 0;
+        if (!take_tensor(&list, &tensor, &name, error) ||
+            !parse_name(name, "broadcast", BROADCAST_NAMES, BROADCAST_COUNT, &broadcast, error))
+            return false;
+        bool is_usual = TENSORS[tensor].extent == BROADCAST &&
+                        (Broadcast)broadcast == TENSORS[tensor].broadcast;
+        c->broadcast[tensor] = is_usual ? 0 : (uint8_t)(broadcast + 1);
+    }
+    return true;
+}
+
+static bool parse_scale_format(const char *name, Case *c, Error *error) {
+    int format = 0;
+    bool known =
+        parse_name(name, "scale format", SCALE_FORMAT_NAMES, SCALE_FORMAT_COUNT, &format, error);
+    c->scale_format = (ScaleFormat)format;
+    return known;
+}
+
 static bool parse_history(const char *name, Case *c, Error *error) {
     int history = 0;
     bool known = parse_name(name, "history", HISTORY_NAMES, HISTORY_COUNT, &history, error);
@@ -145,14 +187,20 @@ enum {
     KEY_VALUES,
     KEY_FILL,
     KEY_SEED,
+    KEY_BROADCAST,
+    KEY_SCALES,
+    KEY_BLOCK,
+    KEY_LIMIT,
+    KEY_DROPOUT,
     KEY_LAST,
     KEY_UNALIGNED,
     KEY_UNGUARDED,
     KEY_COUNT
 };
 static const char *const KEYS[KEY_COUNT] = {
-    "axis",    "groups", "eps",  "momentum", "pad",           "dtypes",    "tile",
-    "history", "values", "fill", "seed",     "channels-last", "unaligned", "unguarded"};
+    "axis",    "groups", "eps",           "momentum",  "pad",       "dtypes", "tile",
+    "history", "values", "fill",          "seed",      "broadcast", "scales", "block",
+    "limit",   "p",      "channels-last", "unaligned", "unguarded"};
 
 static bool parse_number(Case *c, int key, const char *value) {
     int64_t axis = 0;
@@ -167,6 +215,12 @@ static bool parse_number(Case *c, int key, const char *value) {
         return parse_finite(value, &c->eps);
     case KEY_MOMENTUM:
         return parse_finite(value, &c->momentum);
+    case KEY_BLOCK:
+        return parse_integer(value, &c->scale_block);
+    case KEY_LIMIT:
+        return parse_finite(value, &c->y_limit);
+    case KEY_DROPOUT:
+        return parse_finite(value, &c->dropout);
     default:
         if (!parse_integer(value, &axis) || axis < -NC_MAX_RANK || axis > NC_MAX_RANK)
             return false;
@@ -190,6 +244,10 @@ static bool parse_value(Case *c, int key, char *value, Error *error) {
         return parse_patterns(value, c, error);
     case KEY_DTYPES:
         return parse_dtypes(value, c, error);
+    case KEY_BROADCAST:
+        return parse_broadcasts(value, c, error);
+    case KEY_SCALES:
+        return parse_scale_format(value, c, error);
     case KEY_LAST:
         return parse_tensors(value, &c->channels_last, error);
     case KEY_UNALIGNED:
@@ -239,13 +297,19 @@ static const char *lost_part(const Case *asked, const Case *tidy) {
     FOR_EACH_TENSOR (tensor, ALL_TENSORS)
         if (asked->own_dtype[tensor] && asked->own_dtype[tensor] != tidy->own_dtype[tensor])
             return KEYS[KEY_DTYPES];
-    const bool lost[KEY_COUNT] = {[KEY_AXIS] = asked->axis != tidy->axis,
-                                  [KEY_GROUPS] = asked->groups != tidy->groups,
-                                  [KEY_MOMENTUM] = asked->momentum != tidy->momentum,
-                                  [KEY_PAD] = case_padded(asked) & ~case_padded(tidy),
-                                  [KEY_VALUES] = case_patterned(asked) & ~case_patterned(tidy),
-                                  [KEY_LAST] = asked->channels_last && !tidy->channels_last,
-                                  [KEY_UNALIGNED] = asked->unaligned && !tidy->unaligned};
+    const bool lost[KEY_COUNT] = {
+        [KEY_AXIS] = asked->axis != tidy->axis,
+        [KEY_GROUPS] = asked->groups != tidy->groups,
+        [KEY_MOMENTUM] = asked->momentum != tidy->momentum,
+        [KEY_BROADCAST] = memcmp(asked->broadcast, tidy->broadcast, sizeof tidy->broadcast) != 0,
+        [KEY_SCALES] = asked->scale_format != tidy->scale_format,
+        [KEY_BLOCK] = asked->scale_block && !case_has(tidy, OPT_QUANT_BLOCKS),
+        [KEY_LIMIT] = asked->y_limit != 0 && !case_has_any(tidy, QUANTIZERS),
+        [KEY_DROPOUT] = asked->dropout != tidy->dropout,
+        [KEY_PAD] = case_padded(asked) & ~case_padded(tidy),
+        [KEY_VALUES] = case_patterned(asked) & ~case_patterned(tidy),
+        [KEY_LAST] = asked->channels_last && !tidy->channels_last,
+        [KEY_UNALIGNED] = asked->unaligned && !tidy->unaligned};
     for (int key = 0; key < KEY_COUNT; key++)
         if (lost[key])
             return KEYS[key];
@@ -295,6 +359,40 @@ bool options_are_known(const char *options, Error *error) {
     return add_parts(&c, options, error);
 }
 
+static bool is_of_fusions(const char *name) {
+    static const int FUSION_KEYS[] = {KEY_DTYPES, KEY_BROADCAST, KEY_SCALES,
+                                      KEY_BLOCK,  KEY_LIMIT,     KEY_DROPOUT};
+    for (int i = 0; i < COUNT_OF(FUSION_KEYS); i++)
+        if (same_name(name, KEYS[FUSION_KEYS[i]]))
+            return true;
+    FOR_EACH_OPTION (option, FUSIONS)
+        if (OPTIONS[option].word && same_name(name, OPTIONS[option].word))
+            return true;
+    return false;
+}
+
+bool fusions_are_known(const char *parts, Error *error) {
+    CaseId copy;
+    SET_TEXT(copy.text, "%s", parts);
+    if (!options_are_known(parts, error))
+        return false;
+    for (char *rest = copy.text; rest;) {
+        char *part = strsep(&rest, "/");
+        const char *name = strsep(&part, "=");
+        if (!is_of_fusions(name))
+            return FAIL(error, "'%s' is no part of a fusion; give some such as modulate/silu",
+                        name);
+    }
+    return true;
+}
+
 bool case_add_options(Case *c, const char *options, Error *error) {
     return add_parts(c, options, error) && tidy_without_loss(c, error);
+}
+
+void case_add_patterns(Case *c, const char *patterns) {
+    Text copy = short_text("%s", patterns);
+    Error unused;
+    parse_patterns(copy.text, c, &unused);
+    case_tidy(c);
 }

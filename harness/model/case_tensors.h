@@ -21,6 +21,9 @@ TensorId tensor_storage(const Case *c, TensorId tensor);
 
 Dtype tensor_dtype(const Case *c, uint64_t conventions, TensorId tensor);
 size_t tensor_element_size(const Case *c, uint64_t conventions, TensorId tensor);
+Broadcast tensor_broadcast(const Case *c, TensorId tensor);
+bool tensor_spans(const Case *c, TensorId tensor, int axis); /* or has the size 1 along it */
+bool tensor_has_gaps(const Case *c, TensorId tensor);        /* between its rows */
 Shape tensor_shape(const Case *c, TensorId tensor);
 int64_t tensor_elements(const Case *c, TensorId tensor);
 

@@ -8,8 +8,23 @@
 
 /* In the order of nc_dtype's bits. x can have those before X_DTYPE_COUNT; the one-byte formats are
  * for other tensors. */
-typedef enum { F64, F32, F16, BF16, E4M3, E5M2, INT8, DTYPE_COUNT } Dtype;
+typedef enum {
+    F64,
+    F32,
+    F16,
+    BF16,
+    E4M3,
+    E5M2,
+    INT8,
+    E4M3_FNUZ,
+    E5M2_FNUZ,
+    E2M1,
+    E8M0,
+    BOOL,
+    DTYPE_COUNT
+} Dtype;
 #define X_DTYPE_COUNT (BF16 + 1)
+enum { X_DTYPES = (1 << X_DTYPE_COUNT) - 1, QUANTIZED_DTYPES = (2 << E2M1) - (1 << E4M3) };
 _Static_assert(DTYPE_COUNT < 32, "a set of dtypes has 32 bits");
 
 typedef struct {
@@ -22,7 +37,9 @@ typedef struct {
     /* Each of these stands for all that lies beyond it. In a format with infinities, they stand in
      * for those, as the first powers of two out of range. Any other format saturates at them. */
     double lowest, highest;
-    bool is_integer; /* and so has no NaN */
+    double largest_code; /* of a format that y can be quantized to */
+    bool has_no_nan;
+    bool is_packed; /* two to a byte. `load` and `store` still take a byte for each */
     void (*load)(const void *from, double *to, int64_t count);
     void (*store)(const double *from, void *to, int64_t count); /* to nearest, ties to even */
     /* Of a one-byte format: what unwritten outputs hold, and what lies round a tensor. */
@@ -33,6 +50,14 @@ extern const DtypeInfo DTYPES[DTYPE_COUNT];
 
 /* Finds the name among the first `count` dtypes. */
 bool dtype_parse(const char *text, int count, Dtype *dtype, Error *error);
+
+/* Reads and writes the elements from `first` on, of dense data that may be packed. */
+void dtype_load(Dtype dtype, const void *data, int64_t first, double *to, int64_t count);
+void dtype_store(Dtype dtype, const double *from, void *data, int64_t first, int64_t count);
+
+static inline size_t dtype_bytes(Dtype dtype, int64_t count) {
+    return DTYPES[dtype].is_packed ? (size_t)(count + 1) / 2 : (size_t)count * DTYPES[dtype].size;
+}
 
 /* Whether kernels compute in f32 on values that they store in it. */
 static inline bool dtype_is_narrow(Dtype dtype) {

@@ -53,20 +53,23 @@ static bool read_dtype(const char *descr, NpyArray *array, bool *swapped, Error 
     static const struct {
         const char *code;
         Dtype dtype;
-    } CODES[] = {{"f8", F64}, {"f4", F32}, {"f2", F16}, {"V2", BF16}, {"u2", BF16}, {"i2", BF16}};
+    } CODES[] = {{"f8", F64},  {"f4", F32},  {"f2", F16},  {"V2", BF16}, {"u2", BF16}, {"i2", BF16},
+                 {"i1", INT8}, {"u1", INT8}, {"V1", INT8}, {"f1", INT8}, {"b1", BOOL}};
     const char *code = descr + (*descr && strchr("<>|=", *descr));
     *swapped = *descr == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
     for (int i = 0; i < COUNT_OF(CODES); i++)
         if (strcmp(code, CODES[i].code) == 0) {
             array->dtype = CODES[i].dtype;
-            array->raw = array->dtype == BF16;
+            array->raw = array->dtype == BF16 || (array->dtype == INT8 && *code != 'i');
             return true;
         }
     if (*code == 'O')
         return FAIL(
             error,
             "it holds pickled objects, which normcheck never loads; save an array of floats");
-    return FAIL(error, "its dtype '%.40s' is none of f64, f32, f16 and bf16; convert it", descr);
+    return FAIL(
+        error, "its dtype '%.40s' is none of f64, f32, f16, bf16 and those of one byte; convert it",
+        descr);
 }
 
 static bool read_shape(const char *text, Shape *shape, Error *error) {

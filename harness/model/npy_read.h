@@ -8,7 +8,7 @@
 typedef struct {
     Shape shape; /* a scalar has rank 0 */
     Dtype dtype;
-    bool raw;   /* 16 bits that the file gives no meaning to, taken as bf16 */
+    bool raw;   /* bits that the file gives no meaning to, taken as bf16 or as int8 */
     void *data; /* dense, row-major, and in this machine's byte order */
 } NpyArray;
 

@@ -29,7 +29,7 @@ bool npy_write(const char *path, const Shape *shape, Dtype dtype, const void *da
         put_header(file, shape, DTYPES[F32].npy_code);
         for (size_t i = 0; i < count; i++) {
             double value = 0;
-            format->load((const char *)data + i * format->size, &value, 1);
+            dtype_load(dtype, data, (int64_t)i, &value, 1);
             fwrite(&(float){(float)value}, sizeof(float), 1, file);
         }
     }

@@ -17,6 +17,10 @@ bool op_is(Op op, OpClass class) {
         return info->parameters == TENSOR(GAMMA);
     case OPS_THAT_MAY_RUN:
         return info->may_run;
+    case ROW_OPS_WITH_GAMMA:
+        return info->by_rows && (info->parameters & TENSOR(GAMMA));
+    case OPS_WITHIN_SAMPLE:
+        return !info->across_batch;
     default:
         return true;
     }

@@ -42,7 +42,9 @@ typedef enum {
     OPS_WITH_GAMMA,
     OPS_WITH_BETA,
     OPS_WITH_GAMMA_ALONE,
-    OPS_THAT_MAY_RUN
+    OPS_THAT_MAY_RUN,
+    ROW_OPS_WITH_GAMMA,
+    OPS_WITHIN_SAMPLE
 } OpClass;
 
 bool op_is(Op op, OpClass class);

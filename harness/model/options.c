@@ -11,7 +11,7 @@ uint64_t option_flags(OptionSet options) {
 
 uint64_t implied_flags(uint64_t flags) {
     uint64_t implied = 0;
-    FOR_EACH_OPTION (option, ALL_OPTIONS)
+    FOR_EACH_OPTION (option, ALL_OPTIONS & ~FUSIONS) /* which imply nothing */
         if (flags & OPTIONS[option].flag.bit)
             implied |= OPTIONS[option].implies;
     return implied;

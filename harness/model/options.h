@@ -30,6 +30,31 @@ typedef enum {
     OPT_DRESIDUAL,
     OPT_VIEW,
     OPT_FORWARD_ONLY,
+    OPT_ROW_SCALE,
+    OPT_PRE_SCALE,
+    OPT_DROPOUT,
+    OPT_PRE_BIAS,
+    OPT_SECOND_INPUT,
+    OPT_PRE_SKIP,
+    OPT_GROUP_RESIDUAL,
+    OPT_SUM,
+    OPT_GATE_BEFORE,
+    OPT_ROW_GROUPS,
+    OPT_SECOND_OUTPUT,
+    OPT_MODULATE,
+    OPT_NO_MOD_SHIFT,
+    OPT_ADDEND,
+    OPT_SILU,
+    OPT_GELU,
+    OPT_RELU,
+    OPT_GATE_AFTER,
+    OPT_QUANT_STATIC,
+    OPT_QUANT_ROWS,
+    OPT_QUANT_BLOCKS,
+    OPT_AMAX,
+    OPT_AMAX_BOUND,
+    OPT_HEAD_VIEW,
+    OPT_OWN_Y_DTYPE,
     OPTION_COUNT
 } Option;
 
@@ -39,6 +64,22 @@ enum { FIRST_ADDED_OPTION = OPT_EMPTY + 1 };
 typedef uint64_t OptionSet;
 _Static_assert(OPTION_COUNT < 64, "an OptionSet has a bit for each option");
 #define OPTION(option) ((OptionSet)1 << (option))
+
+/* The options from `first` to `last`. */
+#define OPTIONS_FROM(first, last) (2 * OPTION(last) - OPTION(first))
+#define FUSIONS OPTIONS_FROM(OPT_ROW_SCALE, OPT_OWN_Y_DTYPE)
+#define BEFORE_RESIDUAL OPTIONS_FROM(OPT_ROW_SCALE, OPT_PRE_SKIP)
+#define ACTIVATIONS OPTIONS_FROM(OPT_SILU, OPT_RELU)
+#define GATES (OPTION(OPT_GATE_BEFORE) | OPTION(OPT_GATE_AFTER))
+#define QUANTIZERS OPTIONS_FROM(OPT_QUANT_STATIC, OPT_QUANT_BLOCKS)
+#define COMPUTED_SCALES (OPTION(OPT_QUANT_ROWS) | OPTION(OPT_QUANT_BLOCKS))
+
+#define FUSION_FLAGS ((2 * NC_PRE_SKIP - NC_SILU) | (2 * NC_OWN_Y_DTYPE - NC_ADDEND))
+
+/* The fusions that change the formula, and not only the shapes and types of its tensors. */
+#define FUSED_STAGES                                                                               \
+    (FUSIONS & ~(OPTION(OPT_GROUP_RESIDUAL) | OPTION(OPT_ROW_GROUPS) | OPTION(OPT_HEAD_VIEW) |     \
+                 OPTION(OPT_OWN_Y_DTYPE)))
 
 typedef struct {
     uint64_t bit;
@@ -58,6 +99,8 @@ typedef struct {
     TensorSet adds, removes;
     TensorSet in_place; /* outputs that it puts over an input */
     TensorSet in_f32;   /* tensors that it keeps in f32 beside a narrower x */
+    OptionSet varies;   /* it has no meaning without one of these */
+    OptionSet rivals;   /* a call has at most one of it and these */
     bool only_chosen;   /* it is in a few chosen cases, and not among the pairs */
 } OptionInfo;
 
@@ -103,7 +146,7 @@ static const OptionInfo OPTIONS[] = {
      "layouts are alike", "layouts are mixed", .implies = NC_CHANNELS_LAST},
     {NULL, FLAG(NC_EMPTY, 1), .ops = ANY_OP},
     {"f32-residual", FLAG(NC_F32_RESIDUAL, 2), ROW_OPS,
-     "the residual has x's dtype", "the residual is f32", .needs = TENSOR(RESIDUAL),
+     "the residual has x's dtype", "the residual is f32", .needs = TENSOR(SUM),
      .implies = NC_RESIDUAL,
      .in_f32 = TENSOR(RESIDUAL) | TENSOR(SUM) | TENSOR(DSUM) | TENSOR(DRESIDUAL)},
     {"dresidual", FLAG(NC_DRESIDUAL, 2), ROW_OPS,
@@ -112,6 +155,59 @@ static const OptionInfo OPTIONS[] = {
     {"view", .ops = ANY_OP, .when_off = "tensors start with their storage",
      .when_on = "tensors start inside their storage", .only_chosen = true},
     {"forward-only", .ops = ANY_OP, .removes = INCOMING_GRADIENTS | GRADIENTS, .only_chosen = true},
+    {"row-scale", FLAG(NC_ROW_SCALE, 2), ROW_OPS,
+     "there is no row_scale", "there is a row_scale", .adds = TENSOR(ROW_SCALE)},
+    {"pre-scale", FLAG(NC_PRE_SCALE, 2), OPS_WITHIN_SAMPLE,
+     "there is no pre_scale", "there is a pre_scale", .adds = TENSOR(PRE_SCALE)},
+    {"dropout", FLAG(NC_DROPOUT, 2), ROW_OPS,
+     "there is no dropout", "there is dropout", .adds = TENSOR(MASK), .rivals = OPTION(OPT_INFERENCE)},
+    {"pre-bias", FLAG(NC_PRE_BIAS, 2), OPS_WITHIN_SAMPLE,
+     "there is no pre_bias", "there is a pre_bias", .adds = TENSOR(PRE_BIAS)},
+    {"second-input", FLAG(NC_SECOND_INPUT, 2), ROW_OPS,
+     "there is no x1", "there is an x1", .adds = TENSOR(X1)},
+    {"pre-skip", FLAG(NC_PRE_SKIP, 2), OPS_WITHIN_SAMPLE,
+     "there is no pre_skip", "there is a pre_skip", .adds = TENSOR(PRE_SKIP)},
+    {"group-residual", FLAG(NC_GROUP_RESIDUAL, 2), CHANNEL_OPS,
+     "there is no residual", "there is a residual", .adds = TENSOR(RESIDUAL) | TENSOR(SUM)},
+    {"sum", FLAG(NC_SUM, 2), ANY_OP,
+     "no sum is stored without a residual", "a sum is stored without a residual",
+     .adds = TENSOR(SUM), .rivals = OPTION(OPT_RESIDUAL) | OPTION(OPT_GROUP_RESIDUAL)},
+    {"gate-before", FLAG(NC_GATE_BEFORE, 2), ANY_OP,
+     "no gate comes before the norm", "a gate comes before the norm",
+     .adds = TENSOR(GATE), .rivals = GATES},
+    {"row-groups", FLAG(NC_ROW_GROUPS, 2), ROW_OPS_WITH_GAMMA,
+     .when_off = "all rows share gamma", .when_on = "gamma differs by group"},
+    {"second-output", FLAG(NC_SECOND_OUTPUT, 2), ROW_OPS_WITH_GAMMA,
+     "there is no y1", "there is a y1", .adds = TENSOR(GAMMA1) | TENSOR(Y1)},
+    {"modulate", FLAG(NC_MODULATE, 2), OPS_WITHIN_SAMPLE,
+     "there is no modulation", "there is modulation", .adds = TENSOR(MOD_SCALE) | TENSOR(MOD_SHIFT)},
+    {"no-mod-shift", FLAG(NC_NO_MOD_SHIFT, 2), OPS_WITHIN_SAMPLE,
+     "mod_shift is not left out", "mod_shift is left out",
+     .removes = TENSOR(MOD_SHIFT), .varies = OPTION(OPT_MODULATE)},
+    {"addend", FLAG(NC_ADDEND, 2), ANY_OP,
+     "there is no addend", "there is an addend", .adds = TENSOR(ADDEND)},
+    {"silu", FLAG(NC_SILU, 2), ANY_OP, "there is no SiLU", "there is SiLU", .rivals = ACTIVATIONS},
+    {"gelu", FLAG(NC_GELU, 2), ANY_OP, "there is no GELU", "there is GELU", .rivals = ACTIVATIONS},
+    {"relu", FLAG(NC_RELU, 2), ANY_OP, "there is no ReLU", "there is ReLU", .rivals = ACTIVATIONS},
+    {"gate-after", FLAG(NC_GATE_AFTER, 2), ANY_OP,
+     "no gate comes after the norm", "a gate comes after the norm",
+     .adds = TENSOR(GATE), .rivals = GATES},
+    {"quant-static", FLAG(NC_QUANT_STATIC, 2), ANY_OP,
+     "no scale is given", "a scale is given", .adds = TENSOR(Y_SCALE), .rivals = QUANTIZERS},
+    {"quant-rows", FLAG(NC_QUANT_ROWS, 2), ROW_OPS,
+     "there are no scales by row", "there are scales by row",
+     .adds = TENSOR(Y_SCALE), .rivals = QUANTIZERS},
+    {"quant-blocks", FLAG(NC_QUANT_BLOCKS, 2), ROW_OPS,
+     "there are no scales by block", "there are scales by block",
+     .adds = TENSOR(Y_SCALE), .rivals = QUANTIZERS},
+    {"amax", FLAG(NC_AMAX, 2), ANY_OP, "there is no amax", "there is an amax",
+     .adds = TENSOR(AMAX), .varies = OPTION(OPT_QUANT_STATIC)},
+    {"amax-bound", FLAG(NC_AMAX_BOUND, 2), ROW_OPS, "there is no amax_bound", "there is an amax_bound",
+     .adds = TENSOR(AMAX_BOUND), .varies = COMPUTED_SCALES},
+    {"head-view", FLAG(NC_HEAD_VIEWS, 2), ROW_OPS,
+     .when_off = "x has one outer stride", .when_on = "x is cut from wider rows"},
+    {NULL, FLAG(NC_OWN_Y_DTYPE, 2), ANY_OP,
+     "y has x's dtype", "y has a dtype of its own", .rivals = QUANTIZERS},
 };
 /* clang-format on */
 _Static_assert(COUNT_OF(OPTIONS) == OPTION_COUNT, "each option has a row");
@@ -133,6 +229,12 @@ static const Flag CONVENTIONS[] = {
     FLAG(NC_BATCH_INVARIANT, 2),
     FLAG(NC_STOCHASTIC_ROUNDING, 2),
     FLAG(NC_SHIFTED_VARIANCE, 2),
+    FLAG(NC_GELU_TANH, 2),
+    FLAG(NC_SIGMOID_GATE, 2),
+    FLAG(NC_APPROXIMATE_TANH, 2),
+    FLAG(NC_PLAIN_MOD_SCALE, 2),
+    FLAG(NC_INVERSE_SCALE, 2),
+    FLAG(NC_BACKWARD_FROM_Y, 2),
 };
 enum { CONVENTION_COUNT = COUNT_OF(CONVENTIONS) };
 

@@ -32,6 +32,7 @@ typedef enum {
     PATTERN_NEAR_ONE,
     PATTERN_UNIFORM,
     PATTERN_NUDGED,
+    PATTERN_HALVES,
     PATTERN_COUNT
 } Pattern;
 

@@ -7,7 +7,12 @@ Case case_resized(const Case *c, int64_t rows, int64_t width) {
     View view = case_view(c);
     like.tile = 0;
     if (OPS[c->op].by_rows) {
-        like.shape = c->channels_last ? (Shape){3, {rows, 2, width}} : (Shape){2, {rows, width}};
+        /* These fusions differ from plainer ones only where there are two outer axes. */
+        OptionSet outer = OPTION(OPT_ROW_GROUPS) | OPTION(OPT_HEAD_VIEW) | OPTION(OPT_MODULATE) |
+                          OPTION(OPT_PRE_SKIP);
+        like.shape = (Shape){2, {rows, width}};
+        if (c->channels_last || case_has_any(c, outer))
+            like.shape = (Shape){3, {rows, 2, width}};
         like.axis = like.shape.rank - 1;
     } else if (c->op == BATCH_NORM) {
         int64_t batch = width % 2 ? 1 : 2;

@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/portable_math.h"
 #include "model/case_tensors.h"
 #include "model/tidy_case.h"
-
-enum { ALL_X_DTYPES = (1 << X_DTYPE_COUNT) - 1 };
 
 static const uint64_t LAYOUT_FLAGS = NC_CHANNELS_LAST | NC_MIXED_LAYOUTS;
 
@@ -40,12 +39,28 @@ static bool validate_sizes(const Subject *s, Error *error) {
            FAIL(error, "none of its `groups` divides any of its `channels`; mend either list");
 }
 
+static bool validate_fusions(const Subject *s, Error *error) {
+    uint64_t flags = s->accepts | s->always;
+    FOR_EACH_OPTION (option, FUSIONS) {
+        const OptionInfo *info = &OPTIONS[option];
+        if (!(flags & info->flag.bit))
+            continue;
+        if (!(s->ops & ops_in(info->ops)))
+            return FAIL(error, "%s has no meaning in %s; leave it out", info->flag.name,
+                        OPS[__builtin_ctz(s->ops)].name);
+        if (info->varies && !(flags & option_flags(info->varies)))
+            return FAIL(error, "%s has no meaning without %s; declare that too", info->flag.name,
+                        flag_name(option_flags(info->varies)));
+    }
+    return choices_validate(&s->choices, flags, error);
+}
+
 static bool validate_fields(const Subject *s, Error *error) {
     if (s->device != NC_HOST && s->device != NC_CUDA)
         return FAIL(error, "`device` is %d; set it to NC_HOST or NC_CUDA", (int)s->device);
     if (!s->ops || (s->ops & ~ops_in(ANY_OP)))
         return FAIL(error, "`ops` is %#x; set it to ops such as NC_LAYER_NORM", s->ops);
-    if (!s->dtypes || (s->dtypes & ~ALL_X_DTYPES))
+    if (!s->dtypes || (s->dtypes & ~X_DTYPES))
         return FAIL(error, "`dtypes` is %#x; set it to dtypes such as NC_F32", s->dtypes);
     if (!s->has[FORWARD] && !s->has[BACKWARD])
         return FAIL(error, "it has no entry point; set `forward`, `backward` or both");
@@ -62,7 +77,20 @@ static bool validate_fields(const Subject *s, Error *error) {
                            "NC_ADDS_TO_DX");
     return validate_sizes(s, error) && validate_field("accepts", s->accepts, true, error) &&
            validate_field("always", s->always, true, error) &&
-           validate_field("conventions", s->conventions, false, error);
+           validate_field("conventions", s->conventions, false, error) &&
+           validate_fusions(s, error);
+}
+
+void subject_complete(Subject *s) {
+    if ((s->choices.y_dtypes & X_DTYPES) && !(s->accepts & NC_OWN_Y_DTYPE))
+        s->always |= NC_OWN_Y_DTYPE;
+    int64_t needed = choices_width_multiple(
+        &s->choices, s->always | (s->always & option_flags(QUANTIZERS) ? s->accepts : 0));
+    if (needed > 1 && s->cols_multiple >= 0 && s->cols_multiple <= MOST_DECLARED_SIZE &&
+        !s->sizes[COLS_LIST].count) {
+        int64_t declared = MAX(s->cols_multiple, 1);
+        s->cols_multiple = declared / common_divisor(declared, needed) * needed;
+    }
 }
 
 bool subject_validate(const Subject *s, Error *error) {
@@ -73,7 +101,7 @@ bool subject_validate(const Subject *s, Error *error) {
 
 uint64_t subject_flags_for(const Subject *s, Op op) {
     uint64_t flags = 0;
-    FOR_EACH_OPTION (option, ALL_OPTIONS)
+    FOR_EACH_OPTION (option, subject_has_fusions(s) ? ALL_OPTIONS : ALL_OPTIONS & ~FUSIONS)
         if (op_is(op, OPTIONS[option].ops))
             flags |= OPTIONS[option].flag.bit;
     /* A subject with no channel op that declares a layout can only mean its row ops. */
@@ -163,7 +191,7 @@ static bool admits_flags(const Subject *s, const Case *c, Error *why) {
     if (needs & ~allowed)
         return FAIL(why, "it does not accept %s", flag_name(needs & ~allowed));
     uint64_t missing = subject_always(s) & meaningful & ~needs & ~CHOICE_FLAGS;
-    FOR_EACH_OPTION (option, ALL_OPTIONS)
+    FOR_EACH_OPTION (option, missing ? ALL_OPTIONS : 0)
         if ((missing & OPTIONS[option].flag.bit) && option_acts(c, option))
             return FAIL(why, "it always takes %s", OPTIONS[option].flag.name);
     return true;
@@ -176,9 +204,6 @@ bool subject_admits(const Subject *s, const Case *c, Error *why) {
         return FAIL(why, "it has no %s", OPS[c->op].name);
     if (!has_bit(s->dtypes, c->dtype))
         return FAIL(why, "it has no %s", DTYPES[c->dtype].name);
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
-        if (c->own_dtype[tensor])
-            return FAIL(why, "it declares no dtype of its own for %s", TENSOR_NAMES[tensor]);
     if (s->eps != 0 && c->eps != s->eps)
         return FAIL(why, "it takes only eps %s", number_text(s->eps).text);
     if (!admits_sizes(s, c, why))
@@ -187,7 +212,7 @@ bool subject_admits(const Subject *s, const Case *c, Error *why) {
         return FAIL(why, "only PyTorch's tensors can start inside their storage");
     if (!s->has[FORWARD] && !case_access(c, s->conventions, BACKWARD).writes)
         return FAIL(why, "it has no forward, and the case has no backward");
-    return admits_flags(s, c, why);
+    return admits_flags(s, c, why) && choices_admit(&s->choices, c, why);
 }
 
 Subject subject_in_edition(const Subject *s, int edition, OpSet asked) {
@@ -224,6 +249,7 @@ LongText subject_unchecked(const Subject *s, int edition) {
         list_append(&list, "other eps");
     if (s->conventions & NC_NO_SAVED_STATS)
         list_append(&list, "mean and rstd");
+    undeclared &= ~FUSION_FLAGS; /* a kernel without one is another kernel, and lacks nothing */
     for (; undeclared; undeclared &= undeclared - 1)
         list_append(&list, flag_name(undeclared));
     return list;

@@ -1,7 +1,7 @@
 /* What a subject declares, as plain data that can leave the process that loaded it. */
 #pragma once
 
-#include "model/case.h"
+#include "model/fusion_choices.h"
 #include "model/size_list.h"
 
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     unsigned traits;    /* of a Python subject's framework */
     char framework[16]; /* whose allocations are to be guarded, in Python */
     char caveat[256];   /* what else goes unchecked */
+    FusionChoices choices;
 } Subject;
 
 enum {
@@ -27,7 +28,14 @@ enum {
 /* These say that a call may choose, so any choice meets them, even under `always`. */
 #define CHOICE_FLAGS (NC_OPTIONAL_AFFINE | NC_OPTIONAL_GRADS | NC_MIXED_LAYOUTS)
 
+/* Spells out what follows from the declarations of its fusions. */
+void subject_complete(Subject *s);
+
 bool subject_validate(const Subject *s, Error *error);
+
+static inline bool subject_has_fusions(const Subject *s) {
+    return (s->accepts | s->always) & FUSION_FLAGS;
+}
 
 /* The call flags that have a meaning for this subject in this op. */
 uint64_t subject_flags_for(const Subject *s, Op op);

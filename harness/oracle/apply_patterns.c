@@ -43,7 +43,10 @@ static int64_t drawn_below(const Target *target, int64_t key, int64_t bound) {
  * and rstd cubed, while the other tensors enter only once. In f16, dy is as loss scaling leaves it.
  */
 static void choose_scales(Target *target) {
-    bool is_squared = TENSOR(target->tensor) & (TENSOR(X) | TENSOR(RESIDUAL) | RUNNING_STATISTICS);
+    bool is_squared =
+        TENSOR(target->tensor) &
+        (TENSOR(X) | TENSOR(RESIDUAL) | RUNNING_STATISTICS | TENSOR(ROW_SCALE) | TENSOR(PRE_SCALE) |
+         TENSOR(PRE_BIAS) | TENSOR(PRE_SKIP) | TENSOR(X1) | TENSOR(GATE));
     bool is_incoming = TENSOR(target->tensor) & INCOMING_GRADIENTS;
     /* A power of two is added without rounding, so that even a very long sum does not lean. */
     static const double OFFSETS[X_DTYPE_COUNT] = {0x1p26, 0x1p12, 0x1p8, 0x1p5};
@@ -58,6 +61,15 @@ static void choose_scales(Target *target) {
         target->large = is_squared ? 0x1p30 : 0x1p60;
         target->small = is_squared ? 0x1p-30 : 0x1p-70;
         target->spread = 20;
+    }
+    /* A large step leaves only subnormal codes, and a small global scale only subnormal scales. The
+     * other way round, nearly all saturate. */
+    if (target->tensor == Y_SCALE || target->tensor == GLOBAL_SCALE) {
+        const DtypeInfo *codes =
+            &DTYPES[target->tensor == Y_SCALE ? tensor_dtype(&target->data->c, 0, Y) : E4M3];
+        double range = MAX(codes->largest_code / codes->least, 4);
+        target->large = target->tensor == Y_SCALE ? range : 16;
+        target->small = 1 / (target->tensor == Y_SCALE ? 16 : range);
     }
 }
 
@@ -188,6 +200,8 @@ static double patterned(const Target *target, Pattern pattern, int64_t index, do
     case PATTERN_NUDGED: /* a step that rounding undoes in all other entries */
         return index == drawn_below(target, -4, target->units * target->unit_size) ? value + 1
                                                                                    : value;
+    case PATTERN_HALVES: /* under a step of 1, these are ties in every dtype of codes */
+        return (double)drawn_below(target, index, 32) - 15.5;
     case PATTERN_ALIKE: /* as where one token is repeated */
         return (double)(drawn_below(target, at.in_unit, 4096) - 2048) / 1024;
     case PATTERN_NORMALIZED:

@@ -1,34 +1,29 @@
 #include "oracle/case_data.h"
 
-static char *address(const Values *values, int64_t index) {
-    return (char *)values->data + (size_t)index * DTYPES[values->dtype].size;
-}
-
 void values_load(const Values *values, Slice slice, double *to) {
     for (int64_t piece = 0; piece < slice.pieces; piece++)
-        DTYPES[values->dtype].load(address(values, slice.first + piece * slice.step),
-                                   to + piece * slice.length, slice.length);
+        dtype_load(values->dtype, values->data, slice.first + piece * slice.step,
+                   to + piece * slice.length, slice.length);
 }
 
 void values_store(const Values *values, Slice slice, const double *from) {
     for (int64_t piece = 0; piece < slice.pieces; piece++)
-        DTYPES[values->dtype].store(from + piece * slice.length,
-                                    address(values, slice.first + piece * slice.step),
-                                    slice.length);
+        dtype_store(values->dtype, from + piece * slice.length, values->data,
+                    slice.first + piece * slice.step, slice.length);
 }
 
 void values_prefetch(const Values *values, int64_t first, int64_t count) {
     enum { CACHE_LINE = 64, FOR_READING = 0, SECOND_LEVEL = 2 };
     if (!values->data || first + count > values->count)
         return;
-    const char *start = address(values, first);
-    for (size_t at = 0; at < (size_t)count * DTYPES[values->dtype].size; at += CACHE_LINE)
+    const char *start = (const char *)values->data + dtype_bytes(values->dtype, first);
+    for (size_t at = 0; at < dtype_bytes(values->dtype, count); at += CACHE_LINE)
         __builtin_prefetch(start + at, FOR_READING, SECOND_LEVEL);
 }
 
 double values_at(const Values *values, int64_t index) {
     double value = 0;
-    DTYPES[values->dtype].load(address(values, index), &value, 1);
+    dtype_load(values->dtype, values->data, index, &value, 1);
     return value;
 }
 
@@ -77,8 +72,10 @@ int part_count_for(const CaseData *data, double work) {
      * keep them to about 60 MB in all, and give each part a millisecond's work, which a thread is
      * worth. */
     enum { MOST_ELEMENTS_IN_ALL_PARTS = 1 << 18, LEAST_WORK = 1 << 18 };
-    int64_t affordable =
-        MOST_ELEMENTS_IN_ALL_PARTS / MAX(MAX(data->view.group_size, data->view.parameters), 1);
+    int64_t longest = MAX(MAX(data->view.group_size, data->view.parameters), 1);
+    FOR_EACH_TENSOR (tensor, data->tensors & BROADCAST_TENSORS & GRADIENTS) /* with four arrays */
+        longest = MAX(longest, tensor_elements(&data->block, tensor) / 8);
+    int64_t affordable = MOST_ELEMENTS_IN_ALL_PARTS / longest;
     int64_t worthwhile = (int64_t)MIN(work / LEAST_WORK, MOST_PARTS);
     return (int)MAX(MIN(MIN(worthwhile, data->view.groups), affordable), 1);
 }

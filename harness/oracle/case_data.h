@@ -31,7 +31,7 @@ static inline int64_t slice_index(Slice slice, int64_t i) {
 }
 
 static inline size_t values_bytes(const Values *values) {
-    return (size_t)values->count * DTYPES[values->dtype].size;
+    return dtype_bytes(values->dtype, values->count);
 }
 
 void values_load(const Values *values, Slice slice, double *to);

@@ -6,6 +6,7 @@
 #include "model/patterns.h"
 #include "oracle/apply_patterns.h"
 #include "oracle/fill_recipes.h"
+#include "oracle/operand_recipes.h"
 
 /* Each tensor draws from the stream of its own number, and the groups from one past them all. */
 enum { CHUNK = 1024, GROUP_STREAM = 64 };
@@ -182,12 +183,47 @@ static void fill_running(CaseData *data) {
     }
 }
 
+/* For a backward that no forward has given a mask. */
+static void fill_mask(CaseData *data, TensorId tensor) {
+    const Values *values = &data->inputs.of[tensor];
+    Random random = stream_of(data, tensor);
+    uint32_t draws[CHUNK];
+    for (int64_t first = 0; first < values->count; first += CHUNK) {
+        int64_t count = MIN(CHUNK, values->count - first);
+        random_draw(&random, draws, count);
+        for (int64_t i = 0; i < count; i++)
+            ((uint8_t *)values->data)[first + i] = uniform_from(draws[i]) >= data->c.dropout;
+    }
+}
+
+static void fill_operand(CaseData *data, TensorId tensor) {
+    const Values *values = &data->inputs.of[tensor];
+    if (TENSOR(tensor) & MASKS) {
+        fill_mask(data, tensor);
+    } else if (tensor == Y_SCALE && !case_has(&data->c, OPT_QUANT_STATIC)) {
+        for (int64_t i = 0; i < values->count; i++) /* no kernel has chosen them yet */
+            values_store(values, slice_run(i, 1), &(double){NAN});
+    } else if (tensor == Y_SCALE || TENSORS[tensor].extent == ONE_VALUE) {
+        Random random = stream_of(data, tensor);
+        uint32_t draw = 0;
+        random_draw(&random, &draw, 1);
+        values_store(values, slice_run(0, 1),
+                     &(double){scalar_value(data, tensor, uniform_from(draw))});
+    } else if (tensor != Y1) {
+        Spread spread = operand_spread(data, tensor);
+        fill_affine(data, tensor, spread.scale, spread.shift);
+    }
+}
+
 void generate_inputs(CaseData *data) {
     parallel_for(data->settings.threads, part_count(data), fill_x_and_dy, data);
     fill_affine(data, GAMMA, 0.5, data->conventions & NC_ZERO_CENTERED_GAMMA ? 0 : 1);
     TensorSet own_recipe =
         TENSOR(X) | TENSOR(RESIDUAL) | TENSOR(GAMMA) | TENSOR(DY) | RUNNING_STATISTICS;
-    TensorSet standard_normal = ALL_TENSORS & ~own_recipe & ~FORWARD_OUTPUTS;
+    TensorSet standard_normal = ALL_TENSORS & ~own_recipe & ~FORWARD_OUTPUTS & ~FUSED_TENSORS;
+    FOR_EACH_TENSOR (tensor, data->tensors & FUSED_TENSORS)
+        if (data->inputs.of[tensor].data)
+            fill_operand(data, tensor);
     if (has_own_residual(&data->c))
         standard_normal |= TENSOR(RESIDUAL);
     if (data->tensors & RUNNING_STATISTICS)
@@ -196,4 +232,7 @@ void generate_inputs(CaseData *data) {
         if ((standard_normal & TENSOR(tensor)) || data->c.pattern[tensor] == PATTERN_NORMAL)
             fill_affine(data, tensor, 1, 0);
     apply_patterns(data);
+    const Values *step = &data->inputs.of[Y_SCALE];
+    if (case_has(&data->c, OPT_QUANT_STATIC) && (data->conventions & NC_INVERSE_SCALE))
+        values_store(step, slice_run(0, 1), &(double){1 / values_at(step, 0)});
 }

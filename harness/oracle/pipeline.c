@@ -2,20 +2,14 @@
 
 #include <assert.h>
 
-const StageInfo STAGES[STAGE_COUNT] = {
-    {"the residual", &ADD, .needs = RESIDUAL, .operands = TENSOR(RESIDUAL), .result = SUM,
-     .if_skipped = CAUSE_RESIDUAL_IGNORED},
-    {"the norm", &NORMALIZE, .needs = X, .operands = GAMMA_AND_BETA,
-     .operands_in_backward = TENSOR(GAMMA), .result = NO_TENSOR},
-};
-
 static void choose_stages(Pipeline *pipeline) {
     const Computation *computation = pipeline->computation;
     const Fault *fault = computation->fault;
     Stage *stages = pipeline->stages;
     for (const StageInfo *info = STAGES; info < STAGES + STAGE_COUNT; info++)
-        if (computation->inputs.of[info->needs].data)
-            stages[pipeline->count++] = (Stage){info, computation, .result_is_used = true};
+        if (stage_is_in(info, computation))
+            stages[pipeline->count++] =
+                (Stage){info, computation, .result_is_used = true, .side.tensor = NO_TENSOR};
     if (!fault || !fault->late)
         return;
     for (int i = pipeline->count - 2; i >= 0; i--)
@@ -27,7 +21,8 @@ static void choose_stages(Pipeline *pipeline) {
 
 bool pipeline_open(Pipeline *pipeline, const Computation *computation, Pool *pool) {
     enum { OWN_ARRAYS = 5 };
-    *pipeline = (Pipeline){.computation = computation};
+    memset(pipeline, 0, offsetof(Pipeline, stages));
+    pipeline->computation = computation;
     choose_stages(pipeline);
     double **arrays[OWN_ARRAYS + 2 * STAGE_COUNT] = {&pipeline->x, &pipeline->dy, &pipeline->e_dy,
                                                      &pipeline->addend, &pipeline->budget};
@@ -36,13 +31,16 @@ bool pipeline_open(Pipeline *pipeline, const Computation *computation, Pool *poo
         const StageKind *kind = stage->info->kind;
         arrays[OWN_ARRAYS + 2 * i] = &pipeline->results[i].value;
         arrays[OWN_ARRAYS + 2 * i + 1] = &pipeline->results[i].error;
-        stage->state = pool_take(pool, 1, kind->state_size);
+        stage->state = pool_zeros(pool, 1, kind->state_size);
         if (stage->state && kind->open)
             kind->open(stage, pool);
         if (kind->reduce)
             pipeline->last_reducing = i;
         if (kind == &NORMALIZE)
             pipeline->norm = stage->state;
+        stage->norm = pipeline->norm;
+        if (stage->info->operands & BROADCAST_TENSORS)
+            stage->map = broadcast_map(computation->data, first_tensor(stage->info->operands));
     }
     pool_arrays(pool, computation->data->view.group_size, arrays, OWN_ARRAYS + 2 * pipeline->count);
     return !pool->exhausted;
@@ -57,6 +55,12 @@ void errors_to_budgets(const CaseData *data, TensorId tensor, Bounded values, in
     const Tolerance *tolerance = &data->settings.of[tensor];
     const Rule *rule = &tolerance->rule;
     double *budget = values.error;
+    /* Libraries cast f64 to 16 bits by way of f32, and so round twice. */
+    if (data->c.dtype == F64 && data->c.own_dtype[Y] &&
+        dtype_is_narrow(tensor_dtype(&data->c, 0, tensor)) && !case_has_any(&data->c, QUANTIZERS) &&
+        !(TENSOR(tensor) & MASKS))
+        for (int64_t i = 0; i < count; i++)
+            budget[i] += half_ulp(values.value[i], &DTYPES[F32]);
     if (rule->set)
         for (int64_t i = 0; i < count; i++)
             budget[i] = rule->atol + rule->rtol * fabs(values.value[i]);
@@ -74,7 +78,8 @@ bool pipeline_show(const Pipeline *pipeline, TensorId tensor, Slice slice, Bound
     if (!(pipeline->shown & TENSOR(tensor)))
         return true;
     assert(values.error); /* every call has the norm, whose results are not exact */
-    errors_to_budgets(pipeline->computation->data, tensor, values, slice.length * slice.pieces);
+    if (!pipeline->shows_errors)
+        errors_to_budgets(pipeline->computation->data, tensor, values, slice.length * slice.pieces);
     return pipeline->visit(pipeline->context,
                            &(Expected){tensor, slice, values.value, values.error});
 }
@@ -112,7 +117,14 @@ VECTORIZED static void allow_rounding(Bounded result, int64_t size, bool from_ex
 
 static bool is_skipped(const Stage *stage) {
     const Fault *fault = stage->computation->fault;
-    return fault && fault->skipped && fault->stage == stage->info;
+    return fault_is_in(fault, stage->info) && fault->skipped;
+}
+
+static bool show_side_output(const Pipeline *pipeline, Stage *stage) {
+    SideOutput side = stage->side;
+    stage->side.tensor = NO_TENSOR;
+    return side.tensor == NO_TENSOR ||
+           pipeline_show(pipeline, side.tensor, side.slice, side.values);
 }
 
 /* Takes `flow` through one stage. */
@@ -124,6 +136,8 @@ static bool step_forward(Pipeline *pipeline, int number, const Group *piece, Bou
     bool from_exact = !flow->error;
     stage->info->kind->forward(stage, piece, *flow, pipeline->results[number]);
     *flow = pipeline->results[number];
+    if (!show_side_output(pipeline, stage))
+        return false;
     if (stored == NO_TENSOR)
         return true;
     if (stage_fault(stage)->values)
@@ -144,7 +158,7 @@ bool pipeline_reduce(Pipeline *pipeline) {
         if (stage->info->kind->reduce)
             stage->info->kind->reduce(stage, &pipeline->group, pipeline->reduced);
         if (i == pipeline->last_reducing)
-            return true;
+            return show_side_output(pipeline, stage);
         if (!step_forward(pipeline, i, &pipeline->group, &pipeline->reduced))
             return false;
     }
@@ -193,23 +207,35 @@ static void add_input(Pipeline *pipeline, TensorId input, const DtypeInfo *forma
     }
 }
 
+/* Shows an operand's gradient, or adds to its sums if they are open. */
+static bool give_operand_gradient(const Pipeline *pipeline, Stage *stage, TensorId d_operand,
+                                  Bounded flow) {
+    bool is_summed = TENSOR(d_operand) & BROADCAST_TENSORS;
+    if (is_summed && !stage->operand_sums.errors)
+        return true;
+    Bounded gradient = stage->info->kind->operand_gradient(stage, &pipeline->group, flow);
+    if (is_summed)
+        broadcast_sums_add(&stage->operand_sums, &stage->map, &pipeline->group, gradient);
+    return is_summed || show_in_passing(pipeline, d_operand, &pipeline->group, gradient);
+}
+
 /* Takes `flow` back through one stage. A stored result brings a gradient of its own. */
 static bool step_backward(Pipeline *pipeline, Stage *stage, Bounded *flow) {
     const Computation *computation = pipeline->computation;
     const StageInfo *info = stage->info;
-    TensorId operand = first_tensor(info->operands & X_SHAPED_TENSORS);
-    TensorId d_operand = operand == NO_TENSOR ? NO_TENSOR : gradient_tensor(operand);
-    bool wanted = computation->data->tensors & TENSOR(d_operand);
+    TensorId d_operand = stage_operand_gradient(stage);
+    bool wanted = d_operand != NO_TENSOR;
     if (info->result != NO_TENSOR)
         add_input(pipeline, gradient_tensor(info->result),
                   wanted ? passing_format(computation, d_operand) : computation->precision.format,
                   flow);
     if (is_skipped(stage))
         return true;
-    if (wanted && !show_in_passing(pipeline, d_operand, &pipeline->group,
-                                   info->kind->operand_gradient(stage, &pipeline->group, *flow)))
+    if (wanted && !give_operand_gradient(pipeline, stage, d_operand, *flow))
         return false;
-    *flow = info->kind->backward(stage, &pipeline->group, *flow);
+    const Fault *fault = computation->fault;
+    if (!fault_is_in(fault, info) || !fault->skipped_in_backward)
+        *flow = info->kind->backward(stage, &pipeline->group, *flow);
     return true;
 }
 

@@ -1,12 +1,8 @@
 /* The stages of a call, run on one group at a time. Each thread has a pipeline of its own. */
 #pragma once
 
-#include "oracle/stages/add.h"
+#include "oracle/stage_table.h"
 #include "oracle/stages/normalize.h"
-
-/* In the order of the forward. The last that a call has gives y. */
-enum { STAGE_COUNT = 2 };
-extern const StageInfo STAGES[STAGE_COUNT];
 
 /* Some elements of one output. The budget already has the user's tolerances applied. */
 typedef struct {
@@ -20,8 +16,6 @@ typedef bool Visitor(void *context, const Expected *expected);
 
 typedef struct {
     const Computation *computation;
-    Stage stages[STAGE_COUNT];
-    Bounded results[STAGE_COUNT];
     int count;
     int last_reducing; /* the stages from this one on can work in pieces */
     Norm *norm;        /* the normalize stage's state */
@@ -34,8 +28,12 @@ typedef struct {
 
     /* The outputs that it shows to the visitor as they come. None, unless the caller sets these. */
     TensorSet shown;
+    bool shows_errors; /* as they are, without the user's tolerances */
     Visitor *visit;
     void *context;
+
+    Stage stages[STAGE_COUNT]; /* only the first `count` of these are set */
+    Bounded results[STAGE_COUNT];
 } Pipeline;
 
 /* Its memory is from `pool`, and it must stay where it is. False if memory runs out. */

@@ -5,6 +5,7 @@
 
 #include "include/normcheck.h"
 #include "model/dtypes.h"
+#include "oracle/bounded.h"
 #include "oracle/sums.h"
 
 /* The rounding that correct arithmetic may do. */
@@ -16,6 +17,7 @@ typedef struct {
     double flushed, tiny;    /* what flush-to-zero can drop; and a narrow subnormal too */
     bool one_pass, shifted;  /* the variance may be taken about 0, or about the first element */
     bool stochastic;         /* a narrow result may be either neighbour */
+    double tanh_error;       /* of an approximate tanh, where that is declared */
 } Precision;
 
 Precision precision_of(Dtype dtype, uint64_t conventions);
@@ -57,6 +59,9 @@ static inline double sum_error(Sum sum, Chain chain, double u) {
     return u * ((scattered_roundings(chain.terms) + leaning) * sum.size +
                 periodic_roundings(chain) * fabs(sum.total));
 }
+
+/* `to` may be either factor. Either factor may be exact. */
+void bounded_multiply(const Precision *precision, Bounded a, Bounded b, int64_t count, Bounded to);
 
 /* The error after `addend` joins a gradient that is such a sum, stored as `format`. */
 double error_after_adding(double value, double error, double addend, Chain chain, double u,

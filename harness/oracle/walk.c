@@ -18,13 +18,7 @@ static TensorSet outputs_to_show(const CaseData *data, Direction direction) {
         return data->tensors & GRADIENTS;
     if (!data->view.elements)
         return 0; /* the statistics of an empty batch have no value */
-    return data->tensors & (FORWARD_OUTPUTS | (case_frozen(&data->c) ? 0 : RUNNING_STATISTICS));
-}
-
-static Bounded take_arrays(Pool *pool, int64_t count) {
-    Bounded arrays;
-    pool_arrays(pool, count, (double **[]){&arrays.value, &arrays.error}, 2);
-    return arrays;
+    return data->tensors & case_access(&data->c, data->conventions, FORWARD).writes;
 }
 
 static void set_entry(Bounded arrays, int64_t entry, Estimate estimate) {
@@ -51,6 +45,14 @@ static bool walk_group(Part *part, int64_t index, const Bounded statistics[TENSO
     return true;
 }
 
+static void open_sums(Part *part, Stage *stage) {
+    if (stage->info->kind->open_sums)
+        stage->info->kind->open_sums(stage, part->direction, &part->pool);
+    TensorId gradient = stage_operand_gradient(stage);
+    if (part->pipeline.shown & BROADCAST_TENSORS & TENSOR(gradient))
+        stage->operand_sums = broadcast_sums_open(part->computation->data, gradient, &part->pool);
+}
+
 static WalkEnd walk_groups(Part *part) {
     const CaseData *data = part->computation->data;
     Pipeline *pipeline = &part->pipeline;
@@ -60,12 +62,12 @@ static WalkEnd walk_groups(Part *part) {
     pipeline->visit = part->visit;
     pipeline->context = part->context;
     for (Stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->count; stage++)
-        if (part->with_sums && stage->info->kind->open_sums)
-            stage->info->kind->open_sums(stage, part->direction, &part->pool);
+        if (part->with_sums)
+            open_sums(part, stage);
     Bounded statistics[TENSOR_COUNT] = {0};
     Slice groups = slice_run(part->first, data->view.elements ? part->end - part->first : 0);
     FOR_EACH_TENSOR (tensor, pipeline->shown & SAVED_STATISTICS)
-        statistics[tensor] = take_arrays(&part->pool, groups.length);
+        statistics[tensor] = bounded_take(&part->pool, groups.length);
     if (part->pool.exhausted)
         return WALK_NO_MEMORY;
     for (int64_t i = 0; i < groups.length; i++)
@@ -95,24 +97,44 @@ static Estimate with_earlier_value(const Computation *computation, TensorId tens
                                          computation->precision.u, &DTYPES[before->dtype])};
 }
 
+static void merge_sums(Stage *stage, const Stage *later) {
+    for (int i = 0; i < stage->sum_count; i++)
+        parameter_sums_merge(&stage->sums[i], &later->sums[i],
+                             stage->computation->data->view.parameters);
+    broadcast_sums_merge(&stage->operand_sums, &later->operand_sums);
+    if (stage->info->kind->merge)
+        stage->info->kind->merge(stage, later);
+}
+
+static void read_sums(const Stage *stage, TensorId tensor, int64_t entries, Bounded to) {
+    const Computation *computation = stage->computation;
+    if (TENSOR(tensor) & BROADCAST_TENSORS) {
+        Chain chain = broadcast_chain(computation->data, tensor);
+        for (int64_t entry = 0; entry < entries; entry++)
+            set_entry(to, entry,
+                      broadcast_sum(&stage->operand_sums, chain, &computation->precision, entry));
+        return;
+    }
+    for (int64_t entry = 0; entry < entries; entry++)
+        set_entry(to, entry,
+                  with_earlier_value(computation, tensor, entry,
+                                     stage->info->kind->output(stage, tensor, entry)));
+}
+
 /* Merges one stage's sums into those of the first part, in order, and shows what they come to. */
 static WalkEnd show_sums(Part *parts, int count, int stage_number) {
     const Pipeline *pipeline = &parts->pipeline;
-    const Stage *stage = &pipeline->stages[stage_number];
-    const StageKind *kind = stage->info->kind;
-    int64_t entries = parts->computation->data->view.parameters;
+    Stage *stage = &parts->pipeline.stages[stage_number];
     for (int part = 1; part < count; part++)
-        for (int i = 0; i < stage->sum_count; i++)
-            parameter_sums_merge(&stage->sums[i],
-                                 &parts[part].pipeline.stages[stage_number].sums[i], entries);
-    FOR_EACH_TENSOR (tensor, kind->outputs & pipeline->shown & ~SAVED_STATISTICS) {
-        Bounded whole = take_arrays(&parts->pool, entries);
+        merge_sums(stage, &parts[part].pipeline.stages[stage_number]);
+    TensorSet summed = (stage->info->kind->outputs & ~SAVED_STATISTICS) |
+                       (TENSOR(stage_operand_gradient(stage)) & BROADCAST_TENSORS);
+    FOR_EACH_TENSOR (tensor, summed & pipeline->shown) {
+        int64_t entries = tensor_elements(&parts->computation->data->block, tensor);
+        Bounded whole = bounded_take(&parts->pool, entries);
         if (!whole.value)
             return WALK_NO_MEMORY;
-        for (int64_t entry = 0; entry < entries; entry++)
-            set_entry(whole, entry,
-                      with_earlier_value(parts->computation, tensor, entry,
-                                         kind->output(stage, tensor, entry)));
+        read_sums(stage, tensor, entries, whole);
         if (!pipeline_show(pipeline, tensor, slice_run(0, entries), whole))
             return WALK_STOPPED;
     }

@@ -6,6 +6,7 @@
 #include "model/editions.h"
 #include "model/tidy_case.h"
 #include "oracle/rounding.h"
+#include "plan/draw_fusions.h"
 
 static const double MOMENTA[] = {DEFAULT_MOMENTUM, 0.01, 0.75, 1};
 
@@ -14,7 +15,7 @@ static void fit_levels(Space *s, Levels *levels, Op op) {
     uint64_t takes = subject_takes(s->subject, op);
     uint64_t always = subject_always(s->subject) & takes & ~CHOICE_FLAGS;
     uint8_t *of = levels->of;
-    for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++) {
+    for (Feature f = FIRST_OPTION; f < s->feature_count; f++) {
         uint64_t flags = option_flags(level_options(f, MAX(of[f], 1)));
         if (flags & ~takes)
             of[f] = 0;
@@ -97,6 +98,11 @@ static bool is_fair(Space *s, const Case *c) {
     if (leans && !s->request->fills && case_view(c).group_size > LONGEST_CHAIN + 1)
         return FAIL(&s->rejected, "its groups are too long for this fill");
 
+    /* With a factor or a term more, these values leave f16 before they reach the norm. */
+    if (c->fill == FILL_VAST && c->dtype == F16 && !s->request->fills &&
+        case_has_any(c, BEFORE_RESIDUAL | OPTION(OPT_GATE_BEFORE)))
+        return FAIL(&s->rejected, "its sum would overflow f16");
+
     bool narrow = c->dtype == F16 && (s->subject->conventions & NC_NARROW_INTERMEDIATES);
     return !narrow || c->eps >= LEAST_EPS_IN_F16 || s->request->eps_count || s->subject->eps != 0;
 }
@@ -112,13 +118,15 @@ bool draw_call(Space *s, Levels *levels, Case *c) {
     uint8_t *of = levels->of;
     fit_levels(s, levels, c->op);
     c->momentum = MOMENTA[space_below(s, COUNT_OF(MOMENTA))];
-    for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
+    for (Feature f = FIRST_OPTION; f < s->feature_count; f++)
         c->options |= options_for(f, of[f]);
+    draw_fusions(s, c);
     draw_layout(s, levels, c);
     case_tidy(c);
 
-    for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
-        if (options_for(f, of[f]) & ~c->options)
+    OptionSet options = case_all_options(c);
+    for (Feature f = FIRST_OPTION; f < s->feature_count; f++)
+        if (options_for(f, of[f]) & ~options)
             of[f] = 0;
     if (!case_padded(c) && !c->channels_last)
         of[F_LAYOUT] = DENSE;

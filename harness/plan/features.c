@@ -11,6 +11,9 @@ enum { USUAL_MAX_WIDTH = 1 << 16, USUAL_MAX_DRAWN = 1 << 18 };
 /* Tiling may make a case this many times as large as what is drawn. A GPU's calls cost less. */
 enum { MOST_TILED_ON_HOST = 3, MOST_TILED_ON_GPU = 32 };
 
+/* A subject with more gets a few at a time, and many calls with none. */
+enum { FUSIONS_AT_FULL_CHANCE = 3 };
+
 OptionSet level_options(Feature feature, int level) {
     static const Option FIRST_OPTION_OF[F_ADDED] = {
         [F_AFFINE] = OPT_NO_GAMMA,     [F_GRADS] = OPT_NO_DX,
@@ -68,6 +71,8 @@ static void open_options(Space *s) {
             (s->levels[f] == PLAIN_LEVEL || OPTIONS[FIRST_ADDED_OPTION + f - F_ADDED].only_chosen))
             s->levels[f] = 0;
     }
+    s->feature_count = takes & FUSION_FLAGS ? FEATURE_COUNT : FIRST_FUSION;
+    s->fusion_count = __builtin_popcountll(takes & FUSION_FLAGS & ~s->subject->always);
     if (takes & NC_EMPTY)
         s->levels[F_ROWS] |= 1U << ROWS_NONE;
 }
@@ -138,8 +143,9 @@ void levels_draw(Space *s, Levels *levels, int percent) {
             levels->of[f] = 0;
             continue;
         }
+        int64_t rarity = f >= FIRST_FUSION ? MAX(s->fusion_count / FUSIONS_AT_FULL_CHANCE, 1) : 1;
         if (f >= FIRST_OPTION)
-            set &= space_below(s, 100) < percent ? ~PLAIN_LEVEL : PLAIN_LEVEL;
+            set &= space_below(s, 100 * rarity) < percent ? ~PLAIN_LEVEL : PLAIN_LEVEL;
         if (f == F_RANK && space_below(s, 4))
             set &= 1 << 2 | 1 << 3 | 1 << 4; /* three times in four, what models use */
         if (f == F_EPS && space_below(s, 4) == 0)

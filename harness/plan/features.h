@@ -32,7 +32,8 @@ typedef enum {
     F_GUARD,
     F_ADDED, /* the first of those that stand for one added option each */
     FEATURE_COUNT = F_ADDED + OPTION_COUNT - FIRST_ADDED_OPTION,
-    FIRST_OPTION = F_AFFINE
+    FIRST_OPTION = F_AFFINE,
+    FIRST_FUSION = F_ADDED + OPT_ROW_SCALE - FIRST_ADDED_OPTION
 } Feature;
 
 enum { MOST_LEVELS = 32, ANY = 255 };
@@ -47,6 +48,10 @@ enum { ALIGNED, ALL_UNALIGNED, ONE_UNALIGNED, ODD_STRIDES, ALIGNMENTS };
 enum { NO_GAMMA_LEVEL = 1, NO_BETA_LEVEL = 2 };
 enum { WITH_DSUM = 2 }; /* of F_RESIDUAL */
 
+static inline Feature feature_of(Option added) {
+    return (Feature)(F_ADDED + (int)added - FIRST_ADDED_OPTION);
+}
+
 /* What a level of a feature from FIRST_OPTION on gives a call. */
 OptionSet level_options(Feature feature, int level);
 
@@ -58,6 +63,8 @@ typedef struct {
     const Subject *subject;
     const Request *request;
     uint32_t levels[FEATURE_COUNT]; /* the set that each may take; empty if it plays no part */
+    Feature feature_count;          /* those from here on play no part */
+    int fusion_count;               /* of those that the subject may leave out */
     int64_t most_drawn;             /* elements; a larger case is tiled */
     int64_t most_elements;
     uint64_t seed;

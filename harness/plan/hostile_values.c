@@ -163,7 +163,10 @@ static void add_patterns(Drawing *d, TensorId tensor) {
             !(is_running && draw_with(d, tensor, fill, !frozen, &c)))
             return;
         c.pattern[tensor] = (uint8_t)pattern;
-        builder_add(d->builder, c);
+        /* GELU's tanh formula takes a cube, which these would overflow. */
+        if (pattern != PATTERN_LARGE || !case_has(&c, OPT_GELU) ||
+            !(TENSOR(tensor) & GAMMA_AND_BETA))
+            builder_add(d->builder, c);
     }
 }
 
@@ -218,7 +221,7 @@ static void add_round(PlanBuilder *builder, int round) {
             add_views(&d);
             if (builder->space.request->fills) /* the data has been chosen */
                 continue;
-            FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+            FOR_EACH_TENSOR (tensor, ALL_TENSORS & ~FUSED_TENSORS)
                 add_patterns(&d, tensor);
             for (int i = 0; i < COUNT_OF(SPECIALS); i++)
                 add_special(&d, &SPECIALS[i]);

@@ -16,6 +16,14 @@ typedef struct {
     bool met[SLOTS][SLOTS];
 } Coverage;
 
+/* The pairs of a library of many fusions would crowd out all else, so those have chosen cases. */
+static Feature paired_count(const Space *space) {
+    enum { MOST_PAIRED_FUSIONS = 8 };
+    return space->fusion_count > MOST_PAIRED_FUSIONS && space->request->rounds <= 1
+               ? FIRST_FUSION
+               : space->feature_count;
+}
+
 static int slot(Feature feature, int level) {
     return (int)feature * MOST_LEVELS + level;
 }
@@ -23,8 +31,9 @@ static int slot(Feature feature, int level) {
 /* Counts the pairs of these levels that were missing, and with `mark` notes them. */
 static int meet(Coverage *coverage, const Levels *levels, bool mark) {
     int fresh = 0;
-    for (Feature a = 0; a < FEATURE_COUNT; a++)
-        for (Feature b = a + 1; b < FEATURE_COUNT; b++) {
+    Feature count = paired_count(coverage->space);
+    for (Feature a = 0; a < count; a++)
+        for (Feature b = a + 1; b < count; b++) {
             if (levels->of[F_ROWS] == ROWS_NONE && a != F_ROWS && b != F_ROWS)
                 continue; /* an empty case shows nothing of its other features */
             if (!coverage->space->levels[b])
@@ -82,7 +91,7 @@ void add_pairs(PlanBuilder *builder) {
         return;
     coverage->space = &builder->space;
     cover_features(builder, coverage, F_WIDTH, F_ROWS); /* the most pairs, and the dearest */
-    for (Feature b = 1; b < FEATURE_COUNT; b++)
+    for (Feature b = 1; b < paired_count(&builder->space); b++)
         for (Feature a = 0; a < b; a++)
             cover_features(builder, coverage, a, b);
     free(coverage);

@@ -5,6 +5,7 @@
 #include "model/case_id.h"
 #include "plan/call_histories.h"
 #include "plan/fixed_cases.h"
+#include "plan/fused_cases.h"
 #include "plan/hostile_values.h"
 #include "plan/pairwise.h"
 #include "plan/real_calls.h"
@@ -64,15 +65,16 @@ static void add_option_mixes(PlanBuilder *builder) {
     Space *space = &builder->space;
     int64_t combinations = 1;
     for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
-        combinations *= MAX(__builtin_popcount(space->levels[f]), 1);
+        combinations = MIN(combinations * MAX(__builtin_popcount(space->levels[f]), 1), MOST_MIXES);
     int64_t most = builder_can_afford_more(builder) ? MOST_MIXES : MOST_MIXES / 4;
     for (int64_t i = 0; i < MIN(MIXES_PER_COMBINATION * combinations, most); i++) {
         Levels levels = plain_on(builder, FILL_VARIED);
-        for (Feature f = FIRST_OPTION; f < FEATURE_COUNT; f++)
+        for (Feature f = FIRST_OPTION; f < FIRST_FUSION; f++)
             levels.of[f] = (uint8_t)space_pick(space, space->levels[f]);
+        memset(&levels.of[FIRST_FUSION], ANY, FEATURE_COUNT - FIRST_FUSION);
         if (has_bit(space->levels[F_EPS], LARGE_EPS_LEVEL))
             levels.of[F_EPS] = LARGE_EPS_LEVEL;
-        levels_draw(space, &levels, 0);
+        levels_draw(space, &levels, 50);
         Case c = builder_sized(builder, levels.of[F_OP], levels.of[F_DTYPE], 8, i % 2 ? 16 : 20);
         if (case_elements(&c) <= space->most_drawn / 32)
             builder_add_shaped(builder, levels, c, 0);
@@ -144,6 +146,7 @@ static void add_drawn(PlanBuilder *builder) {
         add_real_loads(builder);
         add_real_calls(builder);
         add_hostile_values(builder);
+        add_fused_cases(builder);
         add_histories(builder);
         if (!builder_is_slow(builder))
             add_option_mixes(builder);

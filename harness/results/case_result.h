@@ -56,6 +56,7 @@ typedef enum {
     SAW_WRONG_SECOND_ORDER,
     SAW_NO_GRADIENT,
     SAW_WRONG_DTYPE,
+    SAW_BIASED_MASK,
     SYMPTOM_COUNT
 } Symptom;
 
@@ -89,7 +90,7 @@ typedef struct {
 /* A direction has two parts, which kernels compute apart and can get wrong apart: the sums over
  * many groups, and the rest. */
 enum { MAIN_PART, SUMMED_PART, PART_COUNT };
-#define SUMMED_OUTPUTS (PARAMETER_GRADIENTS | RUNNING_STATISTICS)
+#define SUMMED_OUTPUTS (SUMMED_GRADIENTS | UPDATED_TENSORS)
 
 static inline TensorSet outputs_of_part(int part) {
     return part == SUMMED_PART ? SUMMED_OUTPUTS : ALL_OUTPUTS & ~SUMMED_OUTPUTS;

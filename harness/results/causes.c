@@ -27,8 +27,9 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_WRONG_MOMENTUM] = {"wrong-momentum",
                               "Update as running = (1 - momentum) * running + momentum * new."},
     [CAUSE_RESIDUAL_IGNORED] = {"residual-ignored", "Normalize x + residual, in the backward too."},
-    [CAUSE_WRONG_ORDER] = {"wrong-order",
-                           "Two steps have changed places: the residual is added before the norm."},
+    [CAUSE_WRONG_ORDER] =
+        {"wrong-order",
+         "Two steps have changed places: compare their order with the formula in normcheck.h."},
     [CAUSE_WRONG_AFFINE] =
         {"wrong-affine", "Look at the line that applies gamma and beta: y = xhat * gamma + beta."},
     [CAUSE_ONE_PASS_VARIANCE] = {"one-pass-variance",
@@ -140,4 +141,32 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_WRONG_SECOND_ORDER] = {"wrong-second-order",
                                   "Look for a saved mean or rstd that the derivative's own "
                                   "derivative treats as a constant."},
+    [CAUSE_STAGE_SKIPPED] = {"stage-skipped",
+                             "Look for a path, or a direction, on which that step is not applied."},
+    [CAUSE_WRONG_ACTIVATION] =
+        {"wrong-activation",
+         "Use the function that is declared, or declare NC_GELU_TANH or NC_SIGMOID_GATE."},
+    [CAUSE_WRONG_SLOPE] =
+        {"wrong-slope",
+         "The slope of v * s(v) is s(v) + v * s'(v): for SiLU, s * (1 + v * (1 - s))."},
+    [CAUSE_WRONG_MODULATION] =
+        {"wrong-modulation",
+         "Compare with n * (1 + mod_scale) + mod_shift; NC_PLAIN_MOD_SCALE leaves out the 1."},
+    [CAUSE_OPERAND_INDEX] =
+        {"operand-index",
+         "Find an operand's row by dividing x's row by the number of rows that share it."},
+    [CAUSE_WRONG_DROPOUT] =
+        {"wrong-dropout",
+         "Write 1 in the mask where an element is kept, and divide what is kept by 1 - p."},
+    [CAUSE_BIASED_MASK] = {"biased-mask", "Compare each draw with p, and give every element of "
+                                          "each mask a random number of its own."},
+    [CAUSE_SCALE_INVERTED] =
+        {"scale-inverted",
+         "y_scale is the step, so q = y / y_scale; for its inverse, declare NC_INVERSE_SCALE."},
+    [CAUSE_WRONG_SCALE] = {"wrong-scale", "Look at how the largest |y| is found and used; "
+                                          "`y_limit` and `scale_format` declare other ways."},
+    [CAUSE_WRONG_CLAMP] =
+        {"wrong-clamp", "Clamp at the ends of y's dtype, or declare a lower limit in `y_limit`."},
+    [CAUSE_UNSATURATED_CAST] = {"unsaturated-cast",
+                                "Clamp to the ends of y's dtype before the cast."},
 };

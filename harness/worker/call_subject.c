@@ -56,6 +56,21 @@ static nc_call empty_call(const Caller *caller) {
     return (nc_call){.user = caller->entry->user, .scratch = give_scratch, .because = give_reason};
 }
 
+static void describe_fusions(const Case *c, nc_call *call) {
+    call->fusions = case_needs(c) & FUSION_FLAGS;
+    call->seed = c->seed;
+    if (case_has(c, OPT_DROPOUT))
+        call->dropout = c->dropout;
+    if (case_has(c, OPT_ROW_GROUPS))
+        call->groups = case_view(c).G;
+    if (case_has_any(c, QUANTIZERS))
+        call->y_limit = case_y_limit(c);
+    if (case_has_any(c, COMPUTED_SCALES)) {
+        call->scale_block = case_scale_block(c);
+        call->scale_format = 1 << c->scale_format;
+    }
+}
+
 static nc_call make_call(const Caller *caller, const Buffers *b) {
     const Case *c = &b->data->c;
     View view = case_view(c);
@@ -74,6 +89,8 @@ static nc_call make_call(const Caller *caller, const Buffers *b) {
         call.spatial = view.S;
         call.groups = view.G;
     }
+    if (subject_has_fusions(caller->subject))
+        describe_fusions(c, &call);
     FOR_EACH_TENSOR (tensor, b->stored | b->access.writes) {
         TensorId stored = b->access.writes & TENSOR(tensor) ? tensor_storage(c, tensor) : tensor;
         memcpy((char *)&call + TENSORS[tensor].field, &b->of[stored].layout, sizeof(nc_tensor));

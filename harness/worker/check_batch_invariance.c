@@ -2,12 +2,23 @@
 
 #include <string.h>
 
+/* A fusion may tell the outer axes apart, and then a sample is an entry of the first. */
+static int64_t sample_count(const CaseData *data) {
+    bool by_first_axis = case_has_any(&data->c, FUSIONS) && data->view.N > 1;
+    return by_first_axis ? data->block.shape.dims[0] : data->view.N;
+}
+
 /* The tensors that have a share for each sample. */
-#define PER_SAMPLE (X_SHAPED_TENSORS | SAVED_STATISTICS)
+static TensorSet per_sample(const CaseData *data) {
+    TensorSet tensors = X_SHAPED_TENSORS | SAVED_STATISTICS;
+    FOR_EACH_TENSOR (tensor, data->tensors & (BROADCAST_TENSORS | TENSOR(Y_SCALE)))
+        tensors |= tensor_spans(&data->c, tensor, 0) ? TENSOR(tensor) : 0;
+    return tensors;
+}
 
 static Case batch_of(const Case *whole, int64_t samples) {
     Case part = case_block(whole);
-    for (int axis = 0; axis < part.axis; axis++)
+    for (int axis = 0; axis < part.axis && !case_has_any(whole, FUSIONS); axis++)
         part.shape.dims[axis] = 1;
     part.shape.dims[0] = samples;
     part.history = NO_HISTORY;
@@ -15,9 +26,9 @@ static Case batch_of(const Case *whole, int64_t samples) {
 }
 
 static Values samples_of(const CaseData *whole, Values values, int64_t first, int64_t count) {
-    int64_t each = values.count / whole->view.N;
+    int64_t each = values.count / sample_count(whole);
     if (values.data)
-        values.data = (char *)values.data + (size_t)(first * each) * DTYPES[values.dtype].size;
+        values.data = (char *)values.data + dtype_bytes(values.dtype, first * each);
     values.count = count * each;
     return values;
 }
@@ -46,7 +57,7 @@ static void compare_part(Pass *pass, const Outputs *got, int64_t first, int64_t 
     const CaseData *whole = pass->data;
     Text where = count == 1 ? short_text("when its sample is alone")
                             : short_text("in a batch of %s", count_text(count).text);
-    FOR_EACH_TENSOR (tensor, got->tensors & PER_SAMPLE) {
+    FOR_EACH_TENSOR (tensor, got->tensors & per_sample(whole) & ~SUMMED_GRADIENTS) {
         Values before = samples_of(whole, pass->first.values.of[tensor], first, count);
         int64_t at = first_difference(&before, &got->values.of[tensor]);
         if (at >= 0)
@@ -63,7 +74,7 @@ static void check_part(Pass *pass, int64_t first, int64_t count) {
         return;
     CaseData part = case_data_describe(&c, whole->conventions, &whole->settings);
     part.inputs = whole->inputs;
-    FOR_EACH_TENSOR (tensor, PER_SAMPLE)
+    FOR_EACH_TENSOR (tensor, per_sample(whole))
         part.inputs.of[tensor] = samples_of(whole, whole->inputs.of[tensor], first, count);
     Outputs got;
     Failure failure;
@@ -79,7 +90,7 @@ static void check_part(Pass *pass, int64_t first, int64_t count) {
 
 /* A tiled case has the same sample in many places. */
 static void check_periods(Pass *pass) {
-    FOR_EACH_TENSOR (tensor, pass->first.spread & PER_SAMPLE) {
+    FOR_EACH_TENSOR (tensor, pass->first.spread & per_sample(pass->data) & ~SUMMED_GRADIENTS) {
         const Values *greatest = &pass->first.greatest.of[tensor];
         int64_t at = first_difference(&pass->first.values.of[tensor], greatest);
         if (at >= 0)
@@ -90,10 +101,11 @@ static void check_periods(Pass *pass) {
 
 void check_batch_invariance(Pass *pass) {
     const CaseData *data = pass->data;
-    int64_t samples = data->view.N;
+    int64_t samples = sample_count(data);
     bool mixes_samples = OPS[data->c.op].across_batch && !case_frozen(&data->c);
     if (!(data->conventions & NC_BATCH_INVARIANT) || mixes_samples || samples < 2 ||
-        !(pass->first.tensors & PER_SAMPLE) || any_failed(pass->result->outcomes))
+        case_has(&data->c, OPT_DROPOUT) || !(pass->first.tensors & per_sample(data)) ||
+        any_failed(pass->result->outcomes))
         return;
     check_periods(pass);
     check_part(pass, samples - 1, 1);

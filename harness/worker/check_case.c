@@ -1,5 +1,6 @@
 #include "worker/check_case.h"
 
+#include "checks/dropout_masks.h"
 #include "checks/failure_text.h"
 #include "checks/gradients_vs_reference.h"
 #include "checks/gradients_vs_subject.h"
@@ -44,8 +45,8 @@ static bool wants_consistency(const Pass *pass, const Pass *forward) {
         most = MOST_UNDER_FD_FULL;
     /* Differences of a y of 16 bits or fewer are all rounding. */
     bool resolves = !dtype_is_narrow(data->c.dtype) && !dtype_is_narrow(data->inputs.of[Y].dtype);
-    return resolves && !data->c.tile && data->view.elements <= most &&
-           !pass->caller->shared->retire &&
+    return resolves && !case_has_any(&data->c, FUSED_STAGES) && !data->c.tile &&
+           data->view.elements <= most && !pass->caller->shared->retire &&
            forward->result->outcomes[CHECK_STATUS] == OUTCOME_PASS &&
            forward->result->outcomes[CHECK_MEMORY] == OUTCOME_PASS;
 }
@@ -87,6 +88,7 @@ static void check_direction(Pass *pass, Pass *forward) {
         return;
     note_reference(&data->c, &pass->comparisons, &pass->caller->shared->result, pass->result);
     trace_poison(pass);
+    check_dropout_masks(data, &pass->first.values, pass->result);
     if (data->settings.depth == CALLS_ALONE) {
         check_repeat(pass);
         return;

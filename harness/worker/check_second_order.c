@@ -20,9 +20,9 @@ static const Way WAYS[] = {
 static bool is_suited(const CaseData *data) {
     const Case *c = &data->c;
     return !dtype_is_narrow(c->dtype) && (c->fill == FILL_NORMAL || c->fill == FILL_VARIED) &&
-           !case_patterned(c) && !c->tile && c->eps != 0 && !case_has(c, OPT_IN_PLACE) &&
-           data->view.elements && data->view.elements <= MOST_ELEMENTS &&
-           data->view.group_size >= LEAST_GROUP;
+           !case_has_any(c, FUSED_STAGES) && !case_patterned(c) && !c->tile && c->eps != 0 &&
+           !case_has(c, OPT_IN_PLACE) && data->view.elements &&
+           data->view.elements <= MOST_ELEMENTS && data->view.group_size >= LEAST_GROUP;
 }
 
 static void judge_output(Pass *pass, const Way *way, TensorId tensor, const double *got,

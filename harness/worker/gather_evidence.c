@@ -25,6 +25,13 @@ static bool latest_is_right(Pass *pass) {
            !wrong_tensors(&comparisons);
 }
 
+static bool has_other_mask(const Pass *pass) {
+    FOR_EACH_TENSOR (tensor, pass->first.tensors & MASKS)
+        if (!outputs_identical(&pass->first, &pass->again, tensor))
+            return true;
+    return false;
+}
+
 /* Sets calls with the same memory all round them beside the wrong one. */
 static void call_again(Pass *pass, Evidence *evidence) {
     CallPlan plan = {pass->direction, &pass->data->inputs, .poison = pass->poison};
@@ -34,7 +41,7 @@ static void call_again(Pass *pass, Evidence *evidence) {
         Failure ignored;
         if (call_subject(pass->caller, pass->data, &plan, &pass->again, &ignored) != CALL_CLEAN)
             return;
-        if (pass_first_changed(pass) == NO_TENSOR ||
+        if (pass_first_changed(pass) == NO_TENSOR || has_other_mask(pass) ||
             !outputs_diverge(pass->data, pass->direction, &pass->first.values, &pass->again.values))
             continue;
         evidence->varies = true;
@@ -49,7 +56,19 @@ static bool is_long_sum(const Pass *pass) {
            data->view.elements <= MOST_ELEMENTS;
 }
 
-static void weigh_parts(Pass *pass, Failure *failure) {
+/* Where the tiles of an output differ, their least values may all be right. */
+static Tensors worst_values(const Pass *pass) {
+    Tensors worst = pass->first.values;
+    FOR_EACH_TENSOR (tensor, pass->first.spread) {
+        const Values *greatest = &pass->first.greatest.of[tensor];
+        const Comparison *comparison = &pass->comparisons.of[tensor];
+        if (values_at(greatest, comparison->index % greatest->count) == comparison->got)
+            worst.of[tensor] = *greatest;
+    }
+    return worst;
+}
+
+static void weigh_parts(Pass *pass, const Tensors *got, Failure *failure) {
     for (int part = 0; part < PART_COUNT; part++) {
         PartFailure *own = &failure->parts[part];
         Comparisons comparisons = {0};
@@ -61,7 +80,7 @@ static void weigh_parts(Pass *pass, Failure *failure) {
         own->score = alone.score;
         own->evidence.varies = failure->evidence.varies;
         own->evidence.sometimes_right = failure->evidence.sometimes_right;
-        diagnose(pass->data, pass->direction, &pass->first.values, &comparisons, &own->evidence);
+        diagnose(pass->data, pass->direction, got, &comparisons, &own->evidence);
     }
 }
 
@@ -74,17 +93,16 @@ static void weigh(Pass *pass) {
         call_again(pass, &failure->evidence);
     if (!wrong_value || !pass->data->is_finite)
         return;
+    Tensors got = worst_values(pass);
     if (!is_affordable(pass->data)) {
         if (is_long_sum(pass))
-            diagnose_long_sum(pass->data, &pass->first.values, &pass->comparisons,
-                              &failure->evidence);
+            diagnose_long_sum(pass->data, &got, &pass->comparisons, &failure->evidence);
         return;
     }
-    diagnose(pass->data, pass->direction, &pass->first.values, &pass->comparisons,
-             &failure->evidence);
+    diagnose(pass->data, pass->direction, &got, &pass->comparisons, &failure->evidence);
     if (!fits_exactly(&failure->evidence) && (failure->wrong & outputs_of_part(MAIN_PART)) &&
         (failure->wrong & outputs_of_part(SUMMED_PART)))
-        weigh_parts(pass, failure);
+        weigh_parts(pass, &got, failure);
 }
 
 void gather_evidence(Pass passes[DIRECTION_COUNT]) {

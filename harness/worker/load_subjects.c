@@ -50,6 +50,7 @@ static void copy_description(const nc_subject *from, Subject *to) {
     to->eps = from->eps;
     to->cols_multiple = from->cols_multiple;
     to->max_cols = from->max_cols;
+    to->choices = choices_of(from);
     to->has[FORWARD] = from->forward != NULL;
     to->has[BACKWARD] = from->backward != NULL;
 }
@@ -83,7 +84,10 @@ bool library_load(Library *library, const Source *source, Error *error) {
     for (int i = 0; i < library->count; i++) {
         Subject *subject = &library->subjects[i];
         copy_description(&library->entries[i], subject);
-        if (!copy_sizes(&library->entries[i], subject, error) || !subject_validate(subject, error))
+        if (!copy_sizes(&library->entries[i], subject, error))
+            return false;
+        subject_complete(subject);
+        if (!subject_validate(subject, error))
             return false;
         for (int earlier = 0; earlier < i; earlier++)
             if (strcmp(library->subjects[earlier].name, subject->name) == 0)

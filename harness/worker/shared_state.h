@@ -25,7 +25,7 @@ typedef struct {
     TensorId tensor;
 } Placement;
 
-enum { MOST_PLACEMENTS = 48, MOST_JOBS = 32 };
+enum { MOST_PLACEMENTS = TENSOR_COUNT + 32, MOST_JOBS = 32 };
 
 typedef struct {
     Case c;

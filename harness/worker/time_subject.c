@@ -77,12 +77,13 @@ static double copy_speed(Caller *caller) {
 /* The fewest that a kernel could move. A backward is offered y and beta, but needs neither. */
 static double bytes_moved(const CaseData *data, Direction direction) {
     Access access = case_access(&data->c, data->conventions, direction);
-    TensorSet unneeded = TENSOR(Y) | TENSOR(BETA) | TENSOR(SUM) | TENSOR(RESIDUAL);
+    TensorSet unneeded =
+        TENSOR(Y) | TENSOR(BETA) | TENSOR(SUM) | TENSOR(RESIDUAL) | TENSOR(Y1) | TENSOR(Y_SCALE);
     access.reads &= direction == BACKWARD ? ~unneeded : ALL_TENSORS;
     double bytes = 0;
     FOR_EACH_TENSOR (tensor, access.reads | access.writes)
-        bytes += (double)(tensor_elements(&data->c, tensor) *
-                          (int64_t)tensor_element_size(&data->c, data->conventions, tensor)) *
+        bytes += (double)dtype_bytes(tensor_dtype(&data->c, data->conventions, tensor),
+                                     tensor_elements(&data->c, tensor)) *
                  (access.reads & access.writes & TENSOR(tensor) ? 2 : 1);
     return bytes;
 }

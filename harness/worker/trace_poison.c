@@ -12,7 +12,8 @@ static bool is_poison(const Values *values, int64_t index, uint16_t pattern) {
     size_t size = DTYPES[values->dtype].size;
     uint16_t element[sizeof(double) / sizeof pattern];
     fill_pattern(element, pattern, sizeof element);
-    return memcmp((const char *)values->data + (size_t)index * size, element, size) == 0;
+    return memcmp((const char *)values->data + dtype_bytes(values->dtype, index + 1) - size,
+                  element, size) == 0;
 }
 
 /* The number of NaNs that a call leaves, or -1 if it gives no outputs. */
@@ -24,14 +25,14 @@ static int64_t nans_with(Pass *pass, Poison poison) {
 static bool find_unwritten(Pass *pass, TensorId tensor, const Values *zeroed, Failure *failure) {
     const Values *values = &pass->first.values.of[tensor];
     uint16_t pattern = poison_pattern(&(Poison){0}, tensor, values->dtype);
-    bool is_integer = DTYPES[values->dtype].is_integer;
+    bool has_no_nan = DTYPES[values->dtype].has_no_nan;
     int64_t count = 0;
     int64_t first = 0;
     for (int64_t i = 0; i < values->count; i++) {
         if (!is_poison(values, i, pattern))
             continue;
         bool written = zeroed && values_at(zeroed, i) != 0;
-        if (is_integer && (written || !zeroed)) /* its poison is a number like any other */
+        if (has_no_nan && (written || !zeroed)) /* its poison is a number like any other */
             continue;
         if (written)
             return false;
@@ -79,7 +80,7 @@ static bool find_source(Pass *pass, int64_t own_nans, Failure *failure) {
     FOR_EACH_TENSOR (tensor, stored) {
         poison = NO_POISON;
         poison.zeroed_borders &= ~TENSOR(tensor);
-        bool gaps = pass->data->c.pad[tensor];
+        bool gaps = tensor_has_gaps(&pass->data->c, tensor);
         failure->symptom = gaps ? SAW_GAP_READ : SAW_BORDER_READ;
         failure->tensor = tensor;
         SET_TEXT(failure->message, "poison from %s %s reached an output",
@@ -105,7 +106,7 @@ void trace_poison(Pass *pass) {
     bool suspect = false;
     FOR_EACH_TENSOR (tensor, pass->first.tensors) {
         const Comparison *found = &pass->comparisons.of[tensor];
-        bool has_no_nan = DTYPES[pass->first.values.of[tensor].dtype].is_integer;
+        bool has_no_nan = DTYPES[pass->first.values.of[tensor].dtype].has_no_nan;
         suspect |= found->wrong_nans || found->unbounded || (has_no_nan && found->wrong);
     }
     if (!suspect || pass->result->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)

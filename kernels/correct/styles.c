@@ -1,5 +1,7 @@
 /* Correct host kernels, each with its own way of rounding. None may ever fail: they are the
  * evidence that the budget raises no false alarm. */
+#include "correct/styles.h"
+
 #include "stepwise/host.h"
 
 enum { LANES = 32 };
@@ -257,4 +259,5 @@ NC_SUBJECTS(r) {
          .declares = {ALL_CALLS, .cols = WIDTHS, .channels = CHANNELS, .groups = GROUPS}},
     };
     add_variations(r, STYLES, sizeof STYLES);
+    add_fused_styles(r);
 }

@@ -1,4 +1,5 @@
 // Correct GPU kernels, each with its own way of rounding. None may ever fail.
+#include "correct/styles.h"
 #include "stepwise/gpu.cuh"
 
 namespace {
@@ -68,4 +69,5 @@ NC_SUBJECTS(r) {
     s->ops = NC_LAYER_NORM | NC_RMS_NORM | NC_L2_NORM;
     s->accepts = NC_STRIDED | NC_IN_PLACE | RESIDUAL_CALLS;
     s->always = NC_RESIDUAL;
+    add_fused_styles(r);
 }

@@ -2,6 +2,7 @@
  * time into arrays of doubles. */
 #include <math.h>
 
+#include "common/every_fusion.h"
 #include "common/group_io.h"
 
 typedef struct {
@@ -108,6 +109,8 @@ static void update(const Norm *n, const Array *running, int64_t group, double fr
 }
 
 static nc_status forward(const nc_call *call) {
+    if (call->fusions)
+        return fused_forward(call);
     Norm norm = norm_of(call);
     const Norm *n = &norm;
     Group s;
@@ -165,6 +168,8 @@ static void backward_group(Group *s, int64_t g, double *dgamma, double *dbeta) {
 }
 
 static nc_status backward(const nc_call *call) {
+    if (call->fusions)
+        return fused_backward(call);
     Norm norm = norm_of(call);
     const Norm *n = &norm;
     Group s;
@@ -192,6 +197,7 @@ NC_SUBJECTS(r) {
     s->ops = EVERY_OP;
     s->dtypes = EVERY_DTYPE;
     s->accepts = EVERY_CALL;
+    accept_every_fusion(s);
     s->conventions = NC_DETERMINISTIC;
     s->forward = forward;
     s->backward = backward;

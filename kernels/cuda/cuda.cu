@@ -1,9 +1,12 @@
 // The `cuda` subject: every op, dtype and kind of call, at any size.
+#include "common/every_fusion.h"
 #include "paths.cuh"
 
 namespace {
 
 nc_status forward(const nc_call *call) {
+    if (call->fusions)
+        return fused_forward(call);
     void *moments = nullptr;
     if (call->training && call->running_mean.data) {
         moments = call->scratch(call, 2 * sizeof(double) * norm_of(call).count);
@@ -23,6 +26,8 @@ nc_status forward(const nc_call *call) {
 }
 
 nc_status backward(const nc_call *call) {
+    if (call->fusions)
+        return fused_backward(call);
     return rows_take(call)     ? rows_backward(call)
            : planes_take(call) ? planes_backward(call)
                                : plain_backward(call);
@@ -36,6 +41,7 @@ NC_SUBJECTS(r) {
     s->ops = EVERY_OP;
     s->dtypes = EVERY_DTYPE;
     s->accepts = EVERY_CALL;
+    accept_every_fusion(s);
     s->conventions = NC_DETERMINISTIC;
     s->forward = forward;
     s->backward = backward;

@@ -13,4 +13,5 @@ NC_SUBJECTS(r) {
     add_real_size_faults(r);
     add_state_faults(r);
     add_rounding_faults(r);
+    add_fused_faults(r);
 }

@@ -7,6 +7,7 @@
 
 void add_contract_faults(nc_registry *r);
 void add_formula_faults(nc_registry *r);
+void add_fused_faults(nc_registry *r); /* these vary the kernel in fused/ */
 void add_index_faults(nc_registry *r);
 void add_launch_faults(nc_registry *r);
 void add_numeric_faults(nc_registry *r);

@@ -21,6 +21,13 @@ from ._tables import DTYPES, OPS, TENSORS
 OK, UNSUPPORTED, FAILED = range(3)
 
 SIZE_LISTS = ["cols", "channels", "groups"]
+BROADCAST_FIELDS = [
+    "mod_broadcast",
+    "pre_scale_broadcast",
+    "pre_bias_broadcast",
+    "pre_skip_broadcast",
+]
+FUSION_SETS = ["y_dtype", "scale_format", "scale_block", *BROADCAST_FIELDS]
 SIZE_FIELDS = ["rows", "cols", "batch", "channels", "spatial", "groups"]
 
 
@@ -50,6 +57,13 @@ class Call(Structure):
         ("user", c_void_p),
         ("scratch", c_void_p),
         ("because", CFUNCTYPE(c_int, c_void_p, c_int, c_char_p)),
+        ("tensor_15", Tensor),
+        ("fusions", c_uint64),
+        ("dropout", c_double),
+        ("seed", c_uint64),
+        ("y_limit", c_double),
+        ("scale_block", c_int64),
+        ("scale_format", c_int),
     )
 
     def tensor(self, name: str) -> Tensor:
@@ -78,6 +92,8 @@ class Declaration(Structure):
         ("setup", Entry),
         ("user", c_void_p),
         *((name, POINTER(c_int64)) for name in SIZE_LISTS),
+        *((name, c_uint32) for name in FUSION_SETS),
+        ("y_limit", c_double),
     )
 
 

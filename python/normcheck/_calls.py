@@ -6,8 +6,9 @@ from typing import Any
 
 from . import _abi
 from ._errors import NoGradient, WrongDtype, WrongResult
+from ._fusions import FUSED_TENSORS, QUANTIZERS, field_of, has_fusion
 from ._numpy import Differentiable, Framework, Memory, Pullback
-from ._subject import ALIASES, Function, Subject, parameters
+from ._subject import ALIASES, PLAIN_TENSORS, Function, Subject
 from ._tables import CALL_FLAGS, DTYPES, OPS, TENSORS
 
 
@@ -17,6 +18,7 @@ def tensors_of(use: str) -> list[str]:
 
 LIKE_X = {name for name, tensor in TENSORS.items() if tensor.extent == "x"}
 FORWARD_OUTPUTS, UPDATED = tensors_of("output"), tensors_of("updated")
+MASKS = ["mask", "mask1"]
 INCOMING = tensors_of("incoming")
 DIFFERENTIABLE = [TENSORS[name].gradient_of for name in INCOMING]
 GRADIENTS = {TENSORS[name].gradient_of: name for name in tensors_of("gradient")}
@@ -29,14 +31,33 @@ def memory_of(call: _abi.Call, name: str, last_axis_only: bool, lead: int) -> Me
     axis, by_rows = call.axis, op.by_rows
     if by_rows and last_axis_only:
         shape, strides = [*shape[:axis], math.prod(shape[axis:])], [*strides[:axis], strides[-1]]
-    if name not in LIKE_X:
-        saved = TENSORS[name].extent == "group"
+    extent = TENSORS[name].extent
+    if extent == "scalar" or (extent == "scale" and has_fusion(call, "quant_static")):
+        shape, strides = [1], [1]
+    elif extent in ("parameter", "group", "channel"):
+        saved = extent == "group"
         if by_rows:
-            shape = [*shape[:axis], *[1] * len(shape[axis:])] if saved else shape[axis:]
+            first = axis - has_fusion(call, "row_groups")
+            shape = [*shape[:axis], *[1] * len(shape[axis:])] if saved else shape[first:]
         else:
             shape = shape[:2] if saved and not op.across_batch else shape[1:2]
         strides = [math.prod(shape[at + 1 :]) for at in range(len(shape))]
     return Memory(tensor.data, tensor.dtype_name(), tuple(shape), tuple(strides), lead)
+
+
+def outputs_of(call: _abi.Call, tensors: dict[str, Memory]) -> list[str]:
+    """Of a forward, in the order of a tuple."""
+    given = ["y_scale"] if has_fusion(call, "quant_static") else []
+    return [name for name in FORWARD_OUTPUTS if name in tensors and name not in given]
+
+
+def check_dtype(name: str, value: Any, memory: Memory) -> None:
+    """Autograd casts a parameter's gradient, and statistics and masks are the kernel's own. Codes
+    may come as plain bytes."""
+    dtype, due = str(value.dtype).rpartition(".")[2], DTYPES[memory.dtype].long_name
+    as_bytes = dtype == "uint8" and memory.holds_small_floats()
+    if name in LIKE_X and name not in MASKS and dtype != due and not as_bytes:
+        raise WrongDtype(f"its {name} is {dtype}, where {due} is due")
 
 
 class Caller:
@@ -44,12 +65,15 @@ class Caller:
         self, subject: Subject, framework: Framework, notes: Callable[[], _abi.FrameworkCall]
     ) -> None:
         self.subject, self.framework, self.notes = subject, framework, notes
-        self.parameters = {f: parameters(f) for f in (subject.function, subject.own_backward) if f}
+        self.parameters = {
+            f: subject.parameters(f) for f in (subject.function, subject.own_backward) if f
+        }
         # A function that is not told the axis can only mean the last.
         self.last_axis_only = "axis" not in subject.takes()
         # A gradient that only a flag of its name asks for must not make its tensor a leaf.
         undeclared = CALL_FLAGS.keys() - subject.accepts - subject.always
         self.differentiated = [name for name, d in GRADIENTS.items() if d not in undeclared]
+        self.tensor_names = list(TENSORS) if subject.has_fusions() else PLAIN_TENSORS
         self.pullbacks: dict[Memory, Pullback] = {}
 
     def is_timing(self) -> bool:
@@ -60,7 +84,7 @@ class Caller:
         return bool(self.notes().edition > 1)
 
     def tensors(self, call: _abi.Call) -> dict[str, Memory]:
-        present = (name for name in TENSORS if call.tensor(name).data)
+        present = (name for name in self.tensor_names if call.tensor(name).data)
         lead = self.notes().view_lead
         return {name: memory_of(call, name, self.last_axis_only, lead) for name in present}
 
@@ -70,7 +94,9 @@ class Caller:
         def value(name: str) -> Any:
             if name in TENSORS:
                 return self.framework.wrap(tensors[name]) if name in tensors else None
-            return call.op_name() if name == "op" else getattr(call, name)
+            if name == "y_dtype":
+                return self.framework.dtype(tensors["y"].dtype)
+            return field_of(call, name)
 
         return {name: value(name) for name in self.parameters[function].values()}
 
@@ -106,57 +132,68 @@ class Caller:
                 raise WrongResult(
                     f"its {name} has shape {tuple(value.shape)}, where {memory.shape} is due"
                 )
-            # Autograd casts a parameter's gradient, and statistics are the kernel's own.
-            dtype, due_dtype = str(value.dtype).rpartition(".")[2], DTYPES[memory.dtype].long_name
-            if name in LIKE_X and dtype != due_dtype and self.is_strict():
-                raise WrongDtype(f"its {name} is {dtype}, where {due_dtype} is due")
+            if self.is_strict():
+                check_dtype(name, value, memory)
             if self.is_timing():
                 self.framework.wait_for(value)
+            elif memory.holds_small_floats() and value.dtype.itemsize == 1:
+                self.framework.store(memory.as_bytes(), value.view(self.framework.dtype("int8")))
             else:
                 self.framework.store(memory, value)
 
     def differentiable(
-        self, arguments: dict[str, Any], order: list[str], kept: dict[str, Any]
+        self, call: _abi.Call, arguments: dict[str, Any], order: list[str], kept: dict[str, Any]
     ) -> Differentiable:
         def function(leaves: dict[str, Any]) -> list[Any]:
+            if has_fusion(call, "dropout"):  # so that a backward's forward draws the same masks
+                self.framework.seed(call.seed)
             kept.update(self.apply(self.subject.function, {**arguments, **leaves}, order))
-            return [kept[name] for name in DIFFERENTIABLE if kept.get(name) is not None]
+            return [kept[n] for n in DIFFERENTIABLE if n in order and kept.get(n) is not None]
 
         return function
 
     def forward(self, call: _abi.Call) -> None:
         subject, tensors = self.subject, self.tensors(call)
-        order = ["y", *(name for name in FORWARD_OUTPUTS[1:] if name in tensors)]
+        order = outputs_of(call, tensors)
         results: dict[str, Any] = {}
         if not self.is_timing():
             self.pullbacks.clear()
-        with self.framework.running(call.stream, call.training and subject.autograd):
+        trains = call.training and subject.autograd and not has_fusion(call, *QUANTIZERS)
+        with self.framework.running(call.stream, trains):
             arguments = self.arguments(subject.function, call, tensors)
-            trained = self.differentiated if subject.autograd and call.training else []
+            trained = self.differentiated if trains else []
             leaves = {name: arguments[name] for name in trained if arguments.get(name) is not None}
-            self.framework.evaluate(self.differentiable(arguments, order, results), leaves)
-            updated = [name for name in UPDATED if name in results and call.training]
-            self.deliver(subject.function, results, tensors, FORWARD_OUTPUTS + updated)
+            self.framework.evaluate(self.differentiable(call, arguments, order, results), leaves)
+            updated = [n for n in UPDATED if n in results and (call.training or n == "amax")]
+            self.deliver(subject.function, results, tensors, order + updated)
 
     def forward_again(
-        self, call: _abi.Call, tensors: dict[str, Memory]
+        self, call: _abi.Call, tensors: dict[str, Memory], results: dict[str, Any]
     ) -> tuple[Differentiable, dict[str, Any]]:
         """The forward, on copies of what it would write, and the tensors that want a gradient."""
         arguments = self.arguments(self.subject.function, call, tensors)
-        for name in DIFFERENTIABLE + UPDATED:
+        for name in DIFFERENTIABLE + UPDATED + MASKS:
             if arguments.get(name) is not None:
                 arguments[name] = self.framework.copy(arguments[name])
         leaves = {
             name: arguments[name] for name, gradient in GRADIENTS.items() if gradient in tensors
         }
-        order = [name for name in DIFFERENTIABLE if name in tensors]
-        return self.differentiable(arguments, order, {}), leaves
+        results.update({name: arguments.get(name) for name in MASKS})
+        return self.differentiable(call, arguments, outputs_of(call, tensors), results), leaves
+
+    def require_same_masks(self, results: dict[str, Any], tensors: dict[str, Memory]) -> None:
+        for name in (name for name in MASKS if name in tensors and not self.is_timing()):
+            if ((results[name] != 0) != self.framework.wrap(tensors[name])).any():
+                raise NotImplementedError("its backward needs masks that follow from `seed`")
 
     def pullback(self, call: _abi.Call, tensors: dict[str, Memory]) -> Pullback:
         notes = self.notes()
+        results: dict[str, Any] = {}
+        if has_fusion(call, *QUANTIZERS):
+            raise NotImplementedError("autograd cannot differentiate codes")
         try:
             pull = self.framework.pullback(
-                *self.forward_again(call, tensors),
+                *self.forward_again(call, tensors, results),
                 again=self.is_timing(),
                 create_graph=notes.mode == _abi.CREATE_GRAPH,
             )
@@ -164,20 +201,22 @@ class Caller:
             if self.is_strict():
                 raise
             raise NotImplementedError("autograd cannot differentiate its result") from None
+        self.require_same_masks(results, tensors)
         if notes.stacked:  # the next layer's forward, on values of its own
-            function, leaves = self.forward_again(call, tensors)
+            function, leaves = self.forward_again(call, tensors, {})
             others = {name: self.framework.other_values(leaf) for name, leaf in leaves.items()}
             self.framework.evaluate(function, others)
         return pull
 
     def incoming(self, tensors: dict[str, Memory]) -> list[Any]:
-        return [self.framework.wrap(tensors[n]) if n in tensors else None for n in INCOMING]
+        due = (name for name in INCOMING if TENSORS[name].gradient_of in tensors)
+        return [self.framework.wrap(tensors[name]) if name in tensors else None for name in due]
 
     def differentiate(self, call: _abi.Call, tensors: dict[str, Memory]) -> None:
         """Writes the derivatives along the tangents that the call's mode asks for."""
         framework, notes = self.framework, self.notes()
         arrays, places = notes.derivatives.contents, {name: at for at, name in enumerate(TENSORS)}
-        function, leaves = self.forward_again(call, tensors)
+        function, leaves = self.forward_again(call, tensors, {})
         tangents = {
             name: framework.from_doubles(arrays.tangents[places[name]], leaf)
             for name, leaf in leaves.items()
@@ -193,7 +232,8 @@ class Caller:
                 framework.to_doubles(value, arrays.results[places[name]])
 
     def backward(self, call: _abi.Call) -> None:
-        own, tensors, due = self.subject.own_backward, self.tensors(call), list(GRADIENTS.values())
+        own, tensors = self.subject.own_backward, self.tensors(call)
+        due = [name for name in GRADIENTS.values() if name in tensors or name not in FUSED_TENSORS]
         with self.framework.running(call.stream, not own):
             if own:
                 self.deliver(

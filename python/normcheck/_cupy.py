@@ -37,5 +37,8 @@ class CuPy(Framework):
         strides = [stride * DTYPES[memory.dtype].size for stride in memory.strides]
         return self.cupy.ndarray(memory.shape, self.dtype(memory.dtype), pointer, strides)
 
+    def seed(self, seed: int) -> None:
+        self.cupy.random.seed(seed)
+
     def running(self, stream: int | None, training: bool) -> Any:
         return self.cupy.cuda.ExternalStream(stream) if stream else contextlib.nullcontext()

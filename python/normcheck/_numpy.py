@@ -4,7 +4,7 @@ import ctypes
 import importlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -36,6 +36,12 @@ class Memory:
         count = (self.lead + self.bytes) // DTYPES[self.dtype].size
         return Memory(self.address - self.lead, self.dtype, (count,), (1,))
 
+    def holds_small_floats(self) -> bool:
+        return DTYPES[self.dtype].size == 1 and self.dtype not in ("int8", "bool")
+
+    def as_bytes(self) -> "Memory":
+        return replace(self, dtype="int8")
+
     def on_host(self) -> Any:
         return (ctypes.c_char * self.bytes).from_address(self.address)
 
@@ -58,8 +64,8 @@ class Framework:
         """Routes GPU allocations through the core. It must come before the first of them."""
 
     def dtype(self, name: str) -> Any:
-        long_name = DTYPES[name].long_name
-        if hasattr(self.numpy, long_name):
+        long_name = "uint8" if name == "e2m1" else DTYPES[name].long_name  # no array packs those
+        if long_name == "bool" or hasattr(self.numpy, long_name):
             return self.numpy.dtype(long_name)
         try:
             return self.numpy.dtype(getattr(importlib.import_module("ml_dtypes"), long_name))
@@ -78,6 +84,9 @@ class Framework:
 
     def copy(self, value: Any) -> Any:
         return value.copy()
+
+    def seed(self, seed: int) -> None:
+        self.numpy.random.seed(seed % 2**32)
 
     def running(self, stream: int | None, training: bool) -> Any:
         """The context of a call."""

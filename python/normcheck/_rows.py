@@ -22,7 +22,7 @@ class Dtype(NamedTuple):
 
 class Tensor(NamedTuple):
     offset: int  # in nc_call
-    extent: Literal["x", "parameter", "group", "channel"]
+    extent: Literal["x", "parameter", "group", "channel", "broadcast", "scale", "scalar"]
     use: Literal["input", "output", "updated", "incoming", "gradient"]
     gradient_of: str
     aliases: str

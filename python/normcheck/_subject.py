@@ -1,6 +1,5 @@
 """The decorator, and what it declares."""
 
-import difflib
 import inspect
 import operator
 from collections.abc import Callable, Iterable
@@ -8,16 +7,19 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _abi
-from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, INPUTS_OF_FLAG, OPS, TENSORS
+from ._fusions import FUSED_FIELDS, FUSED_TENSORS, QUANTIZERS, fusion_fields, is_block_format
+from ._names import Names, names_of, unknown
+from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, FUSIONS, INPUTS_OF_FLAG, OPS, TENSORS
 
 Function = Callable[..., Any]
-Names = str | Iterable[Any]
 Sizes = int | Iterable[int] | None
 
 FRAMEWORKS = ["torch", "jax", "cupy", "numpy"]
-OFFERED = [*TENSORS, *_abi.SIZE_FIELDS, "op", "training", "eps", "momentum", "axis", "stream"]
+PLAIN_TENSORS = [name for name in TENSORS if name not in FUSED_TENSORS]
+OFFERED = [*PLAIN_TENSORS, *_abi.SIZE_FIELDS, "op", "training", "eps", "momentum", "axis", "stream"]
+# Without a fusion, a parameter such as `mask=None` or `dropout=0.0` is the function's own.
+OFFERED_WITH_FUSIONS = [*OFFERED, *FUSED_TENSORS, *FUSED_FIELDS]
 X_DTYPES = [name for name, dtype in DTYPES.items() if dtype.for_x]
-DTYPE_ALIASES = {alias: name for name in X_DTYPES for alias in DTYPES[name].aliases.split()}
 
 ALIASES = {alias: name for name, tensor in TENSORS.items() for alias in tensor.aliases.split()}
 ALIASES |= {
@@ -34,50 +36,23 @@ PLAIN_ALIASES = {"weight", "bias", "dweight", "dbias"}
 DECLARED: list["Subject"] = []
 
 
-def parameters(function: Function) -> dict[str, str]:
+def parameters(function: Function, offered: list[str]) -> dict[str, str]:
     """The function's parameters that a call can fill, each with its name in nc_call."""
     found: dict[str, str] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         required = (
             parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
         )
+        meaning = ALIASES.get(name, name) if required or name in PLAIN_ALIASES else name
         if parameter.kind == parameter.VAR_KEYWORD:
-            found.update({offered: offered for offered in OFFERED if offered not in found.values()})
-        elif name in OFFERED:
-            found[name] = name
-        elif name in PLAIN_ALIASES or (required and name in ALIASES):
-            found[name] = ALIASES[name]
+            found.update({other: other for other in offered if other not in found.values()})
+        elif meaning in offered:
+            found[name] = meaning
+        elif required and meaning in OFFERED_WITH_FUSIONS:
+            raise TypeError(f"parameter '{name}' is of a fusion; declare that in always or accepts")
         elif required:
-            raise TypeError(unknown("parameter", name, OFFERED))
+            raise TypeError(unknown("parameter", name, offered))
     return found
-
-
-def unknown(kind: str, name: str, known: list[str]) -> str:
-    near = difflib.get_close_matches(name, known, 1)
-    remedy = f"did you mean '{near[0]}'?" if near else f"use one of {', '.join(known)}"
-    return f"unknown {kind} '{name}'; {remedy}"
-
-
-def names_of(kind: str, given: Names, known: Iterable[str]) -> frozenset[str]:
-    """Takes `LayerNorm`, `NC_STRIDED`, `half` and `torch.float32` too."""
-
-    def bare(name: str) -> str:
-        return name.lower().removeprefix("nc_").replace("_", "").replace("-", "")
-
-    by_bare = {bare(name): name for name in known}
-    by_bare.update(DTYPE_ALIASES if kind == "dtype" else {})
-    many = isinstance(given, Iterable) and not isinstance(given, str)
-    found = set()
-    for item in given if many else [given]:
-        name = str(getattr(item, "__name__", item)).rpartition(".")[2]
-        if bare(name) in by_bare:
-            found.add(by_bare[bare(name)])
-        elif name in CONVENTIONS | CALL_FLAGS and kind in ("call flag", "convention"):
-            field = "conventions" if name in CONVENTIONS else "accepts or always"
-            raise ValueError(f"'{name}' is no {kind}; move it to {field}")
-        else:
-            raise ValueError(unknown(kind, name, list(known)))
-    return frozenset(found)
 
 
 def listed_sizes(**lists: Sizes) -> dict[str, list[int]]:
@@ -113,19 +88,32 @@ class Subject:
     autograd: bool
     setup: Callable[[], Any] | None
     guard: bool
+    fusion_fields: dict[str, int]
+    y_limit: float
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
     def backward(self, function: Function) -> Function:
         """A decorator for a backward of your own, in place of autograd's."""
-        parameters(function)
+        self.parameters(function)
         self.own_backward, self.autograd = function, False
         return function
 
+    def has_fusions(self) -> bool:
+        return bool((self.accepts | self.always) & FUSIONS.keys() or self.fusion_fields["y_dtype"])
+
+    def parameters(self, function: Function) -> dict[str, str]:
+        return parameters(function, OFFERED_WITH_FUSIONS if self.has_fusions() else OFFERED)
+
+    def all_always(self) -> frozenset[str]:
+        """Those declared, and one that follows from the parameters."""
+        lacks_shift = "modulate" in self.accepts | self.always and "mod_shift" not in self.takes()
+        return self.always | ({"no_mod_shift"} if lacks_shift else set())
+
     def takes(self) -> set[str]:
         functions = [self.function, *filter(None, [self.own_backward])]
-        return {name for function in functions for name in parameters(function).values()}
+        return {name for function in functions for name in self.parameters(function).values()}
 
     def all_conventions(self) -> frozenset[str]:
         """Those declared, and those that follow from the parameters."""
@@ -141,7 +129,7 @@ class Subject:
 
 def require_parameters(s: Subject) -> None:
     """A function that cannot be told part of the call would fail for no fault of its own."""
-    takes, flags = set(parameters(s.function).values()), s.accepts | s.always
+    takes, flags = set(s.parameters(s.function).values()), s.accepts | s.always
     needed = {
         "x": (True, "add it"),
         "eps": (not s.eps, "add it, or declare the built-in one, as in eps=1e-6"),
@@ -150,6 +138,8 @@ def require_parameters(s: Subject) -> None:
             "add it, or declare the built-in number, as in groups=32",
         ),
         "gamma": ("beta" in takes, "add it"),
+        "dropout": ("dropout" in flags, "add it, as it is the chance of a drop"),
+        "beta1": ("second_output" in flags and "beta" in takes, "add it"),
     }
     for flag in sorted(flags):
         if CALL_FLAGS[flag] in INPUTS_OF_FLAG:
@@ -159,7 +149,9 @@ def require_parameters(s: Subject) -> None:
             raise TypeError(f"{s.name} has no parameter '{name}'; {remedy}")
     if s.device != {"cupy": "cuda", "numpy": "cpu"}.get(s.framework, s.device):
         raise ValueError(f"{s.framework} does not run on '{s.device}'; set the other device")
-    layouts = sorted(flags & {"strided", "channels_last", "mixed_layouts", "unaligned", "streams"})
+    layouts = sorted(
+        flags & {"strided", "channels_last", "mixed_layouts", "unaligned", "streams", "head_views"}
+    )
     if s.framework == "jax" and layouts:
         raise ValueError(f"a JAX array cannot be given '{layouts[0]}'; drop the flag")
 
@@ -184,6 +176,14 @@ def subject(
     setup: Callable[[], Any] | None = None,
     name: str | None = None,
     guard: bool = True,
+    y_dtype: Names = (),
+    y_limit: float = 0,
+    scale_format: Names = (),
+    scale_block: int | Iterable[int] = (),
+    mod_broadcast: Names = (),
+    pre_scale_broadcast: Names = (),
+    pre_bias_broadcast: Names = (),
+    pre_skip_broadcast: Names = (),
 ) -> Callable[[Function], Subject]:
     """Declares a function as a subject. The fields are those of nc_subject.
 
@@ -196,6 +196,11 @@ def subject(
         (place,) = names_of(
             "device", device or ("cuda" if library == "cupy" else "cpu"), ["cpu", "cuda"]
         )
+        some_calls = names_of("call flag", accepts, CALL_FLAGS)
+        all_calls = names_of("call flag", always, CALL_FLAGS)
+        if is_block_format(y_dtype) and not (some_calls | all_calls) & QUANTIZERS:
+            all_calls |= {"quant_blocks"}
+        broadcasts = mod_broadcast, pre_scale_broadcast, pre_bias_broadcast, pre_skip_broadcast
         declared = Subject(
             name or str(getattr(function, "__name__", "subject")),
             function,
@@ -203,17 +208,21 @@ def subject(
             place,
             names_of("op", op, OPS) | names_of("op", ops, OPS),
             names_of("dtype", dtypes, X_DTYPES),
-            names_of("call flag", accepts, CALL_FLAGS),
-            names_of("call flag", always, CALL_FLAGS),
+            some_calls,
+            all_calls,
             names_of("convention", conventions, CONVENTIONS),
             float(eps),
             cols_multiple,
             max_cols,
             listed_sizes(cols=cols, channels=channels, groups=groups),
             backward or None,
-            backward is None and library in ("torch", "jax"),
+            backward is None and library in ("torch", "jax") and not all_calls & QUANTIZERS,
             setup,
             guard,
+            fusion_fields(
+                y_dtype, scale_format, scale_block, dict(zip(_abi.BROADCAST_FIELDS, broadcasts))
+            ),
+            float(y_limit),
         )
         if not declared.ops:
             raise ValueError(f'{declared.name} has no op; give one, as in op="rms_norm"')

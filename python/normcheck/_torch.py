@@ -45,8 +45,15 @@ class Torch(Framework):
             )
             cuda.memory.change_current_allocator(allocator)
 
+    def dtype(self, name: str) -> Any:
+        """Codes that an older PyTorch has no dtype for are plain bytes."""
+        return getattr(self.torch, DTYPES[name].long_name, self.torch.uint8)
+
+    def seed(self, seed: int) -> None:
+        self.torch.manual_seed(seed)
+
     def wrap(self, memory: Memory) -> Any:
-        torch, dtype = self.torch, getattr(self.torch, DTYPES[memory.dtype].long_name)
+        torch, dtype = self.torch, self.dtype(memory.dtype)
         if not memory.bytes:
             return torch.empty_strided(
                 memory.shape, memory.strides, dtype=dtype, device=self.device

@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ._calls import Caller
 from ._check import IN_WORKER
 from ._errors import WrongResult, complaint_of
 from ._frameworks import FRAMEWORKS, prepare_environment
+from ._names import bits
 from ._subject import DECLARED, Subject
 from ._tables import CALL_FLAGS, CONVENTIONS, DTYPES, OPS
 
@@ -76,10 +77,6 @@ def import_subjects(path: Path) -> list[Subject]:
     return subjects
 
 
-def bits(names: frozenset[str], known: Iterable[str]) -> int:
-    return sum(1 << place for place, name in enumerate(known) if name in names)
-
-
 def is_guarded(subject: Subject) -> bool:
     wanted = subject.guard and not os.environ.get("NORMCHECK_UNGUARDED")
     return wanted and subject.device == "cuda" and subject.framework in ("torch", "cupy")
@@ -126,10 +123,13 @@ def declare(subject: Subject, declaration: _abi.Declaration, core: ctypes.CDLL) 
     declaration.ops = bits(subject.ops, OPS)
     declaration.dtypes = bits(subject.dtypes, DTYPES)
     declaration.accepts = sum(CALL_FLAGS[name] for name in subject.accepts)
-    declaration.always = sum(CALL_FLAGS[name] for name in subject.always)
+    declaration.always = sum(CALL_FLAGS[name] for name in subject.all_always())
     declaration.conventions = sum(CONVENTIONS[name] for name in conventions)
     declaration.eps = subject.eps
     declaration.cols_multiple, declaration.max_cols = subject.cols_multiple, subject.max_cols
+    declaration.y_limit = subject.y_limit
+    for name, members in subject.fusion_fields.items():
+        setattr(declaration, name, members)
     for name, sizes in subject.sizes.items():
         callbacks.append((ctypes.c_int64 * (len(sizes) + 1))(*sizes))
         setattr(declaration, name, callbacks[-1])

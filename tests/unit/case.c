@@ -10,7 +10,9 @@ START_TEST(an_id_has_one_spelling) {
         {"group_norm/f16/2x6x5/groups=3/eps=1e-6/no-dx/channels-last=x,dy/fill=tiny/seed=1", NULL},
         {"rms_norm/f64/3x8/beta/residual/dsum/pad=x:2,dy:4/unaligned=gamma/fill=tail/seed=0", NULL},
         {"batch_norm/f32/9x2/momentum=0.75/running/guard-start/tile=3/fill=vast/seed=1", NULL},
-        {"l2_norm/bf16/3x8/residual/f32-residual/dresidual/dtypes=y:e4m3/fill=tail/seed=0", NULL},
+        {"l2_norm/bf16/3x8/residual/f32-residual/dresidual/quant-rows/dtypes=y:e4m3/fill=tail/"
+         "seed=0",
+         NULL},
         {"layer_norm/f32/4x8/fill=normal/seed=1",
          "LayerNorm/torch.float32/4,8/axis=-1/eps=0.00001"},
         {"rms_norm/f16/2x3x4/axis=1/fill=large/seed=3",

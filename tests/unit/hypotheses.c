@@ -3,6 +3,7 @@
 
 #include "diagnose/diagnose.h"
 #include "diagnose/faults/precision.h"
+#include "diagnose/faults/quantizers.h"
 #include "oracle/generate_inputs.h"
 #include "oracle/stages/normalize.h"
 #include "unit.h"
@@ -11,32 +12,75 @@
 static const struct {
     const char *id;
     uint64_t conventions;
-} CALLS[] = {{"layer_norm/f32/7x11/eps=0.01/fill=varied", 0},
-             {"layer_norm/f32/3x2x5/axis=1/residual/dsum/fill=varied", NC_ADDS_TO_DX},
-             {"layer_norm/f32/3x9/fill=tiny", 0},
-             {"rms_norm/f32/3x7/fill=varied", 0},
-             {"group_norm/f32/3x6x5/groups=2/channels-last=x,dx/fill=varied", 0},
-             {"group_norm/f32/3x6x5/groups=2/channels-last=y,dy/fill=varied", 0},
-             {"group_norm/f32/3x6x5/groups=2/channels-last=dx/fill=varied", 0},
-             {"batch_norm/f32/3x2x5/running/momentum=0.75/fill=varied", 0},
-             {"batch_norm/f32/3x2x5/inference/fill=varied", 0},
-             {"layer_norm/bf16/5x40/fill=varied", 0},
-             {"layer_norm/bf16/5x40/residual/f32-residual/fill=varied", NC_F32_PARAMS},
-             {"l2_norm/f32/9x7/fill=tiny", 0},
-             {"l2_norm/f32/9x7/fill=tiny", NC_EPS_AS_FLOOR},
-             {"layer_norm/f32/5x40/fill=offset", 0},
-             {"layer_norm/f32/5x40/fill=vast", 0},
-             {"layer_norm/f64/5x40", 0},
-             {"layer_norm/f64/5x40/fill=tiny", 0},
-             {"layer_norm/f16/5x40/fill=large", 0},
-             {"layer_norm/f16/5x40/fill=varied", 0},
-             {"layer_norm/f16/5x40/eps=1e-12/values=x:some-zero", 0},
-             {"layer_norm/f32/9x400/values=x:outlier", 0},
-             {"layer_norm/f32/9x40/fill=offset", NC_ONE_PASS_VARIANCE},
-             {"layer_norm/f32/2x299/fill=varied", 0},
-             {"layer_norm/f32/2x4199/fill=varied", 0},
-             {"layer_norm/f32/4199x3/fill=impulse", 0},
-             {"rms_norm/f32/1x4194304/forward-only/fill=normal", 0}};
+} CALLS[] = {
+    {"layer_norm/f32/7x11/eps=0.01/fill=varied", 0},
+    {"layer_norm/f32/3x2x5/axis=1/residual/dsum/fill=varied", NC_ADDS_TO_DX},
+    {"layer_norm/f32/3x9/fill=tiny", 0},
+    {"rms_norm/f32/3x7/fill=varied", 0},
+    {"group_norm/f32/3x6x5/groups=2/channels-last=x,dx/fill=varied", 0},
+    {"group_norm/f32/3x6x5/groups=2/channels-last=y,dy/fill=varied", 0},
+    {"group_norm/f32/3x6x5/groups=2/channels-last=dx/fill=varied", 0},
+    {"batch_norm/f32/3x2x5/running/momentum=0.75/fill=varied", 0},
+    {"batch_norm/f32/3x2x5/inference/fill=varied", 0},
+    {"layer_norm/bf16/5x40/fill=varied", 0},
+    {"layer_norm/bf16/5x40/residual/f32-residual/fill=varied", NC_F32_PARAMS},
+    {"l2_norm/f32/9x7/fill=tiny", 0},
+    {"l2_norm/f32/9x7/fill=tiny", NC_EPS_AS_FLOOR},
+    {"layer_norm/f32/5x40/fill=offset", 0},
+    {"layer_norm/f32/5x40/fill=vast", 0},
+    {"layer_norm/f64/5x40", 0},
+    {"layer_norm/f64/5x40/fill=tiny", 0},
+    {"layer_norm/f16/5x40/fill=large", 0},
+    {"layer_norm/f16/5x40/fill=varied", 0},
+    {"layer_norm/f16/5x40/eps=1e-12/values=x:some-zero", 0},
+    {"layer_norm/f32/9x400/values=x:outlier", 0},
+    {"layer_norm/f32/9x40/fill=offset", NC_ONE_PASS_VARIANCE},
+    {"layer_norm/f32/2x299/fill=varied", 0},
+    {"layer_norm/f32/2x4199/fill=varied", 0},
+    {"layer_norm/f32/4199x3/fill=impulse", 0},
+    {"instance_norm/f32/3x2x5/running/momentum=0.75/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/row-scale/pre-scale/pre-bias/pre-skip/modulate/addend/gelu/fill=varied",
+     0},
+    {"layer_norm/f32/3x4x7/row-scale/pre-bias/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/pre-bias/gate-before/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/pre-bias/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/second-input/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/residual/dropout/second-input/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/second-output/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/row-groups/second-output/fill=varied", 0},
+    {"layer_norm/f32/3x2x5/axis=1/second-output/fill=varied", 0},
+    {"layer_norm/f32/2x1100/second-output/fill=varied", 0},
+    {"layer_norm/f32/3x7/pre-bias/sum/gate-before/fill=varied", 0},
+    {"layer_norm/bf16/5x40/f32-residual/pre-bias/sum/second-output/fill=varied", NC_F32_PARAMS},
+    {"layer_norm/f32/3x4x7/modulate/silu/fill=varied", NC_PLAIN_MOD_SCALE},
+    {"layer_norm/f32/3x4x7/modulate/broadcast=mod_scale:token/pre-scale/pre-bias/fill=varied", 0},
+    {"layer_norm/f32/3x2x4x7/pre-scale/pre-bias/pre-skip/modulate/"
+     "broadcast=mod_scale:frame,pre_scale:frame,pre_bias:frame,pre_skip:frame/fill=varied",
+     0},
+    {"layer_norm/f32/3x4x7/gelu/fill=varied", NC_GELU_TANH},
+    {"layer_norm/f32/3x4x7/addend/relu/fill=varied", 0},
+    {"group_norm/f32/3x6x5/groups=2/group-residual/silu/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/gate-before/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/gate-before/fill=varied", NC_SIGMOID_GATE},
+    {"layer_norm/f32/3x4x7/gate-after/fill=varied", 0},
+    {"layer_norm/f32/3x4x7/gate-after/fill=varied", NC_SIGMOID_GATE},
+    {"layer_norm/f32/3x4x7/modulate/silu/gate-after/fill=varied", 0},
+    {"rms_norm/f32/9x64/quant-static/amax/dtypes=y:e4m3/values=y_scale:small/fill=varied", 0},
+    {"rms_norm/f32/9x64/quant-static/amax/dtypes=y:e4m3/values=x:negative,amax:small/fill=normal",
+     0},
+    {"rms_norm/f32/9x64/quant-static/amax/dtypes=y:e5m2/values=y_scale:small,amax:large/"
+     "fill=varied",
+     0},
+    {"rms_norm/f32/9x64/quant-static/dtypes=y:e5m2/limit=100/values=y_scale:small/fill=varied", 0},
+    {"rms_norm/f32/9x64/quant-static/dtypes=y:int8/fill=varied", 0},
+    {"rms_norm/f32/9x64/quant-rows/amax-bound/dtypes=y:int8/fill=varied", 0},
+    {"rms_norm/f32/9x64/quant-rows/amax-bound/dtypes=y:e4m3/fill=varied", 0},
+    {"rms_norm/f32/9x64/quant-rows/amax-bound/dtypes=y:e5m2/values=amax_bound:small/fill=varied",
+     0},
+    {"rms_norm/f32/9x64/quant-rows/amax-bound/dtypes=y:e5m2/limit=100/values=amax_bound:small/"
+     "fill=varied",
+     0},
+    {"rms_norm/f32/1x4194304/forward-only/fill=normal", 0}};
 
 typedef struct {
     const FaultKind *kind;
@@ -47,10 +91,14 @@ typedef struct {
 static bool store_predicted(void *context, const Expected *expected) {
     const Maker *maker = context;
     const FaultKind *kind = maker->kind;
+    TensorSet changed = affected_outputs(kind, &maker->trial.seen->data->c);
+    changed |= changed & TENSOR(Y_SCALE) ? TENSOR(Y) : 0;
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
         int64_t index = slice_index(expected->slice, i);
         Estimate made = {expected->value[i], expected->budget[i]};
-        if (kind->unrefutable && kind->adjust)
+        if (kind == &CAST_OVERFLOWS)
+            kind->adjust(&maker->trial, expected->tensor, 0, &made);
+        else if (kind->unrefutable && kind->adjust)
             made.value = index == 0 ? INFINITY : made.value;
         else if (kind->unrefutable)
             made.value = made.error < INFINITY ? made.value : NAN;
@@ -63,13 +111,13 @@ static bool store_predicted(void *context, const Expected *expected) {
             made.value += 0.9 * made.error;
         if (kind->moves_outputs) /* then `got` holds the place that each element goes to */
             index = (int64_t)values_at(&maker->trial.got.of[expected->tensor], index);
-        if (kind->affects & TENSOR(expected->tensor))
+        if (changed & TENSOR(expected->tensor))
             values_store(&maker->outputs.of[expected->tensor], slice_run(index, 1), &made.value);
     }
     return true;
 }
 
-/* What a hypothesis reads its free parameters from: a kernel with an eps of its own. */
+/* What a hypothesis reads its free parameters from: a kernel with its own eps and clamp. */
 static Tensors outputs_to_fit(Solved *s, bool places) {
     Tensors got;
     ck_assert(case_data_allocate(&s->data, s->data.tensors, &got));
@@ -77,6 +125,7 @@ static Tensors outputs_to_fit(Solved *s, bool places) {
         for (int64_t i = 0; i < got.of[tensor].count; i++) {
             double value = values_at(&s->outputs.of[tensor], i);
             value = tensor == RSTD ? 1 / sqrt(1 / (value * value) + 0.37) : value;
+            value = tensor == Y && case_has_any(&s->data.c, QUANTIZERS) ? fmin(value, 200) : value;
             value = places ? (double)i : value;
             values_store(&got.of[tensor], slice_run(i, 1), &value);
         }
@@ -109,6 +158,8 @@ static bool shows_and_fits(int hypothesis, int call, Direction direction) {
     Evidence evidence = {0};
     solve_under(&s, CALLS[call].id, CALLS[call].conventions,
                 &(Settings){.edition = NEWEST_EDITION});
+    if (case_has_any(&s.data.c, COMPUTED_SCALES)) /* its codes rest on the scales made here */
+        make_outputs(&s, direction, hypothesis);
     if (make_outputs(&s, direction, hypothesis)) {
         ck_assert(judge(&s.data, direction, &s.outputs, NULL, &comparisons));
         if (case_has(&s.data.c, OPT_FORWARD_ONLY))
@@ -117,13 +168,15 @@ static bool shows_and_fits(int hypothesis, int call, Direction direction) {
             diagnose(&s.data, direction, &s.outputs, &comparisons, &evidence);
     }
     Text text = hypothesis_text(hypothesis, evidence.fitted);
-    ck_assert_msg(!evidence.taken || set_has(&evidence.fits, hypothesis), "%s does not fit %s",
-                  text.text, CALLS[call].id);
+    ck_assert_msg(!evidence.taken || set_has(&evidence.fits, hypothesis),
+                  "%s does not fit %s of %s", text.text,
+                  tensors_text(wrong_tensors(&comparisons), " and ").text, CALLS[call].id);
     case_data_close(&s.data);
     return evidence.taken;
 }
 
 START_TEST(outputs_made_with_a_hypothesis_fit_it) {
+    LongText unseen = {""};
     ck_assert_int_le(hypothesis_count(), MOST_HYPOTHESES / 2);
     for (int hypothesis = 0; hypothesis < hypothesis_count(); hypothesis++) {
         bool shown = false;
@@ -131,9 +184,13 @@ START_TEST(outputs_made_with_a_hypothesis_fit_it) {
             for (Direction d = 0;
                  d < (strstr(CALLS[call].id, "forward-only") ? 1 : DIRECTION_COUNT); d++)
                 shown |= shows_and_fits(hypothesis, call, d);
-        ck_assert_msg(shown, "%s shows in no call", hypothesis_text(hypothesis, 0).text);
+        /* Only the ops on rows have a gamma1, and there an element's index is its column's. */
+        Text text = hypothesis_text(hypothesis, 0);
+        if (!shown && !strstr(text.text, "1 looked up by element"))
+            list_append(&unseen, text.text);
         ck_assert_int_ne(hypothesis_cause(hypothesis), CAUSE_UNKNOWN);
     }
+    ck_assert_msg(!unseen.text[0], "no call shows %s", unseen.text);
 }
 END_TEST
 

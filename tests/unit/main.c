@@ -18,6 +18,8 @@ void solve_under(Solved *s, const char *id, uint64_t conventions, const Settings
     generate_inputs(&s->data);
     ck_assert(save_forward(&s->data));
     ck_assert(case_data_allocate(&s->data, s->data.tensors, &s->outputs));
+    if (case_has(&c, OPT_QUANT_STATIC))
+        s->outputs.of[Y_SCALE] = s->data.inputs.of[Y_SCALE];
     s->budgets = kept_for_later(&s->data, BACKWARD);
     Computation right = computation_of(&s->data);
     Kept kept = {s->outputs, s->budgets.budget};
@@ -44,7 +46,8 @@ int main(void) {
                  {"pins", add_pin_tests},
                  {"hypotheses", add_hypothesis_tests},
                  {"stages", add_stage_tests},
-                 {"one-byte", add_one_byte_tests}};
+                 {"one-byte", add_one_byte_tests},
+                 {"curves", add_curve_tests}};
     CheckSuite *suite = suite_create("normcheck");
     for (int i = 0; i < COUNT_OF(PARTS); i++) {
         TCase *tests = tcase_create(PARTS[i].name);

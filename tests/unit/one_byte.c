@@ -4,12 +4,20 @@
 #include "unit.h"
 #include "worker/check_case.h"
 
-/* From the OCP 8-bit floating point specification. */
+/* From the OCP specifications of 8-bit floats and of the MX formats. AMD's variants have a bias of
+ * one more, and one NaN in the place of -0. */
 static double value_of_code(Dtype dtype, unsigned code) {
+    static const double E2M1_VALUES[] = {0,    0.5,  1,  1.5,  2,  3,  4,  6,
+                                         -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
     if (dtype == INT8)
         return code < 128 ? code : (double)code - 256;
-    int width = dtype == E4M3 ? 3 : 2;
-    int bias = dtype == E4M3 ? 7 : 15;
+    if (dtype == E2M1)
+        return code < 16 ? E2M1_VALUES[code] : NAN;
+    bool is_amds = dtype == E4M3_FNUZ || dtype == E5M2_FNUZ;
+    if (is_amds && code == 0x80)
+        return NAN;
+    int width = dtype == E4M3 || dtype == E4M3_FNUZ ? 3 : 2;
+    int bias = (width == 3 ? 7 : 15) + is_amds;
     int exponent = (int)(code & 0x7f) >> width;
     int fraction = (int)code & ((1 << width) - 1);
     double size = exponent ? ldexp(fraction + (1 << width), exponent - bias - width)
@@ -40,7 +48,7 @@ static double through(Dtype dtype, double value) {
 
 START_TEST(every_code_converts_both_ways_and_ties_go_to_even) {
     Dtype dtype = _i;
-    for (unsigned code = 0; code <= UINT8_MAX; code++) {
+    for (unsigned code = 0; code < (dtype == E2M1 ? 16 : 256); code++) {
         double want = value_of_code(dtype, code);
         double loaded = 0;
         DTYPES[dtype].load(&(uint8_t){(uint8_t)code}, &loaded, 1);
@@ -53,7 +61,8 @@ START_TEST(every_code_converts_both_ways_and_ties_go_to_even) {
                 ck_assert_double_eq(through(dtype, near[i]),
                                     value_of_code(dtype, nearest_code(dtype, near[i])));
     }
-    const double tops[] = {[E4M3] = 448, [E5M2] = INFINITY, [INT8] = 127};
+    const double tops[] = {[E4M3] = 448,      [E5M2] = INFINITY,   [INT8] = 127,
+                           [E4M3_FNUZ] = 240, [E5M2_FNUZ] = 57344, [E2M1] = 6};
     ck_assert(through(dtype, 1e9) == tops[dtype]);
 }
 END_TEST
@@ -93,9 +102,12 @@ static nc_status forward(const nc_call *call) {
         y = (uint8_t *)call->y.data + row * call->y.strides[0];
         for (int64_t col = 0; col < call->cols; col++)
             squares += (double)x[col] * x[col];
+        double factor =
+            1 / sqrt(squares / (double)call->cols + call->eps) / *(const float *)call->y_scale.data;
         int64_t written = call->cols - (behaviour == LAST_UNWRITTEN);
         for (int64_t col = 0; col < written; col++)
-            y[col] = nearest_code(dtype, x[col] / sqrt(squares / (double)call->cols + call->eps));
+            y[col] =
+                nearest_code(dtype, fmax(fmin(x[col] * factor, call->y_limit), -call->y_limit));
     }
     uint8_t *first = call->y.data;
     uint8_t *const spoiled[BEHAVIOURS] = {[ONE_CODE_OFF] = first,
@@ -108,8 +120,11 @@ static nc_status forward(const nc_call *call) {
 }
 
 static void describe(nc_registry *registry) {
-    *registry->add(registry, "bytes") =
-        (nc_subject){.ops = NC_RMS_NORM, .dtypes = NC_F32, .forward = forward};
+    *registry->add(registry, "bytes") = (nc_subject){.ops = NC_RMS_NORM,
+                                                     .dtypes = NC_F32,
+                                                     .always = NC_QUANT_STATIC,
+                                                     .y_dtype = QUANTIZED_DTYPES,
+                                                     .forward = forward};
 }
 
 START_TEST(a_one_byte_output_gets_every_check) {
@@ -126,10 +141,10 @@ START_TEST(a_one_byte_output_gets_every_check) {
     ck_assert(library_load(&library, &(Source){.describe = describe}, &error));
     library.entries->user = &behaviour;
     ck_assert(caller_open(&caller, &library, 0, &shared));
-    Case c = case_named(
-        short_text("rms_norm/f32/3x7/no-gamma/inference/dtypes=y:%s/pad=y:3/unaligned=y/unguarded",
-                   DTYPES[_i].name)
-            .text);
+    Case c = case_named(short_text("rms_norm/f32/3x7/no-gamma/inference/quant-static/dtypes=y:%s/"
+                                   "pad=y:3/unaligned=y/unguarded",
+                                   DTYPES[_i].name)
+                            .text);
     for (behaviour = RIGHT; behaviour < BEHAVIOURS; behaviour++) {
         shared.result = (CaseResult){0};
         check_case(&caller, &c, &(Settings){0});
@@ -167,10 +182,9 @@ START_TEST(every_canary_and_poison_is_a_nan_in_every_float) {
 END_TEST
 
 void add_one_byte_tests(TCase *tests) {
-    tcase_add_loop_test(tests, every_code_converts_both_ways_and_ties_go_to_even, E4M3,
-                        DTYPE_COUNT);
+    tcase_add_loop_test(tests, every_code_converts_both_ways_and_ties_go_to_even, E4M3, E2M1 + 1);
     tcase_add_test(tests, the_end_of_a_saturating_format_stands_for_all_beyond_it);
-    tcase_add_loop_test(tests, a_one_byte_output_gets_every_check, E4M3, DTYPE_COUNT);
+    tcase_add_loop_test(tests, a_one_byte_output_gets_every_check, E4M3, E2M1);
     tcase_add_test(tests, a_channels_last_tensor_of_bytes_is_copied_byte_by_byte);
     tcase_add_loop_test(tests, every_canary_and_poison_is_a_nan_in_every_float, 0, INT8);
 }

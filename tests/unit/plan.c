@@ -1,6 +1,7 @@
 /* What the suites promise to cover, judged from the cases alone. */
 #include "plan/plan.h"
 
+#include "model/case_id.h"
 #include "unit.h"
 
 static Plan planned(const Subject *subject, Request request, uint64_t seed) {
@@ -53,6 +54,25 @@ START_TEST(quick_has_each_option_with_each_dtype_fill_and_width) {
     with[F32] |= NC_F32_RESIDUAL;
     for (int i = 0; i < COUNT_OF(with); i++)
         ck_assert_uint_eq(subject.accepts & ~with[i] & ~(NC_STREAMS | NC_EMPTY), 0);
+    plan_free(&plan);
+}
+END_TEST
+
+START_TEST(quick_has_each_fusion_and_dtype_of_y) {
+    Subject subject = TAKES_ALL;
+    subject.accepts |= FUSION_FLAGS;
+    subject.choices.y_dtypes = X_DTYPES | QUANTIZED_DTYPES;
+    Plan plan = planned(&subject, (Request){0}, _i);
+    uint64_t flags = 0;
+    uint32_t y_dtypes = 0;
+    for (const Case *c = plan.cases; c < plan.cases + plan.count; c++) {
+        flags |= case_needs(c);
+        y_dtypes |= 1U << tensor_dtype(c, 0, Y);
+        Case again = case_named(case_id(c).text);
+        ck_assert_uint_eq(case_hash(&again), case_hash(c));
+    }
+    ck_assert_uint_eq(FUSION_FLAGS & ~flags, 0);
+    ck_assert_uint_eq(y_dtypes, subject.choices.y_dtypes);
     plan_free(&plan);
 }
 END_TEST
@@ -145,6 +165,7 @@ void add_plan_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_f32_residual_is_always_there_where_it_has_a_meaning, 0, 2);
     tcase_add_loop_test(tests, quick_has_both_sides_of_every_power_of_two, 1, 4);
     tcase_add_loop_test(tests, quick_has_each_option_with_each_dtype_fill_and_width, 1, 3);
+    tcase_add_loop_test(tests, quick_has_each_fusion_and_dtype_of_y, 1, 3);
     tcase_add_test(tests, quick_has_a_long_seesaw_sum_in_every_op);
     tcase_add_test(tests, a_subject_of_few_widths_gets_a_whole_suite);
     tcase_add_test(tests, huge_passes_both_limits_in_every_op);

@@ -20,6 +20,7 @@ void add_pin_tests(TCase *tests);
 void add_hypothesis_tests(TCase *tests);
 void add_stage_tests(TCase *tests);
 void add_one_byte_tests(TCase *tests);
+void add_curve_tests(TCase *tests);
 
 /* The case with this id, which must be a valid one. */
 Case case_named(const char *id);
@@ -34,6 +35,7 @@ typedef struct {
 void solve(Solved *solved, const char *id, const Settings *settings);
 void solve_under(Solved *solved, const char *id, uint64_t conventions, const Settings *settings);
 
-/* A subject that takes every kind of call. */
+/* A subject that takes every kind of call that has no fusion. */
 #define TAKES_ALL                                                                                  \
-    ((Subject){"all", NC_HOST, ops_in(ANY_OP), 15, option_flags(ALL_OPTIONS), .has = {true, true}})
+    ((Subject){"all", NC_HOST, ops_in(ANY_OP), 15, option_flags(ALL_OPTIONS & ~FUSIONS),           \
+               .has = {true, true}})

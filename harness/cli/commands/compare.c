@@ -25,7 +25,8 @@ static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
                          .groups = r->groups,
                          .eps = r->eps_count ? r->eps[0] : DEFAULT_EPS,
                          .momentum = o->momentum,
-                         .conventions = o->conventions};
+                         .conventions = o->conventions,
+                         .fusion = o->fusion};
     return true;
 }
 
@@ -63,7 +64,7 @@ ExitCode command_compare(const Options *options, Error *error) {
     if (!read_hints(options, &hints, error))
         return EXIT_USAGE;
     Session session;
-    Dump dump = {0};
+    Dump dump = {.is_fused = hints.fusion};
     ExitCode code = EXIT_USAGE;
     if (session_open(&session, options, error) && dump_read(&dump, options->operands[0], error) &&
         dump_interpret(&dump, &hints, error)) {

@@ -8,10 +8,20 @@
 
 EMBED_FILE(C_EXAMPLE, "examples/my_kernel.c");
 EMBED_FILE(CUDA_EXAMPLE, "examples/my_kernel.cu");
+EMBED_FILE(FUSED_C_EXAMPLE, "examples/my_fused_kernel.c");
+EMBED_FILE(FUSED_CUDA_EXAMPLE, "examples/my_fused_kernel.cu");
 
 static bool ends_with(const char *path, const char *ending) {
     const char *dot = strrchr(path, '.');
     return dot && strcmp(dot, ending) == 0;
+}
+
+static const char *example_for(const char *path, bool is_fused) {
+    if (!is_source_file(path))
+        return ends_with(path, ".h") ? public_header() : NULL;
+    if (ends_with(path, ".cu"))
+        return is_fused ? FUSED_CUDA_EXAMPLE : CUDA_EXAMPLE;
+    return is_fused ? FUSED_C_EXAMPLE : C_EXAMPLE;
 }
 
 static bool write_new(const char *path, const char *text, Error *error) {
@@ -33,9 +43,7 @@ ExitCode command_init(const Options *options, Error *error) {
         path = options->operands[0];
     if (same_name(path, "cuda") || same_name(path, "c"))
         path = same_name(path, "c") ? "my_kernel.c" : "my_kernel.cu";
-    const char *text = ends_with(path, ".h") ? public_header() : NULL;
-    if (is_source_file(path))
-        text = ends_with(path, ".cu") ? CUDA_EXAMPLE : C_EXAMPLE;
+    const char *text = example_for(path, options->fused);
     if (!text || options->operand_count + options->extra_count > 1) {
         error_set(error,
                   "init takes one of: c, cuda, or a file name that ends in .c, .cpp, .cu or .h");

@@ -39,6 +39,8 @@ static void print_declarations(const Subject *s) {
     print_flags("accepts", s->accepts);
     print_flags("always", s->always);
     print_flags("conventions", s->conventions);
+    if (*choices_text(&s->choices).text)
+        printf("    %-12s %s\n", "fusions", choices_text(&s->choices).text);
     if (s->eps != 0)
         printf("    %-12s %s\n", "eps", number_text(s->eps).text);
     if (s->cols_multiple)

@@ -65,7 +65,7 @@ static bool choose_lookup(Trial *trial) {
     const CaseData *data = trial->seen->data;
     TensorSet read = data->tensors;
     int lookup = trial->form % LOOKUPS;
-    if (trial->seen->direction == BACKWARD)
+    if (trial->seen->direction == BACKWARD && !case_has_any(&data->c, FUSED_STAGES))
         read &= trial->stage->operands_in_backward;
     trial->amount = MAX(first_wrong_plane(trial->seen) % data->view.parameters, 1);
     return !(misread_operands(trial->stage, trial->form) & ~read) &&
@@ -93,7 +93,7 @@ static Text describe_lookup(Hypothesis h, double fitted) {
                                       "by an index that wraps round"};
     (void)fitted;
     int lookup = h.form % LOOKUPS;
-    Text what = tensors_text(misread_operands(h.stage, h.form), " and ");
+    LongText what = tensors_text(misread_operands(h.stage, h.form), " and ");
     if (lookup < BY_THREAD)
         return short_text("%s looked up %s", what.text, HOW[lookup]);
     return short_text("%s looked up by thread, as col %% %d", what.text, threads_of(lookup));

@@ -40,10 +40,27 @@ const FaultKind UNBIASED_VARIANCE = {
     .at = {
         .statistics = unbiased_variance, .y = unbias_only_once, .means = unbiased_variance_term}};
 
+enum { DIVIDED_BY_N, N_OF_THE_BATCH, BIASED_FORMS };
+
+static void miscounted_running_variance(const Trial *trial, Norm *norm) {
+    double n = norm->group.n * (double)norm->group.data->c.shape.dims[0];
+    biased_running_variance(trial, norm);
+    if (trial->form == N_OF_THE_BATCH)
+        norm->var *= n / (n - 1);
+}
+
+static bool can_miscount(Trial *trial) {
+    return trial->form == DIVIDED_BY_N || !trial_op(trial)->across_batch;
+}
+
 const FaultKind BIASED_RUNNING_VARIANCE = {
-    CAUSE_BIASED_RUNNING_VARIANCE, TENSOR(RUNNING_VAR), .forms = 1,
-    TEXTS("an update with the variance divided by n, where n-1 is due"),
-    .at.y = biased_running_variance};
+    CAUSE_BIASED_RUNNING_VARIANCE,
+    TENSOR(RUNNING_VAR),
+    .forms = BIASED_FORMS,
+    TEXTS("an update with the variance divided by n, where n-1 is due",
+          "an update whose n/(n-1) counts the whole batch, where one sample is due"),
+    .prepare = can_miscount,
+    .at.y = miscounted_running_variance};
 
 enum { SQUARES_OF_X, NO_MEAN, Y_OF_X, RMS_VARIANCE, RMS_CENTERED, CENTERING_FORMS };
 

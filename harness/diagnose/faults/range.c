@@ -114,7 +114,10 @@ static bool eps_vanishes_in_f16(Trial *trial) {
     bool has_flat_group = false;
     for (int64_t index = 0; index < seen->data->view.groups; index++)
         has_flat_group |= round_to(seen->variances[index], &DTYPES[F16]) == 0;
-    return takes_root_of_f16(trial) && has_flat_group &&
+    /* A finite code is no sign of 0 * inf. */
+    bool has_wrong_code = case_has_any(&seen->data->c, QUANTIZERS) && (seen->wrong & TENSOR(Y)) &&
+                          isfinite(seen->comparisons->of[Y].got);
+    return takes_root_of_f16(trial) && has_flat_group && !has_wrong_code &&
            round_to(seen->data->c.eps, &DTYPES[F16]) == 0;
 }
 

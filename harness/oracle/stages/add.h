@@ -1,6 +1,10 @@
-/* out = in + operand. The gradients of both are that of the result. */
+/* Stages that add an operand. */
 #pragma once
 
 #include "oracle/stage.h"
 
-extern const StageKind ADD;
+extern const StageKind ADD_RESIDUAL;
+extern const StageKind ADD; /* any other, which dropout may act on first */
+
+/* It adds nothing, so that its input is stored as the sum. */
+extern const StageKind STORE;

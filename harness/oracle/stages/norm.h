@@ -44,6 +44,7 @@ struct Norm {
 
     double *dy, *e_dy; /* e_dy is NULL where dy is exact */
     double *w, mean_w, mean_w_xhat;
+    Bounded second_w; /* what a second output adds to w; NULL values if there is none */
     double *dx, *e_dx;
 
     double *terms; /* of whatever sum is being taken */

@@ -70,7 +70,8 @@ static void forward(Stage *stage, const Group *piece, Bounded in, Bounded out) {
 
 static Bounded backward(Stage *stage, const Group *group, Bounded d_out) {
     Norm *norm = stage->state;
-    (void)group;
+    if (group->data->conventions & NC_BACKWARD_FROM_Y)
+        norm_xhat_from_y(norm);
     norm->dy = d_out.value;
     norm->e_dy = d_out.error;
     norm_means(norm);

@@ -1,9 +1,29 @@
 #include "oracle/stages/normalize_backward.h"
 
+#include "oracle/stages/normalize_forward.h"
+
+/* xhat = (y - beta) / gamma, where y has been stored. A kernel may raise a tiny |gamma| to eps. */
+VECTORIZED void norm_xhat_from_y(Norm *norm) {
+    const Norm own = *norm;
+    const CaseData *data = own.group.data;
+    const DtypeInfo format =
+        DTYPES[case_has_any(&data->c, QUANTIZERS) ? data->c.dtype : tensor_dtype(&data->c, 0, Y)];
+    for (int64_t i = 0; i < own.group.size; i++) {
+        double y = fabs(affine(own.xhat[i], own.gamma[i], own.beta[i]));
+        double e_y = affine_error(&own, i, own.gamma[i], own.beta[i]);
+        double lost =
+            e_y + half_ulp(y + e_y, &format) + own.precision.few * (y + fabs(own.beta[i]));
+        double raised = fabs(own.gamma[i]) < own.eps ? fabs(own.xhat[i]) : 0;
+        own.e_xhat[i] = (y + e_y < format.highest ? lost / fabs(own.gamma[i]) : INFINITY) + raised;
+    }
+}
+
 VECTORIZED void norm_means(Norm *norm) {
     const Group *group = &norm->group;
     for (int64_t i = 0; i < group->size; i++)
         norm->w[i] = norm->dy[i] * norm->gamma[i];
+    for (int64_t i = 0; norm->second_w.value && i < group->size; i++)
+        norm->w[i] += norm->second_w.value[i];
     norm->mean_w = norm->mean_w_xhat = 0;
     if (norm->frozen || (norm->eps_is_floor && norm->var < norm->eps * norm->eps))
         return;
@@ -35,10 +55,11 @@ VECTORIZED static void bound_w(const Norm *norm) {
         own.e_dx[i] = e_w;
         own.terms[i] = fabs(own.w[i]) * own.e_xhat[i] + e_w * fabs(own.xhat[i]) + lost;
     }
-    if (!own.e_dy)
+    if (!own.e_dy && !own.second_w.value)
         return;
     for (int64_t i = 0; i < own.group.size; i++) {
-        double inherited = own.e_dy[i] * fabs(own.gamma[i]);
+        double inherited = (own.e_dy ? own.e_dy[i] * fabs(own.gamma[i]) : 0) +
+                           (own.second_w.value ? own.second_w.error[i] : 0);
         own.e_dx[i] += inherited;
         own.terms[i] += inherited * (fabs(own.xhat[i]) + own.e_xhat[i]);
     }

@@ -3,7 +3,8 @@
 
 #include "oracle/stages/norm.h"
 
-void norm_means(Norm *norm); /* w, E[w] and E[w * xhat] */
+void norm_xhat_from_y(Norm *norm); /* widens its errors, under NC_BACKWARD_FROM_Y */
+void norm_means(Norm *norm);       /* w, E[w] and E[w * xhat] */
 void norm_dx(Norm *norm);
 
 /* dgamma and dbeta. The first returns the number of sums that it has opened. */

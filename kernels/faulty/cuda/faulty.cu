@@ -4,4 +4,5 @@ NC_SUBJECTS(r) {
     add_arithmetic_faults(r);
     add_address_faults(r);
     add_execution_faults(r);
+    add_fused_faults(r);
 }

@@ -8,5 +8,6 @@
 void add_arithmetic_faults(nc_registry *r);
 void add_address_faults(nc_registry *r);
 void add_execution_faults(nc_registry *r);
+void add_fused_faults(nc_registry *r); // these vary the kernel in fused/
 
 #endif

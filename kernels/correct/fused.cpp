@@ -1,0 +1,8 @@
+#include "correct/fused.hpp"
+
+#include "correct/styles.h"
+#include "fused/on_host.hpp"
+
+void add_fused_styles(nc_registry *r) {
+    add_styles(fused::Variations<fused::OnHost>{r, "style/"});
+}

@@ -1,0 +1,79 @@
+// Runs a fused kernel on the host, one group after another.
+#ifndef KERNELS_FUSED_ON_HOST_HPP
+#define KERNELS_FUSED_ON_HOST_HPP
+
+#include "fused/groups.hpp"
+
+namespace fused {
+
+struct OneLane {
+    static constexpr int size = 1;
+    int lane = 0;
+    template <typename Real>
+    Real sum(Real value) const {
+        return value;
+    }
+    template <typename Real>
+    Real max(Real value) const {
+        return value;
+    }
+    void wait() const {}
+};
+
+// Wider than a double, so that even f64's long sums stay accurate.
+struct RunningTotals {
+    long double *of[SUMMED_COUNT];
+    void add(const Call &c, Summed which, int64_t i, double term) const {
+        if (of[which])
+            of[which][c.summed[which].offset(i)] += term;
+    }
+};
+
+struct OnHost {
+    static constexpr nc_device DEVICE = NC_HOST;
+
+    template <typename T>
+    static T *take(const nc_call *call, int64_t count) {
+        return static_cast<T *>(call->scratch(call, sizeof(T) * size_t(count + 1)));
+    }
+
+    template <typename S>
+    static nc_status forward(const nc_call *call, const Call &c) {
+        auto *work = take<typename S::Real>(call, c.size);
+        bool keeps_moments = c.updates_running || c.amax.data;
+        auto *moments = take<Moments>(call, keeps_moments ? c.count : 0);
+        if (!work || !moments)
+            return NC_UNSUPPORTED;
+        for (int64_t g = 0; g < c.count; g++)
+            moments[keeps_moments ? g : 0] = forward_group<S>(c, g, work, OneLane());
+        for (int64_t channel = 0; keeps_moments && channel < c.channels; channel++)
+            finish_forward(c, channel, moments, OneLane());
+        return NC_OK;
+    }
+
+    template <typename S>
+    static nc_status backward(const nc_call *call, const Call &c) {
+        auto *work = take<typename S::Real>(call, 2 * c.size);
+        RunningTotals totals = {};
+        for (int which = 0; which < SUMMED_COUNT; which++) {
+            if (!c.entries[which])
+                continue;
+            totals.of[which] = take<long double>(call, c.entries[which]);
+            if (!totals.of[which])
+                return NC_UNSUPPORTED;
+            memset(totals.of[which], 0, sizeof(long double) * size_t(c.entries[which]));
+        }
+        if (!work)
+            return NC_UNSUPPORTED;
+        for (int64_t g = 0; g < c.count; g++)
+            backward_group<S>(c, g, work, OneLane(), totals);
+        for (int which = 0; which < SUMMED_COUNT; which++)
+            for (int64_t entry = 0; entry < c.entries[which]; entry++)
+                c.summed[which].set_at(entry, double(totals.of[which][entry]));
+        return NC_OK;
+    }
+};
+
+} // namespace fused
+
+#endif
