@@ -33,11 +33,13 @@ static __global__ void gated_rmsnorm(const float *x, const float *gate, const fl
 }
 
 // The adapter: hand the call's tensors to the kernel, and declare what it takes.
-#define F32(tensor) static_cast<float *>(c->tensor.data)
+static float *f32(const nc_tensor &tensor) {
+    return static_cast<float *>(tensor.data);
+}
 
 static nc_status forward(const nc_call *c) {
-    gated_rmsnorm<<<c->rows, WARP>>>(F32(x), F32(gate), F32(gamma),
-                                     static_cast<int8_t *>(c->y.data), F32(y_scale), c->cols,
+    gated_rmsnorm<<<c->rows, WARP>>>(f32(c->x), f32(c->gate), f32(c->gamma),
+                                     static_cast<int8_t *>(c->y.data), f32(c->y_scale), c->cols,
                                      float(c->eps));
     return NC_OK;
 }

@@ -44,7 +44,8 @@ if [ -n "${CUDA_ROOT:-}" ]; then
     stub=$(mktemp -d)
     trap 'rm -rf "$stub"' EXIT
     touch "$stub/texture_fetch_functions.h"
-    sources '*.cu' | tidy -x cuda -std=c++17 --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
+    sources '*.cu' | grep -v ^examples/outside |
+        tidy -x cuda -std=c++17 --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
         --cuda-gpu-arch=sm_80 -I"$stub" -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
         -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__= \
         '-D__ldcs(from)=(*(from))' '-D__stcs(to,value)=(*(to)=(value))'

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from runs import CORES, ROOT, builtins, fails, output, report
 
-
 PLANTED = runpy.run_path(str(ROOT / "tests/planted.py"))
 
 

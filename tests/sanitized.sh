@@ -24,6 +24,7 @@ reports=(--tap "$work/tap" --junit "$work/xml" --json "$work/json" --html "$work
 expect 0 run cpu --cases 200 "${reports[@]}"
 expect 1 run faulty/{dropped-tail,one-layout,racy-dgamma,added-sums,zero-blocks} --cases 60 "${reports[@]}"
 expect 1 run faulty/{first-width,wrapping-stamp,narrow-xhat,f16-squares,short-noise} --cases 60 --shape 2..5,7..40 "${reports[@]}"
+expect 1 run faulty/{gate-side,mx-floor,unscaled-dropout} --cases 20 --shape 2,3,32/64 "${reports[@]}"
 expect 0 run style/{invariant,listed} --cases 100 "${reports[@]}"
 expect 1 explain faulty/gamma-by-sample layer_norm/bf16/40x70 --dump "$work/dump" "${reports[@]}"
 expect 1 compare "$work/dump" --op layer_norm --dtype bf16 "${reports[@]}"

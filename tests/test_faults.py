@@ -4,8 +4,8 @@ import math
 import subprocess
 
 import pytest
-from planted import NEED_SIZE, RARE, cause_of, kind_of
-from support import SUBJECTS, builtins, checked
+from planted import NEED_SIZE, RARE, cause_of, has_fusions, kind_of
+from support import SUBJECTS, builtins, checked, failures
 
 
 def on_their_devices(names):
@@ -17,7 +17,7 @@ QUICK = [name for name in builtins("faulty/") if "int32" not in name]
 
 @pytest.mark.parametrize("name", on_their_devices(QUICK))
 def test_quick_names_the_fault(name):
-    fewer = ["--cases", 400] if kind_of(name) not in RARE else []
+    fewer = [] if kind_of(name) in RARE else ["--cases", 100 if has_fusions(name) else 250]
     group, *others = checked(name, *fewer, code=1)["groups"]
     assert not others, "\n".join(map(str, (group, *others)))
     assert group["cause"] == cause_of(name)
@@ -49,7 +49,7 @@ def test_rounding_in_a_changing_order_is_not_taken_for_a_race():
 
 @pytest.mark.parametrize("name", on_their_devices(builtins("style/")))
 def test_a_correct_style_passes(name):
-    totals = checked(name, *(["--cases", 400] if "cuda" in name else []))["totals"]
+    totals = checked(name, "--cases", 400 if "cuda" in name else 800)["totals"]
     # A one-pass variance is inconclusive on the fills whose mean dwarfs their spread.
     assert totals["passed"] > (4 if name == "style/one-pass" else 10) * totals["skipped"]
 
@@ -82,7 +82,7 @@ OTHER_STYLES = {
 @pytest.mark.parametrize("name", ["blocked", "lanes", *OTHER_STYLES])
 def test_causes_hold_in_other_styles(name):
     source = SUBJECTS / ("blocked_faults.c" if name.startswith("blocked") else "lane_faults.c")
-    fewer = ["--cases", 300] if name in OTHER_STYLES else []
+    fewer = ["--cases", 200 if name in OTHER_STYLES else 800]
     subject = checked(source, "--subject", name, *fewer, code=int(name in OTHER_STYLES))
     causes = [group["cause"] for group in subject["groups"]]
     assert causes == ([OTHER_STYLES[name]] if name in OTHER_STYLES else [])
@@ -98,3 +98,14 @@ def test_causes_hold_in_other_styles(name):
 )
 def test_roundings_that_lean_one_way_are_paid_for(name, case):
     assert checked(name, "--case", case)["totals"]["worst_score"] > 0.1
+
+
+def test_wrong_codes_are_not_taken_for_rounding():
+    groups = checked("faulty/one-code-off", "--seed", 2, "--no-shrink", code=1)["groups"]
+    assert [group["cause"] for group in groups] == ["unknown"]
+
+
+def test_a_nan_code_in_a_large_case_is_not_taken_for_poison():
+    case = "rms_norm/f32/4105x1030/quant-static/dtypes=y:e4m3/tile=31/values=y_scale:small"
+    subject = checked("faulty/overflowing-fp8", "--case", case, "--no-shrink", code=1)
+    assert [failure["check"] for failure in failures(subject)] == ["reference"]

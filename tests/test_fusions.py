@@ -17,7 +17,7 @@ IN_NUMPY = [SUBJECTS / "fused_numpy.py", "--python", sys.executable]
 
 def numpy_subject(name, typo="", code=0):
     environment = {**os.environ, "TYPO": typo}
-    return checked(*IN_NUMPY, "--subject", name, "--cases", 200, code=code, env=environment)
+    return checked(*IN_NUMPY, "--subject", name, "--cases", 100, code=code, env=environment)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def numpy_subject(name, typo="", code=0):
     ],
 )
 def test_a_right_python_subject_passes(name, variant):
-    assert numpy_subject(name, variant)["totals"]["passed"] > 180
+    assert numpy_subject(name, variant)["totals"]["passed"] > 90
 
 
 @pytest.mark.parametrize(

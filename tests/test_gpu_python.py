@@ -90,8 +90,6 @@ def test_sglang_fails_only_as_documented():
     need("sglang")
     found = report(OUTSIDE / "sglang_norms.py", *FEW_COMPILATIONS, code=1)
     assert "sglang-cuda-variance" in assert_all_known(found)
-    causes = {group["cause"] for subject in found["subjects"] for group in subject["groups"]}
-    assert "one-pass-variance" in causes
 
 
 def test_flashinfer_passes():

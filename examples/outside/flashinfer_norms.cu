@@ -71,9 +71,9 @@ static nc_status forward(const nc_call *c) {
 }
 
 static nc_status heads_forward(const nc_call *c) {
-    if (c->axis > 2)
+    if (c->axis != 2)
         return c->because(c, NC_UNSUPPORTED,
-                          "it has strides for tokens and heads, but not samples");
+                          "it takes tokens, heads and columns, and no other axes");
     return forward<qk_norm<half>, qk_norm<nv_bfloat16>>(c);
 }
 

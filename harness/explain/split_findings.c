@@ -38,6 +38,9 @@ static bool is_clear_fit(const Observation *seen, int hypothesis) {
     const FaultKind *kind = hypothesis_at(hypothesis).kind;
     const Evidence *evidence = &seen->failure->evidence;
     Fill fill = seen->c.fill;
+    /* In bf16 alone, a code that is simply wrong can pass for one that was rounded on the way. */
+    if (kind->reproduces && case_has_any(&seen->c, QUANTIZERS))
+        return false;
     if (!set_has(kind->unrefutable ? &evidence->fits : &evidence->fits_sharply, hypothesis))
         return false;
     return case_is_telling(&seen->c) && case_view(&seen->c).group_size >= CLEAR_GROUP &&

@@ -73,10 +73,10 @@ VECTORIZED static void apply_straight(Curve curve, const Precision *precision, B
     for (int64_t i = 0; i < count; i++) {
         double v = in.value[i];
         double e = in.error ? in.error[i] : 0;
-        slope.value[i] = (has_kink & (v <= 0) ? 0 : 1) + nan_unless_finite(v);
-        slope.error[i] = has_kink & !(fabs(v) > e + vanishes) ? 1 : 0; /* either branch is right */
+        slope.value[i] = ((has_kink & (v <= 0)) ? 0 : 1) + nan_unless_finite(v);
+        slope.error[i] = (has_kink & !(fabs(v) > e + vanishes)) ? 1 : 0; /* either may be right */
         value.value[i] = v * slope.value[i];
-        value.error[i] = has_kink & (v < -e) ? 0 : e;
+        value.error[i] = (has_kink & (v < -e)) ? 0 : e;
     }
 }
 

@@ -112,7 +112,9 @@ void trace_poison(Pass *pass) {
     if (!suspect || pass->result->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)
         return;
     bool small = case_elements(&pass->data->c) <= MOST_ELEMENTS_TO_TRACE;
-    int64_t own_nans = small ? nans_with(pass, NO_POISON) : -1;
+    /* A code has too few bits to tell poison from what a kernel wrote, short of a second call. */
+    bool has_codes = case_has_any(&pass->data->c, QUANTIZERS);
+    int64_t own_nans = small || has_codes ? nans_with(pass, NO_POISON) : -1;
     Failure failure;
     FOR_EACH_TENSOR (tensor, pass->first.tensors)
         if (find_unwritten(pass, tensor, own_nans < 0 ? NULL : &pass->again.values.of[tensor],
@@ -121,7 +123,7 @@ void trace_poison(Pass *pass) {
             return;
         }
     /* Where no budget is broken the NaNs are allowed, and may come and go by themselves. */
-    if (own_nans >= 0 && pass->result->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL &&
+    if (small && own_nans >= 0 && pass->result->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL &&
         own_nans < outputs_count_nans(&pass->first) && find_source(pass, own_nans, &failure))
         pass_fail(pass->result, &failure);
 }

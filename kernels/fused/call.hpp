@@ -5,10 +5,14 @@
 
 #include "common/call_view.h"
 
+// A build with no GPU to ask holds only PTX, which the driver compiles within the first call. If
+// each access to a tensor were inlined, that would take longer than a call may.
 #ifdef __CUDACC__
 #define ON_BOTH __host__ __device__ inline
+#define ON_BOTH_OUT_OF_LINE __host__ __device__ __noinline__
 #else
 #define ON_BOTH inline
+#define ON_BOTH_OUT_OF_LINE inline
 #endif
 
 namespace fused {
@@ -23,7 +27,7 @@ struct View {
     int levels;
     int64_t sizes[MOST_LEVELS - 1], strides[MOST_LEVELS];
 
-    ON_BOTH int64_t offset(int64_t i) const {
+    ON_BOTH_OUT_OF_LINE int64_t offset(int64_t i) const {
         int64_t at = 0;
         for (int level = 0; level < levels - 1; level++) {
             int64_t outer = i / sizes[level];
@@ -38,17 +42,17 @@ struct View {
         return read_at(&array, offset);
     }
 
-    ON_BOTH void set_at(int64_t offset, double value) const {
+    ON_BOTH_OUT_OF_LINE void set_at(int64_t offset, double value) const {
         const Array array = {data, dtype, true, 1, 1, 1, 0, 1};
         write_at(&array, offset, value);
     }
 
     // An absent tensor reads as `absent`, and ignores writes.
-    ON_BOTH double get(int64_t i, double absent = 0) const {
+    ON_BOTH_OUT_OF_LINE double get(int64_t i, double absent = 0) const {
         return data ? at(offset(i)) : absent;
     }
 
-    ON_BOTH void put(int64_t i, double value) const {
+    ON_BOTH_OUT_OF_LINE void put(int64_t i, double value) const {
         if (data)
             set_at(offset(i), value);
     }

@@ -96,7 +96,7 @@ static bool store_predicted(void *context, const Expected *expected) {
     for (int64_t i = 0; i < expected->slice.length * expected->slice.pieces; i++) {
         int64_t index = slice_index(expected->slice, i);
         Estimate made = {expected->value[i], expected->budget[i]};
-        if (kind == &CAST_OVERFLOWS)
+        if (kind->adjust && kind == &CAST_OVERFLOWS)
             kind->adjust(&maker->trial, expected->tensor, 0, &made);
         else if (kind->unrefutable && kind->adjust)
             made.value = index == 0 ? INFINITY : made.value;
