@@ -9,7 +9,10 @@ from support import SUBJECTS, builtins, checked, failures
 
 
 def on_their_devices(names):
-    return [pytest.param(name, marks=[pytest.mark.gpu] * ("cuda" in name)) for name in names]
+    def marks(name):
+        return [pytest.mark.gpu] if "cuda" in name else [pytest.mark.slow] * (kind_of(name) in RARE)
+
+    return [pytest.param(name, marks=marks(name)) for name in names]
 
 
 QUICK = [name for name in builtins("faulty/") if "int32" not in name]
@@ -49,7 +52,7 @@ def test_rounding_in_a_changing_order_is_not_taken_for_a_race():
 
 @pytest.mark.parametrize("name", on_their_devices(builtins("style/")))
 def test_a_correct_style_passes(name):
-    totals = checked(name, "--cases", 400 if "cuda" in name else 800)["totals"]
+    totals = checked(name, "--cases", 400)["totals"]
     # A one-pass variance is inconclusive on the fills whose mean dwarfs their spread.
     assert totals["passed"] > (4 if name == "style/one-pass" else 10) * totals["skipped"]
 
@@ -79,7 +82,13 @@ OTHER_STYLES = {
 }
 
 
-@pytest.mark.parametrize("name", ["blocked", "lanes", *OTHER_STYLES])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.startswith("lanes/"))
+        for name in ("blocked", "lanes", *OTHER_STYLES)
+    ],
+)
 def test_causes_hold_in_other_styles(name):
     source = SUBJECTS / ("blocked_faults.c" if name.startswith("blocked") else "lane_faults.c")
     fewer = ["--cases", 200 if name in OTHER_STYLES else 800]

@@ -1,6 +1,6 @@
 # Tests and linters.
 
-.PHONY: fuzz test-outside test test-unit test-sanitized test-cli test-gpu lint format python-tables
+.PHONY: fuzz test-outside test test-unit test-sanitized test-cli test-slow test-gpu lint format python-tables
 
 UNIT := $(call objects,$(wildcard tests/unit/*.c) tests/fuzz/targets.c)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -43,10 +43,14 @@ test-sanitized:
 	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck
 
 test-cli: all $(BUILD)/python-tables $(PYTHON_DEPS)
-	$(PYTEST) -m "not outside"
+	$(PYTEST) -m "not outside and not slow"
 
+test-slow: all $(PYTHON_DEPS)
+	$(PYTEST) -m slow
+
+# These spend much of their time importing and compiling, on one core.
 test-outside: all $(PYTHON_DEPS) $(BUILD)/outside.deps
-	$(PYTEST) -m outside
+	$(PYTEST) -m outside -n 2 --dist worksteal
 
 test-gpu: all $(BUILD)/unit $(PYTHON_DEPS)
 	$(BUILD)/unit

@@ -148,7 +148,8 @@ static bool is_side_effect(const Investigation *investigation, int from, int int
     case CAUSE_LAYOUT_IGNORED: /* what enters a gap between rows overruns dense rows too */
         return other == CAUSE_RUNS_PAST_GROUP || (other == CAUSE_OVERRUN && same_direction);
     case CAUSE_NONFINITE_HANDLING: /* most faults also lose a NaN, or carry it too far */
-        return !a->stands_alone && same_direction && (a->wrong & b->wrong);
+        return !a->stands_alone &&
+               (same_direction ? (a->wrong & b->wrong) != 0 : b->hypothesis != NO_HYPOTHESIS);
     case CAUSE_UNKNOWN:
         return unknown_follows_from(investigation, from, into);
     default:
