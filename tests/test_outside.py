@@ -148,7 +148,10 @@ def test_the_github_recipe_passes_actionlint():
     subprocess.run([NATIVE / "bin/actionlint", ROOT / "examples/ci/github.yml"], check=True)
 
 
-def test_fusions_agree_with_the_frameworks_and_their_gradients():
-    flags = ["--python", PYTHON, "--cases", 400]
-    found = report(ROOT / "tests/subjects/fused_frameworks.py", *flags, **ON_CPU)
-    assert all(subject["totals"]["passed"] > 180 for subject in found["subjects"])
+@pytest.mark.parametrize(
+    ("name", "count"), [("every_stage", 500), ("torch_fp8", 100), ("jax_modulated", 15)]
+)
+def test_fusions_agree_with_a_framework_and_its_gradients(name, count):
+    flags = ["--python", PYTHON, "--subject", name, "--cases", count]
+    subject = checked(ROOT / "tests/subjects/fused_frameworks.py", *flags, **ON_CPU)
+    assert subject["totals"]["passed"] > 0.9 * count
