@@ -85,7 +85,7 @@ OTHER_STYLES = {
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.slow] * name.startswith("lanes/"))
+        pytest.param(name, marks=[pytest.mark.slow] * (name in OTHER_STYLES))
         for name in ("blocked", "lanes", *OTHER_STYLES)
     ],
 )

@@ -61,7 +61,9 @@ def test_pytorch_fails_only_as_documented():
     assert found["totals"]["passed"] > 4000
 
 
-@pytest.mark.parametrize("name", ["llama_rms_norm", "jax_layer_norm"])
+@pytest.mark.parametrize(
+    "name", ["llama_rms_norm", pytest.param("jax_layer_norm", marks=pytest.mark.slow)]
+)
 def test_an_example_passes(name):
     flags = ["--python", PYTHON, "--cases", 200, "--require", "backward"]
     assert checked(EXAMPLES / f"{name}.py", *flags, **ON_CPU)["totals"]["passed"] > 150
@@ -118,7 +120,7 @@ def test_autograd_gives_the_backward():
     assert any("/residual/dsum" in case["id"] for case in added["cases"])
 
 
-@pytest.mark.parametrize("source", ["folder", "git"])
+@pytest.mark.parametrize("source", [pytest.param("folder", marks=pytest.mark.slow), "git"])
 def test_pip_installs_the_command_and_check(source):
     shutil.copytree(
         ROOT,

@@ -44,6 +44,7 @@ TYPOS = {
         "gamma-index race one-pass-variance",  # as in dlib's CUDA kernel
     ],
 )
+@pytest.mark.slow
 def test_each_has_its_own_cause(causes):
     path = with_typos(*(edit for cause in causes.split() for edit in TYPOS[cause]))
     groups = checked(path, code=1)["groups"]

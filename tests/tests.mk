@@ -45,12 +45,12 @@ test-sanitized:
 test-cli: all $(BUILD)/python-tables $(PYTHON_DEPS)
 	$(PYTEST) -m "not outside and not slow"
 
-test-slow: all $(PYTHON_DEPS)
+test-slow: all $(PYTHON_DEPS) $(BUILD)/outside.deps
 	$(PYTEST) -m slow
 
 # These spend much of their time importing and compiling, on one core.
 test-outside: all $(PYTHON_DEPS) $(BUILD)/outside.deps
-	$(PYTEST) -m outside -n 2 --dist worksteal
+	$(PYTEST) -m "outside and not slow" -n 2 --dist worksteal
 
 test-gpu: all $(BUILD)/unit $(PYTHON_DEPS)
 	$(BUILD)/unit
