@@ -192,7 +192,7 @@ static json_t *declarations(const Subject *s) {
             json_array_append_new(sizes, json_integer(s->sizes[axis].sizes[i]));
         json_object_set_new(json, SIZE_LIST_NAMES[axis], sizes);
     }
-    if ((s->accepts | s->always) & FUSION_FLAGS)
+    if (subject_has_fusions(s))
         add_fusion_choices(json, &s->choices);
     return json;
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from support import SUBJECTS, checked, normcheck, verdicts
+from support import SUBJECTS, checked, failures, normcheck, verdicts
 
 IN_NUMPY = [SUBJECTS / "fused_numpy.py", "--python", sys.executable]
 
@@ -80,6 +80,32 @@ def test_a_bad_declaration_exits_2(declared, message):
         "def mine(x, eps): pass\n"
     )
     assert message in normcheck("run", "mine.py", "--python", sys.executable, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("typo", "message"),
+    [
+        ("", None),
+        ("too-few", "are dropped"),
+        ("rows-alike", "are as in the next row"),
+        ("columns-alike", "are as in the next column"),
+        ("masks-alike", "are as in mask"),
+    ],
+)
+def test_each_check_of_a_mask_has_a_fault_that_it_catches(typo, message):
+    case = ["--case", "rms_norm/f32/64x256/dropout/second-input/p=0.5", "--no-shrink"]
+    environment = {**os.environ, "TYPO": typo}
+    subject = checked(
+        *IN_NUMPY, "--subject", "dropped", *case, code=int(bool(typo)), env=environment
+    )
+    assert [message in failure["message"] for failure in failures(subject)] == [True] * bool(typo)
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("cpu", "pass"), ("faulty/half-slope", "fail")])
+def test_finite_differences_judge_a_fused_backward(name, outcome):
+    flags = ["--case", "group_norm/f32/2x4x8/groups=2/silu", "--no-shrink"]
+    (case,) = checked(name, *flags, code=int(outcome == "fail"))["cases"]
+    assert case["backward"]["finite-difference"] == outcome
 
 
 def test_a_y_narrower_than_x_may_round_through_f32():

@@ -73,6 +73,12 @@ typedef struct {
     Error rejected; /* why the last draw was no case for this subject */
 } Space;
 
+/* Such a subject is a library, in which all the cases of each fusion would crowd out the rest. */
+static inline bool has_many_fusions(const Space *space) {
+    enum { FEW_FUSIONS = 8 };
+    return space->fusion_count > FEW_FUSIONS;
+}
+
 /* Each request of a plan has its own `stream`. */
 void space_open(Space *space, const Subject *subject, const Request *request, uint64_t seed,
                 uint64_t stream);

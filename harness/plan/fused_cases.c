@@ -69,7 +69,7 @@ static const Shape SHAPES[][2] = {
     {{3, {4, 4, 384}}, {3, {4, 4, 4}}},        {{3, {2, 1, 1024}}, {4, {1, 64, 8, 8}}},
     {{3, {1, 7, 640}}, {3, {5, 4, 33}}},       {{3, {2, 67, 128}}, {4, {2, 8, 32, 32}}},
     {{4, {3, 2, 2, 4096}}, {4, {3, 32, 2, 2}}}};
-enum { SHAPES_IN_A_LIBRARY = 4, FEW_FUSIONS = 8, GROUPS = 4 };
+enum { SHAPES_IN_A_LIBRARY = 4, GROUPS = 4 };
 
 typedef struct {
     PlanBuilder *builder;
@@ -113,7 +113,7 @@ static void add_values(Turns *turns, const FusedValues *values, int shape) {
 
 static void add_fusion(PlanBuilder *builder, Option fusion) {
     const Space *space = &builder->space;
-    bool is_library = space->fusion_count > FEW_FUSIONS && !builder_is_full(builder);
+    bool is_library = has_many_fusions(space) && !builder_is_full(builder);
     bool has_few_shapes = is_library || builder_is_slow(builder);
     int rounds = has_few_shapes ? 1 : __builtin_popcount(space->levels[F_DTYPE]);
     Turns turns = {builder, fusion, .op = (int)fusion % OP_COUNT,

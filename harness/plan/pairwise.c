@@ -18,10 +18,8 @@ typedef struct {
 
 /* The pairs of a library of many fusions would crowd out all else, so those have chosen cases. */
 static Feature paired_count(const Space *space) {
-    enum { MOST_PAIRED_FUSIONS = 8 };
-    return space->fusion_count > MOST_PAIRED_FUSIONS && space->request->rounds <= 1
-               ? FIRST_FUSION
-               : space->feature_count;
+    return has_many_fusions(space) && space->request->rounds <= 1 ? FIRST_FUSION
+                                                                  : space->feature_count;
 }
 
 static int slot(Feature feature, int level) {

@@ -133,3 +133,17 @@ def nvfp4(x, gamma, global_scale, eps):
     steps = wide(scales) / overall
     values = np.divide(blocks, steps, out=np.zeros_like(blocks), where=steps > 0)
     return {"y": packed_e2m1(values.clip(-6, 6).reshape(x.shape)), "y_scale": scales[..., 0]}
+
+
+@subject(always=["dropout", "second_input"])
+def dropped(x, x1, gamma, dropout, seed, eps):
+    draws = np.random.default_rng(seed).random((2, *x.shape))
+    if TYPO == "rows-alike":
+        draws[:] = draws[:, :1]
+    if TYPO == "columns-alike":
+        draws[..., 1::2] = draws[..., ::2]
+    if TYPO == "masks-alike":
+        draws[1] = draws[0]
+    mask, mask1 = draws >= (dropout / 2 if TYPO == "too-few" else dropout)
+    total = (wide(x) * mask + wide(x1) * mask1) / (1 - dropout)
+    return {"y": rms(total, gamma, eps).astype(x.dtype), "mask": mask, "mask1": mask1}
