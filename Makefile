@@ -81,7 +81,7 @@ $(BUILD)/obj/kernels/%.c.o: kernels/%.c
 $(BUILD)/obj/kernels/%.cpp.o: kernels/%.cpp
 	$(call say,CXX)
 	@mkdir -p $(@D)
-	$(Q)$(CXX) -std=c++14 -fno-exceptions -fno-math-errno -fPIC -fvisibility=hidden $(KERNEL_FLAGS) $(WARNINGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(CXX) -std=c++14 -fno-exceptions -fno-math-errno -fno-trapping-math -fopenmp-simd -fPIC -fvisibility=hidden $(KERNEL_FLAGS) $(WARNINGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
 # Files that are embedded with .incbin.
 $(call objects,harness/supervisor/compile.c): harness/include/normcheck.h

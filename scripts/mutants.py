@@ -35,7 +35,7 @@ class Plan:
 
 PLANS = {
     "cpu": Plan(
-        ["cpu/cpu.c", "common/call_view.h", "common/group_io.h"],
+        ["cpu/cpu.c", "cpu/total.h", "common/call_view.h", "common/group_io.h"],
         ["cpu/cpu.c"],
         ["cc", "-fPIC"],
         "layer_norm,group_norm",

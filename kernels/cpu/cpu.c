@@ -4,6 +4,7 @@
 
 #include "common/every_fusion.h"
 #include "common/group_io.h"
+#include "cpu/total.h"
 
 typedef struct {
     const Norm *n;
@@ -21,24 +22,6 @@ static bool group_open(Group *group, const Norm *n, const nc_call *call) {
                          room + 3 * n->size,
                          .terms = room + 4 * n->size};
     return room != NULL;
-}
-
-/* Pairwise, so that even f64 groups of any size stay accurate. */
-static double total(const double *terms, int64_t count) {
-    if (count > 256)
-        return total(terms, count / 2) + total(terms + count / 2, count - count / 2);
-    double sums[8] = {0}; /* several, so that no addition waits for the one before */
-    int64_t even = count / 8 * 8;
-    for (int64_t j = 0; j < even; j += 8)
-#pragma omp simd
-        for (int lane = 0; lane < 8; lane++)
-            sums[lane] += terms[j + lane];
-    double sum = 0;
-    for (int64_t j = even; j < count; j++)
-        sum += terms[j];
-    for (int lane = 0; lane < 8; lane++)
-        sum += sums[lane];
-    return sum;
 }
 
 static double average(const Group *s, const double *terms) {

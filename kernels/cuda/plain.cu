@@ -1,6 +1,7 @@
 // The plain kernels, which take any call. A team of threads takes each group.
 #include <algorithm>
 
+#include "common/accumulator.hpp"
 #include "paths.cuh"
 
 namespace {
@@ -26,18 +27,6 @@ __device__ T team_sum(T value) {
         value += of_warp[warp];
     return value;
 }
-
-// Kahan's sum: one thread's share of a large group is itself a long chain of additions.
-template <typename T>
-struct Accumulator {
-    T total = 0, lost = 0;
-    __device__ void add(T term) {
-        T corrected = term - lost;
-        T next = total + corrected;
-        lost = (next - total) - corrected;
-        total = next;
-    }
-};
 
 template <typename T>
 struct Statistics {

@@ -37,14 +37,18 @@ struct View {
         return at + i * strides[levels - 1];
     }
 
+    ON_BOTH Array array() const {
+        return {data, dtype, true, 1, 1, 1, 0, 1};
+    }
+
     ON_BOTH double at(int64_t offset) const {
-        const Array array = {data, dtype, true, 1, 1, 1, 0, 1};
-        return read_at(&array, offset);
+        const Array flat = array();
+        return read_at(&flat, offset);
     }
 
     ON_BOTH_OUT_OF_LINE void set_at(int64_t offset, double value) const {
-        const Array array = {data, dtype, true, 1, 1, 1, 0, 1};
-        write_at(&array, offset, value);
+        const Array flat = array();
+        write_at(&flat, offset, value);
     }
 
     // An absent tensor reads as `absent`, and ignores writes.

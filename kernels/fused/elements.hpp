@@ -40,16 +40,20 @@ ON_BOTH Curve<Real> activation(const Call &c, Real v) {
     return {v * share, share + v * exp(-v * v / 2) * Real(0.3989422804014327)};
 }
 
+template <typename S, typename Real>
+ON_BOTH Curve<Real> gate_curve(const Call &c, Real z) {
+    if (!c.has(NC_SIGMOID_GATE))
+        return silu<S>(z);
+    Real sigmoid = S::sigmoid(z);
+    return {sigmoid, sigmoid * (1 - sigmoid)};
+}
+
 // A factor of 1 unless the call has its gate on this side.
 template <typename S, typename Real = typename S::Real>
 ON_BOTH Curve<Real> gate(const Call &c, uint64_t side, int64_t i) {
     if (!c.has(side))
         return {1, 0};
-    Real z = Real(c.gate.get(i));
-    if (!c.has(NC_SIGMOID_GATE))
-        return silu<S>(z);
-    Real sigmoid = S::sigmoid(z);
-    return {sigmoid, sigmoid * (1 - sigmoid)};
+    return gate_curve<S>(c, Real(c.gate.get(i)));
 }
 
 template <typename S>

@@ -3,22 +3,11 @@
 #ifndef KERNELS_FUSED_GROUPS_HPP
 #define KERNELS_FUSED_GROUPS_HPP
 
+#include "common/accumulator.hpp"
 #include "fused/elements.hpp"
 #include "fused/quantize.hpp"
 
 namespace fused {
-
-// Kahan's sum, as one lane's share of a group can be long.
-template <typename Real>
-struct Accumulator {
-    Real total = 0, lost = 0;
-    ON_BOTH void add(Real term) {
-        Real corrected = term - lost;
-        Real next = total + corrected;
-        lost = (next - total) - corrected;
-        total = next;
-    }
-};
 
 // What a group leaves for the running statistics and for amax.
 struct Moments {

@@ -20,12 +20,11 @@ struct OneLane {
     void wait() const {}
 };
 
-// Wider than a double, so that even f64's long sums stay accurate.
 struct RunningTotals {
-    long double *of[SUMMED_COUNT];
+    Accumulator<double> *of[SUMMED_COUNT];
     void add(const Call &c, Summed which, int64_t i, double term) const {
         if (of[which])
-            of[which][c.summed[which].offset(i)] += term;
+            of[which][c.summed[which].offset(i)].add(term);
     }
 };
 
@@ -37,40 +36,58 @@ struct OnHost {
         return static_cast<T *>(call->scratch(call, sizeof(T) * size_t(count + 1)));
     }
 
-    template <typename S>
-    static nc_status forward(const nc_call *call, const Call &c) {
-        auto *work = take<typename S::Real>(call, c.size);
+    // `one_group` takes a group's number, and returns its moments.
+    template <typename Function>
+    static nc_status forward_groups(const nc_call *call, const Call &c, Function one_group) {
         bool keeps_moments = c.updates_running || c.amax.data;
         auto *moments = take<Moments>(call, keeps_moments ? c.count : 0);
-        if (!work || !moments)
+        if (!moments)
             return NC_UNSUPPORTED;
         for (int64_t g = 0; g < c.count; g++)
-            moments[keeps_moments ? g : 0] = forward_group<S>(c, g, work, OneLane());
+            moments[keeps_moments ? g : 0] = one_group(g);
         for (int64_t channel = 0; keeps_moments && channel < c.channels; channel++)
             finish_forward(c, channel, moments, OneLane());
         return NC_OK;
     }
 
-    template <typename S>
-    static nc_status backward(const nc_call *call, const Call &c) {
-        auto *work = take<typename S::Real>(call, 2 * c.size);
+    // `one_group` takes a group's number, and the totals that it adds to.
+    template <typename Function>
+    static nc_status backward_groups(const nc_call *call, const Call &c, Function one_group) {
         RunningTotals totals = {};
         for (int which = 0; which < SUMMED_COUNT; which++) {
             if (!c.entries[which])
                 continue;
-            totals.of[which] = take<long double>(call, c.entries[which]);
+            totals.of[which] = take<Accumulator<double>>(call, c.entries[which]);
             if (!totals.of[which])
                 return NC_UNSUPPORTED;
-            memset(totals.of[which], 0, sizeof(long double) * size_t(c.entries[which]));
+            for (int64_t entry = 0; entry < c.entries[which]; entry++)
+                totals.of[which][entry] = {};
         }
-        if (!work)
-            return NC_UNSUPPORTED;
         for (int64_t g = 0; g < c.count; g++)
-            backward_group<S>(c, g, work, OneLane(), totals);
+            one_group(g, totals);
         for (int which = 0; which < SUMMED_COUNT; which++)
             for (int64_t entry = 0; entry < c.entries[which]; entry++)
-                c.summed[which].set_at(entry, double(totals.of[which][entry]));
+                c.summed[which].set_at(entry, totals.of[which][entry].total);
         return NC_OK;
+    }
+
+    template <typename S>
+    static nc_status forward(const nc_call *call, const Call &c) {
+        auto *work = take<typename S::Real>(call, c.size);
+        if (!work)
+            return NC_UNSUPPORTED;
+        return forward_groups(call, c,
+                              [&](int64_t g) { return forward_group<S>(c, g, work, OneLane()); });
+    }
+
+    template <typename S>
+    static nc_status backward(const nc_call *call, const Call &c) {
+        auto *work = take<typename S::Real>(call, 2 * c.size);
+        if (!work)
+            return NC_UNSUPPORTED;
+        return backward_groups(call, c, [&](int64_t g, const RunningTotals &totals) {
+            backward_group<S>(c, g, work, OneLane(), totals);
+        });
     }
 };
 
