@@ -1,5 +1,6 @@
 """Builds the C core with make, into the package. The rest is in pyproject.toml."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -16,10 +17,11 @@ class WithCore(build_py):
     def run(self) -> None:
         super().run()
         subprocess.run(["make", "all"], cwd=ROOT, check=True)
+        built = ROOT / os.environ.get("BUILD", "build")
         core = Path(self.build_lib, "normcheck/core")
-        shutil.copytree(ROOT / "build/subjects", core / "subjects", dirs_exist_ok=True)
+        shutil.copytree(built / "subjects", core / "subjects", dirs_exist_ok=True)
         for name in ("normcheck", "libnormcheck.so"):
-            shutil.copy(ROOT / "build" / name, core)
+            shutil.copy(built / name, core)
 
 
 class Native(Distribution):

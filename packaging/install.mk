@@ -18,7 +18,7 @@ install: all $(BUILD)/normcheck.1
 	install -D -m 644 packaging/completion.bash "$(ROOT)/share/bash-completion/completions/normcheck"
 	install -D -m 644 -t "$(ROOT)/lib/normcheck" $(BUILD)/libnormcheck.so
 	install -D -m 644 -t "$(ROOT)/lib/normcheck/subjects" $(SUBJECTS)/*.so
-	install -D -m 644 -t "$(ROOT)/lib/normcheck/python/normcheck" $(PACKAGE)
+	for file in $(PACKAGE:$(BUILD)/%=%); do install -D -m 644 $$file "$(ROOT)/lib/normcheck/$$file" || exit; done
 	install -D -m 644 -t "$(ROOT)/share/normcheck/cases" cases/*.yaml
 	sed 's/@VERSION@/$(VERSION)/' packaging/normcheck.pc.in >$(BUILD)/normcheck.pc
 	install -D -m 644 $(BUILD)/normcheck.pc "$(ROOT)/lib/pkgconfig/normcheck.pc"
@@ -27,7 +27,7 @@ uninstall:
 	rm -f $(SINGLES:%="$(ROOT)/%")
 	rm -rf "$(ROOT)/lib/normcheck" "$(ROOT)/share/normcheck"
 
-DISTRIBUTED := .ci .clang-format .clang-tidy .gitignore LICENSE MANIFEST.in Makefile README.md pyproject.toml \
+DISTRIBUTED := .ci .clang-format .clang-tidy .gitignore LICENSE MANIFEST.in Makefile README.md action.yml pyproject.toml \
 	setup.py cases docs examples harness kernels packaging python reports scripts tests
 
 dist:

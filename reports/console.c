@@ -1,8 +1,10 @@
 /* The summary for people: the table, the failures, what was not checked, and the verdict. */
 #include "reports/console.h"
 
+#include "reports/console_files.h"
 #include "reports/console_grid.h"
 #include "reports/escape.h"
+#include "reports/subject_notes.h"
 #include "results/exit_status.h"
 
 void console_labelled(FILE *file, const char *label, const char *text) {
@@ -64,6 +66,16 @@ void console_group(FILE *file, const SubjectRun *subject, const FailureGroup *gr
         console_labelled(file, lines[i].name, lines[i].value);
 }
 
+static void put_notes(FILE *file, const SubjectRun *subject, const Note *notes, int count) {
+    if (!count)
+        return;
+    fputc('\n', file);
+    put_clean(file, subject->subject.name, "");
+    fputc('\n', file);
+    for (int i = 0; i < count; i++)
+        console_labelled(file, notes[i].name, notes[i].value.text);
+}
+
 static void put_fixed(FILE *file, const SubjectRun *subject, const Palette *color) {
     enum { MOST_SHOWN = 5 };
     for (int64_t i = 0, shown = 0; i < subject->count && shown < MOST_SHOWN; i++)
@@ -103,16 +115,24 @@ void console_verdict(FILE *file, const Run *run, const Palette *color) {
 }
 
 void console_findings(FILE *file, const Run *run, const Palette *color) {
-    for (int s = 0; s < run->subject_count; s++)
-        for (int g = 0; g < run->subjects[s].group_count; g++)
-            console_group(file, &run->subjects[s], &run->subjects[s].groups[g], color);
+    for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++) {
+        Note notes[MOST_NOTES];
+        for (int g = 0; g < s->group_count; g++)
+            console_group(file, s, &s->groups[g], color);
+        put_notes(file, s, notes, remedy_notes(s, notes));
+    }
     put_gaps(file, run, color);
+    console_files(file, run);
     console_verdict(file, run, color);
 }
 
 bool write_console(FILE *file, const Run *run) {
     Palette color = palette_for(file);
     console_heading(file, run);
+    for (const SubjectRun *s = run->subjects; s < run->subjects + run->subject_count; s++) {
+        Note notes[MOST_NOTES];
+        put_notes(file, s, notes, reading_notes(s, notes));
+    }
     put_table(file, run, &color);
     for (int s = 0; s < run->subject_count; s++) {
         if (run->subjects[s].count && run->subjects[s].is_sweep)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "reports/escape.h"
+#include "reports/subject_notes.h"
 #include "results/exit_status.h"
 
 /* GitHub trims a summary at 65,535 bytes. */
@@ -21,6 +22,9 @@ static void put_subject(FILE *file, const SubjectRun *subject) {
             count_text(tally.of[PASSED]).text, count_text(tally.of[FAILED]).text,
             count_text(tally.of[SKIPPED] + tally.of[NOT_REACHED]).text);
     put_code(file, "subject", subject->subject.name);
+    Note notes[MOST_NOTES];
+    for (int i = 0, count = subject_notes(subject, notes); i < count; i++)
+        put_code(file, notes[i].name, notes[i].value.text);
     for (const FailureGroup *g = subject->groups; g < subject->groups + subject->group_count; g++) {
         ReportLine lines[MOST_LINES];
         fputc('\n', file);

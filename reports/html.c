@@ -6,6 +6,7 @@
 #include "reports/charts.h"
 #include "reports/console_bench.h"
 #include "reports/escape.h"
+#include "reports/subject_notes.h"
 #include "results/exit_status.h"
 
 EMBED_FILE(PAGE_STYLE, "reports/page.css");
@@ -123,6 +124,11 @@ static void put_figures(FILE *file, const SubjectRun *subject) {
 static void put_subject(FILE *file, const SubjectRun *subject, int number) {
     fprintf(file, "<section id=\"subject-%d\">", number);
     put_between(file, "<h2>", subject->subject.name, "</h2>\n");
+    Note notes[MOST_NOTES];
+    for (int i = 0, count = subject_notes(subject, notes); i < count; i++) {
+        fprintf(file, "%s<dt>%s</dt>", i ? "" : "<dl>", notes[i].name);
+        put_between(file, "<dd>", notes[i].value.text, i == count - 1 ? "</dd></dl>\n" : "</dd>\n");
+    }
     for (int g = 0; g < subject->group_count; g++)
         put_group(file, subject, &subject->groups[g]);
     if (subject->count)

@@ -5,8 +5,10 @@
 
 #include "model/case_tensors.h"
 #include "reports/escape.h"
+#include "reports/subject_notes.h"
 #include "reports/versioned_json.h"
 #include "results/exit_status.h"
+#include "results/task_verdict.h"
 
 /* Nothing, or the empty string, is null. */
 static json_t *text(const char *value) {
@@ -219,6 +221,28 @@ static json_t *explanation_json(const SubjectRun *s) {
                      details_json(s->cases, &s->details[BACKWARD]));
 }
 
+static json_t *inferred_json(const SubjectRun *s) {
+    const Inferred *inferred = &s->subject.inferred;
+    TaskVerdict task;
+    if (!is_inferred(inferred))
+        return NULL;
+    json_t *json = json_pack("{so so so}", "judged_as", text(inferred->reading), "pin",
+                             text(inferred->declaration), "fallback", text(inferred->fallback));
+    if (task_verdict(s, &task))
+        json_object_update_new(json, json_pack("{so ss ss}", "task_call", text(inferred->task_call),
+                                               "own_shape", task_word(&task, OWN_SHAPE),
+                                               "other_shapes", task_word(&task, OTHER_SHAPES)));
+    return json;
+}
+
+static json_t *remedy_json(const Remedy *remedy) {
+    if (!remedy->passed)
+        return NULL;
+    return json_pack("{ss so so sf sI}", "flags", remedy_flags(remedy).text, "add",
+                     flag_names(remedy->change.added), "remove", flag_names(remedy->change.removed),
+                     "eps", remedy->eps, "passed", (json_int_t)remedy->passed);
+}
+
 static json_t *subject_json(const SubjectRun *s) {
     Tally tally = subject_tally(s);
     LongText gaps[MOST_GAPS];
@@ -228,14 +252,16 @@ static json_t *subject_json(const SubjectRun *s) {
         json_array_append_new(unchecked, text(gaps[i].text));
     for (int g = 0; g < s->group_count; g++)
         json_array_append_new(groups, group_json(s, &s->groups[g]));
-    return json_pack(
-        "{so sb sb sb so so so so sb sI sI sf so so so so so*}", "name", text(s->subject.name),
-        "named", s->named, "in_trouble", s->in_trouble, "uses_cudnn", s->uses_cudnn, "declares",
-        declarations(&s->subject), "skipped", text(s->skipped), "cut_short", text(s->cut_short),
-        "plan_hash", hexadecimal(s->plan_hash), "sweep", s->is_sweep, "shapes_asked",
-        (json_int_t)s->shapes_asked, "shapes_left_out", (json_int_t)s->shapes_left_out, "seconds",
-        s->seconds, "totals", totals(&tally), "table", table_json(s), "unchecked", unchecked,
-        "groups", groups, "explanation", s->details && s->count ? explanation_json(s) : NULL);
+    return json_pack("{so sb sb sb so so so so sb sI sI sf so so so so so* so* so*}", "name",
+                     text(s->subject.name), "named", s->named, "in_trouble", s->in_trouble,
+                     "uses_cudnn", s->uses_cudnn, "declares", declarations(&s->subject), "skipped",
+                     text(s->skipped), "cut_short", text(s->cut_short), "plan_hash",
+                     hexadecimal(s->plan_hash), "sweep", s->is_sweep, "shapes_asked",
+                     (json_int_t)s->shapes_asked, "shapes_left_out", (json_int_t)s->shapes_left_out,
+                     "seconds", s->seconds, "totals", totals(&tally), "table", table_json(s),
+                     "unchecked", unchecked, "groups", groups, "explanation",
+                     s->details && s->count ? explanation_json(s) : NULL, "inferred",
+                     inferred_json(s), "passes_with", remedy_json(&s->remedy));
 }
 
 static json_t *rule_json(const Rule *rule) {

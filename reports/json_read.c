@@ -240,6 +240,13 @@ static void read_declarations(Reader *r, const json_t *json, Subject *s) {
         s->has[d] = json_is_true(json_object_get(json, DIRECTION_NAMES[d]));
 }
 
+static void read_inferred(const json_t *json, Inferred *inferred) {
+    SET_TEXT(inferred->reading, "%s", text_in(json, "judged_as"));
+    SET_TEXT(inferred->declaration, "%s", text_in(json, "pin"));
+    SET_TEXT(inferred->task_call, "%s", text_in(json, "task_call"));
+    SET_TEXT(inferred->fallback, "%s", text_in(json, "fallback"));
+}
+
 static double seconds_in(const json_t *object) {
     return MIN(json_number_value(json_object_get(object, "seconds")), 1e9);
 }
@@ -263,6 +270,7 @@ static void read_subject(Reader *r, const json_t *json, SubjectRun *s) {
         .seconds = seconds_in(json)};
     SET_TEXT(s->subject.name, "%s", text_in(json, "name"));
     read_declarations(r, json_object_get(json, "declares"), &s->subject);
+    read_inferred(json_object_get(json, "inferred"), &s->subject.inferred);
     const json_t *uses_cudnn = json_object_get(json, "uses_cudnn"); /* the first release had none */
     s->uses_cudnn = uses_cudnn ? json_is_true(uses_cudnn) : *r->run->machine.cudnn;
     if (!expect(r,

@@ -4,6 +4,7 @@
 #include <mxml.h>
 
 #include "reports/escape.h"
+#include "reports/subject_notes.h"
 #include "results/exit_status.h"
 
 /* GitLab takes 30 MB. The rest is for the suites, and for one case of each failure group. */
@@ -142,6 +143,12 @@ static void add_subject(Document *doc, mxml_node_t *root, const SubjectRun *subj
     for (int i = subject_gaps(subject, gaps) - 1; i >= 0; i--)
         APPEND(unchecked.text, "%s%s", gaps[i].text, i ? "; " : "");
     mxml_node_t *suite = add_suite(doc, root, subject->subject.name, unchecked.text);
+    Note notes[MOST_NOTES];
+    for (int i = 0, count = subject_notes(subject, notes); i < count; i++) {
+        mxml_node_t *property = mxmlNewElement(mxmlGetFirstChild(suite), "property");
+        set_text(doc, property, "name", notes[i].name);
+        set_text(doc, property, "value", notes[i].value.text);
+    }
     Tally listed = {.of[SKIPPED] = subject->skipped != NULL};
     Tally folded = {0};
     if (subject->skipped)

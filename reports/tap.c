@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reports/escape.h"
+#include "reports/subject_notes.h"
 #include "results/exit_status.h"
 
 static void put_point(FILE *file, bool ok, int64_t *number, const SubjectRun *subject) {
@@ -58,6 +59,9 @@ static void put_subject(FILE *file, int64_t *number, const SubjectRun *subject) 
     }
     for (int64_t i = 0; i < subject->count; i++)
         put_case(file, number, subject, i);
+    Note notes[MOST_NOTES];
+    for (int i = 0, count = subject_notes(subject, notes); i < count; i++)
+        put_line(file, short_text("# %s: ", notes[i].name).text, notes[i].value.text);
     LongText gaps[MOST_GAPS];
     for (int i = 0, count = subject_gaps(subject, gaps); i < count; i++)
         put_line(file, "# not checked: ", gaps[i].text);

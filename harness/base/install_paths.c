@@ -26,3 +26,9 @@ bool installed_path(const char *name, char path[PATH_MAX], Error *error) {
     }
     return FAIL(error, "%s is missing beside %s; build or install normcheck again", name, program);
 }
+
+bool python_path(const char *module, char path[PATH_MAX], Error *error) {
+    /* In a Python package the program lies one folder below the modules. */
+    return installed_path(short_text("python/normcheck/%s", module).text, path, error) ||
+           installed_path(short_text("../%s", module).text, path, error);
+}

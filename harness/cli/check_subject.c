@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "cli/replay_command.h"
 #include "explain/explain.h"
+#include "explain/find_remedy.h"
 #include "supervisor/run_sequence.h"
 
 typedef struct {
@@ -115,7 +116,7 @@ static Ending run_drawn(Checking *c, Error *why) {
     return ending;
 }
 
-static void explain(const Checking *c) {
+static void explain(const Checking *c, const Request *request) {
     const Options *o = c->session->options;
     Run *run = &c->session->run;
     SubjectRun *subject = c->subject;
@@ -124,6 +125,12 @@ static void explain(const Checking *c) {
         for (int g = 0; g < subject->group_count; g++)
             subject->groups[g].replay =
                 replay_command(o, c->entry, &subject->groups[g], &run->pool);
+    Tally tally = subject_tally(subject);
+    /* A remedy is tried on the whole suite, which these runs have no time for. */
+    bool is_whole =
+        o->command == FOR_RUN && o->shard.count <= 1 && o->time == 0 && !o->limits.fail_fast;
+    if (may_try && is_whole && tally.of[FAILED] > tally.known)
+        subject->remedy = find_remedy(subject, c->workers, &run->settings, request, run->seed);
 }
 
 /* With --time, what is left of it is shared among the subjects still to come. */
@@ -179,6 +186,7 @@ void check_subject(Session *s, int index, const Request *request) {
     SubjectRun *subject = &run->subjects[run->subject_count++];
     *subject = (SubjectRun){.subject = entry->target.subject,
                             .named = entry->named,
+                            .is_python = is_python_subject(entry->argument),
                             .edition = run->edition,
                             .given = s->options->sequence,
                             .skipped = entry->missing};
@@ -194,7 +202,7 @@ void check_subject(Session *s, int index, const Request *request) {
                   .settings = run->settings};
     if (c.workers && draw(&c, request, 0, &why)) {
         run_all(&c, request, deadline_for(s, index));
-        explain(&c);
+        explain(&c, request);
     } else {
         subject->skipped = pool_text(&run->pool, why.text);
         subject->in_trouble = !c.workers;

@@ -70,7 +70,7 @@ static bool read_require(Options *o, const char *flag, const char *value, Error 
 
 static bool read_conventions(Options *o, const char *flag, const char *value, Error *error) {
     const char *names[CONVENTION_COUNT];
-    (void)flag;
+    ConventionChange *change = &o->settings.conventions;
     for (int i = 0; i < CONVENTION_COUNT; i++)
         names[i] = CONVENTIONS[i].name + strlen("NC_");
     for (char *rest = pool_text(&o->pool, value); rest;) {
@@ -79,7 +79,7 @@ static bool read_conventions(Options *o, const char *flag, const char *value, Er
         if (!parse_name(item + (strncasecmp(item, "NC_", 3) ? 0 : 3), "convention", names,
                         CONVENTION_COUNT, &index, error))
             return false;
-        o->conventions |= CONVENTIONS[index].bit;
+        *(is(flag, "without") ? &change->removed : &change->added) |= CONVENTIONS[index].bit;
     }
     return true;
 }
@@ -90,6 +90,13 @@ static bool read_fusion(Options *o, const char *flag, const char *value, Error *
         return FAIL(error, "it is given twice; join the two with a slash");
     o->fusion = value;
     return fusions_are_known(value, error);
+}
+
+/* Python reads the value. */
+static bool read_hint(Options *o, const char *flag, const char *value, Error *error) {
+    (void)value, (void)error;
+    o->inference_flag = flag;
+    return true;
 }
 
 static bool read_momentum(Options *o, const char *flag, const char *value, Error *error) {
@@ -132,7 +139,7 @@ static const char **path_field(Options *o, const char *flag) {
         return &o->dump;
     if (is(flag, "suite"))
         return &o->suite_name;
-    return is(flag, "python") ? &o->limits.python : &o->baseline;
+    return is(flag, "python") ? &o->limits.python.program : &o->baseline;
 }
 
 static bool read_path(Options *o, const char *flag, const char *value, Error *error) {
@@ -158,20 +165,24 @@ const FlagInfo FLAGS[] = {
      "only this subject of a library; may be repeated", .section = "Choosing what to check"},
     {"suite", "NAME|FILE", read_path, LOADING,
      .help = "quick (the default), full, huge, models, regressions, or a case file"},
-    {"op", "LIST", read_request, PLANNING | FOR_COMPARE,
+    {"op", "LIST", read_request, LOADING | FOR_COMPARE, .is_hint = true,
      .help = "such as layer_norm,rms_norm; `normcheck list` names them"},
-    {"dtype", "LIST", read_request, PLANNING | FOR_COMPARE, .help = "f64, f32, f16, bf16"},
+    {"dtype", "LIST", read_request, LOADING | FOR_COMPARE, .is_hint = true,
+     .help = "f64, f32, f16, bf16"},
     {"shape", "SHAPE", read_request, PLANNING,
      .help = "such as 4,2,2,4 or B=1..8,S=1/128,H=64..4096:64; may be repeated"},
-    {"axis", "N", read_request, PLANNING | FOR_COMPARE,
+    {"axis", "N", read_request, LOADING | FOR_COMPARE, .is_hint = true,
      .help = "ops on rows: the first normalized axis; -1 is the last"},
-    {"groups", "N", read_request, PLANNING | FOR_COMPARE,
+    {"groups", "N", read_request, LOADING | FOR_COMPARE, .is_hint = true,
      .help = "group norm: the number of groups"},
-    {"eps", "LIST", read_request, PLANNING | FOR_COMPARE, .help = "such as 1e-6"},
+    {"eps", "LIST", read_request, LOADING | FOR_COMPARE, .is_hint = true,
+     .help = "such as 1e-6"},
     {"momentum", "F", read_momentum, FOR_COMPARE,
      .help = "the weight of the new value in the running statistics; the default is 0.1"},
-    {"conventions", "LIST", read_conventions, FOR_COMPARE,
-     .help = "as in normcheck.h, such as narrow_intermediates"},
+    {"conventions", "LIST", read_conventions, LOADING | FOR_COMPARE,
+     "declare these too; as in normcheck.h, such as narrow_intermediates", .carried = true},
+    {"without", "LIST", read_conventions, LOADING,
+     "take these conventions out of the subject's declaration", .carried = true},
     {"fusion", "PARTS", read_fusion, FOR_COMPARE,
      .help = "as in a case id, such as modulate/silu or quant-rows/dtypes=y:e5m2"},
     {"fused", NULL, read_switch, FOR_INIT, .help = "a gated RMSNorm that quantizes, in place of a plain LayerNorm"},
@@ -192,7 +203,20 @@ const FlagInfo FLAGS[] = {
     {"shard", "I/N|auto", read_place, FOR_RUN | FOR_LIST,
      .help = "part I of N, from 1; auto takes it from MPI, Slurm or GitLab"},
 
-    {"slack", "F", read_tolerance, JUDGING, "scale every budget by F", true, "Tolerances"},
+    {"arg", "NAME=VALUE", read_hint, LOADING, "an argument of its constructor or its call",
+     .section = "For file.py:Name, module:Name and generated kernels", .is_hint = true},
+    {"role", "NAME=ROLE", read_hint, LOADING, .is_hint = true,
+     .help = "what an argument or a parameter is: gamma, beta, eps, size, groups and so on"},
+    {"channel-axis", "1|-1", read_hint, LOADING, .is_hint = true,
+     .help = "the axis of x that gamma runs along"},
+    {"accepts", "LIST", read_hint, LOADING, .is_hint = true,
+     .help = "more kinds of call, such as channels_last,unaligned"},
+    {"backward", "yes|no", read_hint, LOADING, .is_hint = true,
+     .help = "whether it is meant to have gradients"},
+    {"task", "FILE|DIR", read_hint, LOADING, .is_hint = true,
+     .help = "the KernelBench task that a generated kernel is held to"},
+
+    {"slack", "F", read_tolerance, JUDGING, "scale every budget by F", true, .section = "Tolerances"},
     {"atol", "F", read_tolerance, JUDGING,
      "replace the budget with atol + rtol * |want|", .carried = true},
     {"rtol", "F", read_tolerance, JUDGING, "the one that is left out is 0", .carried = true},
@@ -207,8 +231,8 @@ const FlagInfo FLAGS[] = {
      "how many cores to use; the default is all", .section = "Running"},
     {"device", "N|auto", read_place, CALLING,
      .help = "the GPU to use, from 0; auto takes the local rank"},
-    {"python", "PROGRAM", read_path, LOADING,
-     "for .py subjects; the default is python3", .carried = true},
+    {"python", "PROGRAM", read_path, LOADING | FOR_COMPARE,
+     "for Python subjects and archives of tensors; the default is python3", .carried = true},
     {"timeout", "SECONDS", read_time, CALLING,
      "for one call; the default is 20, and more for large cases", .carried = true},
     {"repeat", "N", read_count, CALLING,

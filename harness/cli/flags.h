@@ -11,7 +11,8 @@ typedef struct {
     const char *help;
     bool carried;        /* into replay commands */
     const char *section; /* of the help, if it opens one */
+    bool is_hint;        /* it tells of a Python subject with no adapter */
 } FlagInfo;
 
-enum { MOST_FLAGS = 64 };
+enum { MOST_FLAGS = 96 };
 extern const FlagInfo FLAGS[]; /* up to one with no name */

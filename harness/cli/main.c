@@ -19,9 +19,13 @@ typedef struct {
 static const CommandInfo COMMANDS[] = {
     {"run", FOR_RUN, command_run, "check subjects on a suite of cases",
      "[SUBJECT...] [FLAG...] [-- MORE SOURCES AND COMPILER FLAGS]\n\n"
-     "A SUBJECT is a .c, .cpp, .cu, .so or .py file, or a built-in from `normcheck list`.\n"
+     "A SUBJECT is a module or function, as file.py:Name or package.module:Name; a KernelBench\n"
+     "file; an adapter in a .c, .cpp, .cu, .so or .py file; a folder of files; or a built-in\n"
+     "from `normcheck list`.\n"
      "With none, the built-in cpu, cuda and cudnn are checked, as far as they can run here.",
      "  normcheck run\n"
+     "  normcheck run my_model.py:MyRMSNorm\n"
+     "  normcheck run generated/ --task KernelBench/level1\n"
      "  normcheck run my_kernel.cu --tap - --junit out.xml\n"
      "  normcheck run adapter.cu -- kernel.cu -Iinclude --use_fast_math\n"
      "  normcheck run cuda --op layer_norm --dtype bf16 --shape 4,2,2,4 --axis 1\n"
@@ -36,8 +40,9 @@ static const CommandInfo COMMANDS[] = {
      "  normcheck explain faulty/dropped-tail layer_norm/bf16/4x13 --dump tensors\n"},
     {"compare", FOR_COMPARE, command_compare,
      "judge .npy inputs and outputs that were made anywhere",
-     "DIR --op OP [FLAG...]\n\n"
-     "DIR holds x.npy, any of gamma, beta, residual and dy, and outputs such as y, rstd and dx.",
+     "DUMP --op OP [FLAG...]\n\n"
+     "DUMP is a folder of .npy files, or a .npz, .safetensors or .pt file. It holds x, any of\n"
+     "gamma, beta, residual and dy, and outputs such as y, rstd and dx.",
      "  normcheck compare dumps --op rms_norm --eps 1e-6\n"
      "  normcheck compare dumps --op group_norm --groups 32 --dtype bf16\n"},
     {"bench", FOR_BENCH, command_bench, "check subjects, and time what passes",

@@ -21,6 +21,7 @@ typedef struct {
     Commands command;
     bool help, fused, no_shrink, list_cases, update_baseline, random_seed;
     const char *baseline, *suite_name, *fusion;
+    const char *inference_flag;      /* one that was given, and has no other use */
     const char *dump;                /* a folder */
     const char **operands, **picked; /* picked with --subject */
     int operand_count, picked_count;
@@ -29,7 +30,7 @@ typedef struct {
 
     Request request; /* of the flags alone */
     Suite suite;     /* with the flags applied */
-    uint64_t seed, conventions;
+    uint64_t seed;
     Case *earlier, between; /* of --after and --between */
     Sequence sequence;
     int order;

@@ -28,10 +28,14 @@ static bool unknown_flag(const char *typed, Commands command, const char *comman
     return false;
 }
 
-static void carry(Options *o, const char *flag, const char *value) {
+static const char *flag_word(Options *o, const char *flag, const char *value) {
     char word[PATH_MAX + 32];
-    SET_TEXT(word, "--%s=%s", flag, value);
-    o->carried[o->carried_count++] = pool_text(&o->pool, word);
+    SET_TEXT(word, "--%s%s%s", flag, value ? "=" : "", value ? value : "");
+    return pool_text(&o->pool, word);
+}
+
+static void carry(Options *o, const char *flag, const char *value) {
+    o->carried[o->carried_count++] = flag_word(o, flag, value);
 }
 
 static bool take_flag(Options *o, const FlagInfo *flag, const char *value, Error *error) {
@@ -39,6 +43,9 @@ static bool take_flag(Options *o, const FlagInfo *flag, const char *value, Error
         return FAIL(error, "--%s: %s", flag->name, error->text);
     if (flag->carried || (o->command == FOR_COMPARE && !(flag->commands & FOR_MERGE)))
         carry(o, flag->name, value);
+    Python *python = &o->limits.python;
+    if (flag->is_hint)
+        python->hints[python->hint_count++] = flag_word(o, flag->name, value);
     return !o->pool.exhausted || FAIL(error, "out of memory");
 }
 
@@ -141,6 +148,7 @@ bool options_read(Options *o, Commands command, int argc, char **argv, Error *er
     o->operands = pool_take(&o->pool, argc, sizeof *o->operands);
     o->picked = pool_take(&o->pool, argc, sizeof *o->picked);
     o->carried = pool_take(&o->pool, argc, sizeof *o->carried);
+    o->limits.python.hints = pool_take(&o->pool, argc, sizeof(char *));
     o->sequence.before = o->earlier =
         pool_take(&o->pool, command == FOR_EXPLAIN ? argc : 1, sizeof *o->earlier);
     if (o->pool.exhausted)

@@ -38,6 +38,8 @@ static const char *command(const Options *o, const SubjectEntry *entry, const Ca
     if (sequence->between)
         fprintf(file, " --between=%s", case_id(sequence->between).text);
     put_words(file, o->carried, o->carried_count);
+    if (is_inferred(&entry->target.subject.inferred))
+        put_words(file, o->limits.python.hints, o->limits.python.hint_count);
     fputs(flags, file);
     if (o->extra_count && is_source_file(entry->argument)) {
         fputs(" --", file);
@@ -69,5 +71,5 @@ const char *replay_command(const Options *o, const SubjectEntry *entry, const Fa
 const char *debug_command(const Options *o, const SubjectEntry *entry, const Case *c,
                           const char *tool, Pool *pool) {
     return command(o, entry, c, &o->sequence, tool,
-                   is_python_file(entry->argument) ? " --no-shrink" : " --in-process", pool);
+                   is_python_subject(entry->argument) ? " --no-shrink" : " --in-process", pool);
 }

@@ -65,6 +65,7 @@ bool session_load(Session *s, int count, Error *error) {
         /* An interruption is no mistake of the user's, and still gets its reports. */
         return s->run.interrupted;
     }
+    s->run.is_of_files = s->subjects.is_of_files;
     s->run.subjects = pool_zeros(&s->run.pool, s->subjects.count, sizeof(SubjectRun));
     return s->run.subjects || FAIL(error, "out of memory");
 }

@@ -86,6 +86,10 @@ static bool find_case(Dump *d, const DumpHints *h, Error *error) {
     if (c->op == GROUP_NORM && !c->groups)
         return FAIL(error, "the files do not tell the number of groups; give --groups");
     c->eps = h->eps;
+    if (d->eps.path && (file_elements(&d->eps) != 1 || DTYPES[d->eps.array.dtype].size == 1))
+        return FAIL(error, "%s is not one float; give --eps", d->eps.path);
+    if (d->eps.path)
+        DTYPES[d->eps.array.dtype].load(d->eps.array.data, &c->eps, 1);
     c->momentum = h->momentum;
     c->fill = FILL_GIVEN;
     c->options = find_options(d);

@@ -3,8 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/parse.h"
+#include "base/temp_folder.h"
+#include "dumps/unpack.h"
 
 TensorSet tensors_with_files(const DumpFile *files) {
     TensorSet tensors = 0;
@@ -47,65 +50,189 @@ static TensorId tensor_of_file(const Dump *d, const char *stem) {
     return d->is_fused || !(TENSOR(tensor) & FUSED_TENSORS) ? tensor : NO_TENSOR;
 }
 
-static bool read_file(Dump *d, const char *folder, const char *name, Error *error) {
-    const char *ending = strrchr(name, '.');
-    if (!ending || *name == '.' || strcasecmp(ending, ".npy") != 0 || strstr(name, ".want.") ||
-        strstr(name, ".budget."))
-        return true;
-    Text stem;
-    const char *before = strstr(name, ".before.");
-    SET_TEXT(stem.text, "%.*s", (int)((before ? before : ending) - name), name);
-    TensorId tensor = tensor_of_file(d, stem.text);
-    if (tensor == NO_TENSOR || (before && !(TENSOR(tensor) & (UPDATED_TENSORS | GRADIENTS)))) {
-        bool needs_flag = tensor == NO_TENSOR && tensor_of_stem(stem.text) != NO_TENSOR;
-        APPEND(d->ignored.text, "%s%s%s", *d->ignored.text ? ", " : "", name,
-               needs_flag ? " (without --fusion)" : "");
-        return true;
-    }
-    char path[PATH_MAX];
-    SET_TEXT(path, "%s/%s", folder, name);
-    DumpFile *file = before ? &d->before[tensor] : &d->of[tensor];
+/* A .npy file. One that was unpacked is shown as its archive and its name there. */
+typedef struct {
+    const char *path, *shown, *name;
+    bool has_prefixes; /* as in model.norm.weight */
+} Entry;
+
+static bool parse_entry(Dump *d, const Entry *entry, DumpFile *file, const char *what,
+                        Error *error) {
     if (file->path)
-        return FAIL(error, "%s and %s are both %s; keep one", file->path, path,
-                    TENSOR_NAMES[tensor]);
-    file->path = pool_text(&d->pool, path);
+        return FAIL(error, "%s and %s are both %s; keep one", file->path, entry->shown, what);
+    file->path = pool_text(&d->pool, entry->shown);
     Pool pool = {0};
     Bytes bytes;
-    bool read = file_read(path, SIZE_MAX / 4, &pool, &bytes, error) &&
+    bool read = file_read(entry->path, SIZE_MAX / 4, &pool, &bytes, error) &&
                 (npy_parse(bytes, &d->pool, &file->array, error) ||
-                 FAIL(error, "%s: %s", path, error->text));
+                 FAIL(error, "%s: %s", entry->shown, error->text));
     pool_free(&pool);
     return read;
 }
 
-/* A tensor's file in another format would otherwise pass for checked. */
-static void note_if_unread(Dump *d, const char *name) {
-    static const char *const ENDINGS[] = {".pt",  ".pth", ".npz", ".safetensors",
-                                          ".bin", ".raw", ".pkl"};
-    const char *ending = strrchr(name, '.');
-    for (int i = 0; ending && i < COUNT_OF(ENDINGS); i++) {
-        if (strcasecmp(ending, ENDINGS[i]) != 0)
-            continue;
-        TensorId tensor = tensor_of_file(d, short_text("%.*s", (int)(ending - name), name).text);
-        if (tensor != NO_TENSOR && !d->of[tensor].path)
-            d->unread = long_text("%s was not read; save it as %s.npy, or take it away", name,
-                                  TENSOR_NAMES[tensor]);
-    }
+static bool is_eps(const char *name) {
+    return same_name(name, "eps") || same_name(name, "epsilon");
 }
 
-bool dump_read(Dump *d, const char *folder, Error *error) {
+/* The longest end of the name that is a known one, or else all of it. */
+static const char *without_prefixes(const char *stem) {
+    for (const char *rest = stem; rest; rest = strchr(rest, '.')) {
+        rest += *rest == '.';
+        if (tensor_of_stem(rest) != NO_TENSOR || is_eps(rest))
+            return rest;
+    }
+    return stem;
+}
+
+static bool read_entry(Dump *d, const Entry *entry, Error *error) {
+    const char *name = entry->name;
+    if (strstr(name, ".want.") || strstr(name, ".budget."))
+        return true;
+    const char *before = strstr(name, ".before.");
+    Text whole = short_text("%.*s", (int)((before ? before : strrchr(name, '.')) - name), name);
+    const char *stem = entry->has_prefixes ? without_prefixes(whole.text) : whole.text;
+    if (is_eps(stem) && !d->has_eps_flag)
+        return parse_entry(d, entry, &d->eps, "eps", error);
+    TensorId tensor = tensor_of_file(d, stem);
+    if (tensor == NO_TENSOR || (before && !(TENSOR(tensor) & (UPDATED_TENSORS | GRADIENTS)))) {
+        bool needs_flag = tensor == NO_TENSOR && tensor_of_stem(stem) != NO_TENSOR;
+        APPEND(d->ignored.text, "%s%s%s", *d->ignored.text ? ", " : "",
+               entry->has_prefixes ? whole.text : name, needs_flag ? " (without --fusion)" : "");
+        return true;
+    }
+    DumpFile *file = before ? &d->before[tensor] : &d->of[tensor];
+    return parse_entry(d, entry, file, TENSOR_NAMES[tensor], error);
+}
+
+typedef struct {
+    const char **names;
+    int count;
+} Listing;
+
+static bool list_folder(const char *folder, Pool *pool, Listing *listing, Error *error) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
-    bool read = count >= 0 || FAIL(error, "cannot read %s: %s; give a folder of .npy files", folder,
-                                   strerror(errno));
-    for (int i = 0; i < count; i++)
-        read = read && read_file(d, folder, entries[i]->d_name, error);
+    if (count < 0)
+        return FAIL(error,
+                    "cannot read %s: %s; give a folder of .npy files, or a .npz, .safetensors or "
+                    ".pt file",
+                    folder, strerror(errno));
+    *listing = (Listing){pool_zeros(pool, count + 1, sizeof(char *)), 0};
     for (int i = 0; i < count; i++) {
-        note_if_unread(d, entries[i]->d_name);
+        const char *name = entries[i]->d_name;
+        if (listing->names && *name != '.' && strchr(name, '.'))
+            listing->names[listing->count++] = pool_text(pool, name);
         free(entries[i]);
     }
     free(entries);
-    SET_TEXT(d->subject.name, "%s", folder);
-    return read && (d->of[X].path ||
-                    FAIL(error, "%s has no x.npy; save the input under that name", folder));
+    return !pool->exhausted || FAIL(error, "out of memory");
+}
+
+/* `own_name` is that of an archive which stands for one tensor, as dx.pt does, or NULL. */
+static bool read_unpacked(Dump *d, const char *temp, int index, const char *archive,
+                          const char *own_name, Error *error) {
+    char folder[PATH_MAX];
+    SET_TEXT(folder, "%s/%d", temp, index);
+    Listing listing;
+    if (!list_folder(folder, &d->pool, &listing, error))
+        return false;
+    if (own_name && listing.count != 1)
+        return FAIL(error, "%s holds %d tensors, and not one", archive, listing.count);
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.names[i];
+        char path[PATH_MAX];
+        char shown[PATH_MAX];
+        SET_TEXT(path, "%s/%s", folder, name);
+        SET_TEXT(shown, "%s[%.*s]", archive, (int)(strrchr(name, '.') - name), name);
+        Entry entry =
+            own_name ? (Entry){path, archive, own_name, false} : (Entry){path, shown, name, true};
+        if (!read_entry(d, &entry, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_archives(Dump *d, const Listing *archives, bool by_own_names, Error *error) {
+    char temp[PATH_MAX];
+    bool read = temp_folder_make(temp, error) &&
+                unpack_archives(d->python, archives->names, archives->count, temp, error);
+    for (int i = 0; read && i < archives->count; i++) {
+        const char *path = archives->names[i];
+        read = read_unpacked(d, temp, i, path, by_own_names ? strrchr(path, '/') + 1 : NULL, error);
+    }
+    temp_folder_remove(temp);
+    return read;
+}
+
+/* Whether it is named for a tensor that has no .npy file. */
+static bool stands_for_a_tensor(const Dump *d, const char *name) {
+    const char *before = strstr(name, ".before.");
+    Text stem = short_text("%.*s", (int)((before ? before : strrchr(name, '.')) - name), name);
+    TensorId tensor = tensor_of_file(d, stem.text);
+    return tensor != NO_TENSOR && !(before ? d->before : d->of)[tensor].path;
+}
+
+static bool has_unknown_format(const char *name) {
+    static const char *const ENDINGS[] = {".bin", ".raw", ".pkl"};
+    for (int i = 0; i < COUNT_OF(ENDINGS); i++)
+        if (strcasecmp(strrchr(name, '.'), ENDINGS[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A tensor's file that cannot be read would otherwise pass for checked. */
+static bool read_other_formats(Dump *d, const char *folder, const Listing *listing, Error *error) {
+    Listing archives = {pool_zeros(&d->pool, listing->count + 1, sizeof(char *)), 0};
+    for (int i = 0; archives.names && i < listing->count; i++) {
+        const char *name = listing->names[i];
+        char path[PATH_MAX];
+        SET_TEXT(path, "%s/%s", folder, name);
+        if (is_archive(name) && stands_for_a_tensor(d, name))
+            archives.names[archives.count++] = pool_text(&d->pool, path);
+        else if (has_unknown_format(name) && stands_for_a_tensor(d, name))
+            d->unread = long_text("%s was not read; save it as .npy, or take it away", name);
+    }
+    if (d->pool.exhausted)
+        return FAIL(error, "out of memory");
+    Dump whole = *d;
+    bool read = !archives.count || read_archives(&whole, &archives, true, error);
+    d->pool = whole.pool;
+    if (read)
+        *d = whole;
+    else
+        d->unread = long_text("%s was not read: %s", archives.names[0], error->text);
+    return read || d->of[X].path;
+}
+
+static bool read_folder(Dump *d, const char *folder, Error *error) {
+    Listing listing;
+    if (!list_folder(folder, &d->pool, &listing, error))
+        return false;
+    const char *archive = NULL;
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.names[i];
+        char path[PATH_MAX];
+        SET_TEXT(path, "%s/%s", folder, name);
+        archive = is_archive(name) ? name : archive;
+        if (strcasecmp(strrchr(name, '.'), ".npy") == 0 &&
+            !read_entry(d, &(Entry){path, path, name, false}, error))
+            return false;
+    }
+    if (!read_other_formats(d, folder, &listing, error))
+        return false;
+    if (!d->of[X].path && archive)
+        return FAIL(error, "%s has no x.npy; if the call is in %s, give that file", folder,
+                    archive);
+    return d->of[X].path || FAIL(error, "%s has no x.npy; save the input under that name", folder);
+}
+
+bool dump_read(Dump *d, const char *path, Error *error) {
+    SET_TEXT(d->subject.name, "%s", path);
+    struct stat info;
+    if (!is_archive(path) || stat(path, &info) != 0 || S_ISDIR(info.st_mode))
+        return read_folder(d, path, error);
+    return read_archives(d, &(Listing){&path, 1}, false, error) &&
+           (d->of[X].path ||
+            FAIL(error, "%s has no x; save the input under that name%s%s", path,
+                 *d->ignored.text ? ". Its unknown names: " : "", d->ignored.text));
 }

@@ -1,4 +1,4 @@
-/* A call that was made elsewhere, as a folder of .npy files. */
+/* A call that was made elsewhere, as a folder of files or as one archive. */
 #pragma once
 
 #include "model/npy_read.h"
@@ -10,7 +10,10 @@ typedef struct {
 } DumpFile;
 
 typedef struct {
-    bool is_fused; /* or a file such as mask.npy is no part of the call */
+    bool is_fused;      /* or a file such as mask.npy is no part of the call */
+    bool has_eps_flag;  /* or a file of eps gives it */
+    const char *python; /* which unpacks archives */
+    DumpFile eps;
     DumpFile of[TENSOR_COUNT];
     DumpFile before[TENSOR_COUNT]; /* what an updated tensor held */
     Text ignored;                  /* .npy files with no known name */
@@ -26,4 +29,4 @@ static inline int64_t file_elements(const DumpFile *file) {
 
 TensorSet tensors_with_files(const DumpFile *files);
 
-bool dump_read(Dump *dump, const char *folder, Error *error);
+bool dump_read(Dump *dump, const char *path, Error *error);

@@ -161,7 +161,7 @@ static bool is_wrong_on_mild_data(Investigation *investigation, int finding, int
 static bool is_wrong_at_large_eps(Investigation *investigation, int finding, int hypothesis) {
     const double large_eps = 0.125;
     Case cases[SUBJECTS];
-    if (investigation->subject->eps != 0 ||
+    if (subject_has_own_eps(investigation->subject) ||
         !largest_fits(investigation, finding, hypothesis, cases))
         return true;
     Case c = on_plain_data(cases[0], FILL_VARIED);

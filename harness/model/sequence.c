@@ -52,8 +52,8 @@ static void change_call(const Subject *subject, History history, Case *c) {
     switch (history) {
     case AFTER_OTHER_SCALARS:
     case AFTER_WARM_UP:
-        c->eps = subject->eps != 0 ? subject->eps : other_eps;
-        c->momentum = other_momentum;
+        c->eps = subject_has_own_eps(subject) ? subject->eps : other_eps;
+        c->momentum = subject->traits & HAS_OWN_MOMENTUM ? subject->momentum : other_momentum;
         break;
     case AFTER_OTHER_DTYPE:
         c->dtype = (Dtype)next_member(subject->dtypes, (int)c->dtype);

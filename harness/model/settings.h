@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/case.h"
+#include "model/conventions.h"
 
 /* The familiar rule, error <= atol + rtol * |want|. It replaces the budget when it is set. */
 typedef struct {
@@ -41,11 +42,13 @@ typedef struct {
     bool has_between; /* as in a Sequence */
     Case between;
     bool fd_full;
-    int repeat;    /* calls of each direction; 0 chooses by device and size */
-    int threads;   /* for the work on one large case */
-    bool timed;    /* time what passes */
-    bool thorough; /* diagnose large cases too */
-    bool details;  /* answer the DetailsRequest that comes with the job */
+    int repeat;                   /* calls of each direction; 0 chooses by device and size */
+    int threads;                  /* for the work on one large case */
+    bool timed;                   /* time what passes */
+    bool thorough;                /* diagnose large cases too */
+    ConventionChange conventions; /* of those that the subject itself declares */
+    bool undiagnosed;             /* only the verdict is wanted */
+    bool details;                 /* answer the DetailsRequest that comes with the job */
 } Settings;
 
 /* Sets `of`, and drops the overrides, so that the result can go to another process. */

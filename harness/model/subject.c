@@ -204,8 +204,11 @@ bool subject_admits(const Subject *s, const Case *c, Error *why) {
         return FAIL(why, "it has no %s", OPS[c->op].name);
     if (!has_bit(s->dtypes, c->dtype))
         return FAIL(why, "it has no %s", DTYPES[c->dtype].name);
-    if (s->eps != 0 && c->eps != s->eps)
+    if (subject_has_own_eps(s) && c->eps != s->eps)
         return FAIL(why, "it takes only eps %s", number_text(s->eps).text);
+    if ((s->traits & HAS_OWN_MOMENTUM) && case_has(c, OPT_RUNNING) && !case_has(c, OPT_INFERENCE) &&
+        c->momentum != s->momentum)
+        return FAIL(why, "it takes only momentum %s", number_text(s->momentum).text);
     if (!admits_sizes(s, c, why))
         return false;
     if (case_has(c, OPT_VIEW) && !(s->traits & TAKES_VIEWS))
@@ -245,7 +248,7 @@ LongText subject_unchecked(const Subject *s, int edition) {
     for (SizeListId axis = CHANNELS_LIST; axis < SIZE_LIST_COUNT; axis++)
         if (s->sizes[axis].count)
             list_append(&list, short_text("other %s", SIZE_LIST_NAMES[axis]).text);
-    if (s->eps != 0)
+    if (subject_has_own_eps(s))
         list_append(&list, "other eps");
     if (s->conventions & NC_NO_SAVED_STATS)
         list_append(&list, "mean and rstd");

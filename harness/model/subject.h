@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/fusion_choices.h"
+#include "model/inferred.h"
 #include "model/size_list.h"
 
 typedef struct {
@@ -17,12 +18,17 @@ typedef struct {
     char framework[16]; /* whose allocations are to be guarded, in Python */
     char caveat[256];   /* what else goes unchecked */
     FusionChoices choices;
+    uint64_t implied_conventions; /* those that Python declares by itself */
+    double momentum;              /* the only one that it takes, under HAS_OWN_MOMENTUM */
+    Inferred inferred;
 } Subject;
 
 enum {
     TAKES_VIEWS = 1,      /* a tensor may start inside its storage */
     BUILDS_GRAPHS = 2,    /* its backward can run under create_graph */
     HAS_SECOND_ORDER = 4, /* its framework can differentiate it again */
+    HAS_NO_EPS = 8,       /* so its only eps is 0 */
+    HAS_OWN_MOMENTUM = 16,
 };
 
 /* These say that a call may choose, so any choice meets them, even under `always`. */
@@ -35,6 +41,11 @@ bool subject_validate(const Subject *s, Error *error);
 
 static inline bool subject_has_fusions(const Subject *s) {
     return (s->accepts | s->always) & FUSION_FLAGS;
+}
+
+/* Whether it takes only the one in `eps`. */
+static inline bool subject_has_own_eps(const Subject *s) {
+    return s->eps != 0 || (s->traits & HAS_NO_EPS);
 }
 
 /* The call flags that have a meaning for this subject in this op. */

@@ -104,7 +104,8 @@ static bool is_fair(Space *s, const Case *c) {
         return FAIL(&s->rejected, "its sum would overflow f16");
 
     bool narrow = c->dtype == F16 && (s->subject->conventions & NC_NARROW_INTERMEDIATES);
-    return !narrow || c->eps >= LEAST_EPS_IN_F16 || s->request->eps_count || s->subject->eps != 0;
+    return !narrow || c->eps >= LEAST_EPS_IN_F16 || s->request->eps_count ||
+           subject_has_own_eps(s->subject);
 }
 
 bool draw_data(Space *s, const Levels *levels, Case *c) {
@@ -118,6 +119,8 @@ bool draw_call(Space *s, Levels *levels, Case *c) {
     uint8_t *of = levels->of;
     fit_levels(s, levels, c->op);
     c->momentum = MOMENTA[space_below(s, COUNT_OF(MOMENTA))];
+    if (s->subject->traits & HAS_OWN_MOMENTUM)
+        c->momentum = s->subject->momentum;
     for (Feature f = FIRST_OPTION; f < s->feature_count; f++)
         c->options |= options_for(f, of[f]);
     draw_fusions(s, c);

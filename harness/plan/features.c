@@ -95,7 +95,7 @@ void space_open(Space *s, const Subject *subject, const Request *request, uint64
     s->levels[F_DTYPE] = narrowed(subject->dtypes, request->dtypes);
     /* Seesaw adds nothing to the others where sums are short, so it has fixed cases of its own. */
     s->levels[F_FILL] = request->fills ? request->fills : first_levels(FILL_SEESAW);
-    int eps_count = subject->eps != 0 ? 1 : COUNT_OF(EPS_LEVELS);
+    int eps_count = subject_has_own_eps(subject) ? 1 : COUNT_OF(EPS_LEVELS);
     s->levels[F_EPS] = first_levels(request->eps_count ? request->eps_count : eps_count);
     s->levels[F_WIDTH] = first_levels(floor_log2(MAX(widest, needed)) + 1);
     s->levels[F_WIDTH_KIND] = first_levels(KINDS);
@@ -109,7 +109,7 @@ void space_open(Space *s, const Subject *subject, const Request *request, uint64
 double space_eps(const Space *s, int level) {
     if (s->request->eps_count)
         return s->request->eps[level];
-    return s->subject->eps != 0 ? s->subject->eps : EPS_LEVELS[level];
+    return subject_has_own_eps(s->subject) ? s->subject->eps : EPS_LEVELS[level];
 }
 
 int64_t space_below(Space *s, int64_t bound) {

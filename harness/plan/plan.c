@@ -11,6 +11,7 @@
 #include "plan/real_calls.h"
 #include "plan/real_loads.h"
 #include "plan/real_sizes.h"
+#include "plan/task_cases.h"
 #include "plan/user_shapes.h"
 
 enum { USUAL_COUNT = 2000 };
@@ -195,17 +196,22 @@ bool plan_make(const Subject *subject, const Request *request, uint64_t seed, in
     *plan = (Plan){0};
     PlanBuilder builder = {.plan = plan};
     bool drawn = false;
+    int64_t task_cases = 0; /* they stay first, before crashes at other shapes can end the run */
     for (uint64_t stream = 0; request && plan->count <= MOST_CASES;
          request = request->next, stream++) {
         Subject drawn_for = subject_in_edition(subject, edition, request->ops);
         space_open(&builder.space, &drawn_for, request, seed, stream);
         builder.space.edition = edition;
         error_set(&builder.space.rejected, "no case fits both it and the flags");
+        if (stream == 0 && request->draw == DRAW_PAIRS) {
+            add_task_cases(&builder);
+            task_cases = plan->count;
+        }
         add_request(&builder);
         drawn |= !request->case_count;
     }
     if (plan->count && drawn)
-        qsort(plan->cases, (size_t)plan->count, sizeof(Case), by_cost);
+        qsort(plan->cases + task_cases, (size_t)(plan->count - task_cases), sizeof(Case), by_cost);
     free(builder.seen);
     *why = builder.space.rejected;
     return (!builder.exhausted && !request) ||

@@ -1,5 +1,7 @@
 #include "results/exit_status.h"
 
+#include "results/task_verdict.h"
+
 const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1] = {"PASS", "FAIL", "INCOMPLETE", "INCOMPLETE"};
 
 /* Takes the requirements that a subject's cases met from `lacking`, and notes why any were not. */
@@ -81,6 +83,12 @@ static LongText subject_gap(const Run *run, const SubjectRun *s) {
         return long_text("%s was cut short: %s", name, record_reason(s, &(Record){0}));
     if (s->skipped && (s->named || s->in_trouble))
         return long_text("%s did not run: %s", name, s->skipped);
+    if (*s->subject.inferred.fallback)
+        return long_text("%s fell back to PyTorch, so its own kernel was not checked", name);
+    TaskVerdict task;
+    if (task_verdict(s, &task) && task.of[OWN_SHAPE].of[SKIPPED] &&
+        !task.of[OWN_SHAPE].of[PASSED] && !task.of[OWN_SHAPE].of[FAILED])
+        return long_text("%s was not checked at its task's own shape", name);
     LongText gap = {""};
     if (run->edition >= SECOND_EDITION && !run->gate.allows_declines)
         gap = decline_gap(s);

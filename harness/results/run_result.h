@@ -47,6 +47,13 @@ typedef struct {
     bool replay_repeats; /* it was tried in a fresh process, and is no race */
 } FailureGroup;
 
+/* Another declaration, with which a subject that failed passes. */
+typedef struct {
+    ConventionChange change;
+    double eps;     /* a built-in one, or 0 */
+    int64_t passed; /* cases; 0 if none was found */
+} Remedy;
+
 enum { MOST_DEBUGGERS = 3 };
 
 typedef struct {
@@ -55,7 +62,8 @@ typedef struct {
     const char *skipped;   /* why none of it ran, or NULL */
     const char *cut_short; /* why some cases were not run, or not to their end; or NULL */
     bool in_trouble; /* it was skipped for a fault of the machine, and not for lacking a GPU */
-    bool uses_cudnn;
+    bool uses_cudnn, is_python;
+    Remedy remedy;
     Sequence given; /* the calls that `explain` was told to make first */
     Case *cases;
     Record *records;
@@ -102,6 +110,7 @@ typedef struct {
     Machine machine;
     SubjectRun *subjects;
     int subject_count;
+    bool is_of_files; /* a folder, or several generated kernels, each of which gets a row */
     bool interrupted;
     bool refused; /* its flags or its input were, for the reason in `missing` */
     double seconds;

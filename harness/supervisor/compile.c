@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 
 #include "base/embed.h"
 #include "base/pool.h"
+#include "base/temp_folder.h"
 
 EMBED_FILE(PUBLIC_HEADER, "harness/include/normcheck.h");
 
@@ -44,9 +44,20 @@ bool is_source_file(const char *path) {
     return language_of(path) != NULL;
 }
 
+const char *python_name_in(const char *subject) {
+    const char *colon = strrchr(subject, ':');
+    if (!colon || colon == subject || strchr(colon, '/') || access(subject, F_OK) == 0)
+        return NULL;
+    return colon + 1;
+}
+
 bool is_python_file(const char *path) {
     const char *ending = strrchr(path, '.');
     return ending && strcmp(ending, ".py") == 0;
+}
+
+bool is_python_subject(const char *subject) {
+    return python_name_in(subject) || is_python_file(subject);
 }
 
 bool has_gpu_driver(void) {
@@ -54,14 +65,8 @@ bool has_gpu_driver(void) {
 }
 
 static bool open_folder(BuildDir *build, Error *error) {
-    const char *parent = getenv("TMPDIR");
-    SET_TEXT(build->folder, "%s/normcheck-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (!mkdtemp(build->folder)) {
-        error_set(error, "cannot make %s: %s; set TMPDIR to a writable folder", build->folder,
-                  strerror(errno));
-        build->folder[0] = '\0';
+    if (!temp_folder_make(build->folder, error))
         return false;
-    }
     char path[PATH_MAX];
     SET_TEXT(path, "%s/normcheck.h", build->folder);
     FILE *header = fopen(path, "we");
@@ -172,14 +177,6 @@ bool compile_subject(BuildDir *build, const char *source, char library[PATH_MAX]
     return built;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *where) {
-    (void)info, (void)kind, (void)where;
-    remove(path);
-    return 0;
-}
-
 void build_dir_remove(BuildDir *build) {
-    if (*build->folder)
-        nftw(build->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    build->folder[0] = '\0';
+    temp_folder_remove(build->folder);
 }

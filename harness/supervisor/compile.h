@@ -18,6 +18,10 @@ const char *public_header(void); /* the text of normcheck.h */
 
 bool is_source_file(const char *path);
 bool is_python_file(const char *path);
+bool is_python_subject(const char *subject); /* such a file, or a Name in one or in a module */
+
+/* The Name of file.py:Name or package.module:Name, or NULL for any other subject. */
+const char *python_name_in(const char *subject);
 
 /* A guess that needs no CUDA to be loaded. */
 bool has_gpu_driver(void);

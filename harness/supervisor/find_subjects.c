@@ -27,6 +27,18 @@ static const Builtin BUILTINS[] = {
     {"faulty/cuda-", "faulty-cuda.so", "nvcc", false},
 };
 
+static const Builtin *builtin_of(const char *name) {
+    for (int i = COUNT_OF(BUILTINS) - 1; i >= 0 && !strpbrk(name, ".:"); i--)
+        if (strncmp(name, BUILTINS[i].prefix,
+                    strlen(BUILTINS[i].prefix) + BUILTINS[i].by_default) == 0)
+            return &BUILTINS[i];
+    return NULL;
+}
+
+bool is_builtin_name(const char *name) {
+    return builtin_of(name) != NULL;
+}
+
 static bool append(SubjectList *subjects, const SubjectEntry *entry, Error *error) {
     SubjectEntry *grown =
         array_grow(subjects->entries, subjects->count, &subjects->capacity, sizeof *grown);
@@ -89,18 +101,41 @@ static bool add_builtin(SubjectList *subjects, const Builtin *builtin, const cha
     return false;
 }
 
+static bool find_file(const char *file, char path[PATH_MAX], Error *error) {
+    struct stat info;
+    if (stat(file, &info) || !realpath(file, path))
+        return FAIL(error,
+                    "cannot open subject '%s': %s; give a .c, .cpp, .cu, .so or .py file, "
+                    "file.py:Name, module:Name, or a built-in from `normcheck list`",
+                    file, strerror(errno));
+    if (!S_ISREG(info.st_mode) ||
+        !(is_source_file(file) || is_python_file(path) || strstr(file, ".so")))
+        return FAIL(error, "'%s' is no subject; give a .c, .cpp, .cu, .so or .py file", file);
+    return true;
+}
+
+/* A file gets its whole path. A module is left for Python to find. */
+static bool find_library(const char *argument, char path[PATH_MAX], Error *error) {
+    const char *name = python_name_in(argument);
+    if (!name)
+        return find_file(argument, path, error);
+    char place[PATH_MAX];
+    SET_TEXT(place, "%.*s", (int)(name - 1 - argument), argument);
+    memcpy(path, place, PATH_MAX);
+    if (is_source_file(place))
+        return FAIL(error, "a name after a colon is for Python; write %s --subject %s", place,
+                    name);
+    if ((is_python_file(place) || strchr(place, '/')) && !find_file(place, path, error))
+        return false;
+    text_append(path, PATH_MAX, ":%s", name);
+    return true;
+}
+
 static bool add_file(SubjectList *subjects, const char *argument, Error *error) {
     char path[PATH_MAX];
-    struct stat info;
-    if (stat(argument, &info) || !realpath(argument, path))
-        return FAIL(error,
-                    "cannot open subject '%s': %s; give a .c, .cpp, .cu, .so or .py file, or a "
-                    "built-in from `normcheck list`",
-                    argument, strerror(errno));
-    if (!S_ISREG(info.st_mode) ||
-        !(is_source_file(argument) || is_python_file(path) || strstr(argument, ".so")))
-        return FAIL(error, "'%s' is no subject; give a .c, .cpp, .cu, .so or .py file", argument);
-    if (is_python_file(path) && subjects->limits->in_process)
+    if (!find_library(argument, path, error))
+        return false;
+    if (is_python_subject(path) && subjects->limits->in_process)
         return FAIL(error, "a Python subject needs a worker; leave out --in-process");
     if (is_source_file(argument) && !compile_subject(&subjects->build_dir, argument, path, error))
         return false;
@@ -109,6 +144,8 @@ static bool add_file(SubjectList *subjects, const char *argument, Error *error) 
     if (!list_subjects(path, subjects->limits, &subjects->pool, &listed, &count, error))
         return FAIL(error, "cannot load %s: %s", argument, error->text);
     const char *library = pool_text(&subjects->pool, path);
+    if (is_inferred(&listed->inferred) && !python_name_in(argument)) /* each is a ModelNew */
+        SET_TEXT(listed->name, "%s", argument);
     for (int i = 0; i < count; i++)
         if (!append(subjects,
                     &(SubjectEntry){{library, i, listed[i]}, argument, true, count > 1, NULL},
@@ -121,13 +158,21 @@ bool subjects_add(SubjectList *subjects, const char *argument, Error *error) {
     for (int64_t i = 0; i < subjects->count; i++)
         if (strcmp(subjects->entries[i].argument, argument) == 0)
             return true;
-    for (int i = COUNT_OF(BUILTINS) - 1; i >= 0 && !strchr(argument, '.'); i--) {
-        const Builtin *builtin = &BUILTINS[i];
-        size_t length = strlen(builtin->prefix) + builtin->by_default;
-        if (strncmp(argument, builtin->prefix, length) == 0)
-            return add_builtin(subjects, builtin, argument, error);
-    }
+    const Builtin *builtin = builtin_of(argument);
+    if (builtin)
+        return add_builtin(subjects, builtin, argument, error);
     return add_file(subjects, argument, error);
+}
+
+bool subjects_add_or_skip(SubjectList *subjects, const char *argument, Error *error) {
+    if (subjects_add(subjects, argument, error))
+        return true;
+    if (*subjects->limits->interrupted)
+        return false;
+    SubjectEntry entry = {.argument = argument, .named = true};
+    SET_TEXT(entry.target.subject.name, "%s", argument);
+    entry.missing = pool_text(&subjects->pool, error->text);
+    return append(subjects, &entry, error);
 }
 
 bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error) {

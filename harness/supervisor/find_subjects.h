@@ -9,19 +9,25 @@ typedef struct {
     const char *argument; /* as it was typed, or the built-in's name */
     bool named;           /* the user asked for it */
     bool shares_library;  /* so a replay needs --subject */
-    const char *missing;  /* why a built-in cannot be loaded, or NULL */
+    const char *missing;  /* why it cannot be loaded, or NULL */
 } SubjectEntry;
 
 typedef struct {
     SubjectEntry *entries;
     int64_t count, capacity;
+    bool is_of_files; /* as in a Run */
     BuildDir build_dir;
     const Limits *limits;
     Pool pool;
 } SubjectList;
 
+bool is_builtin_name(const char *name);
+
 /* Adds a built-in by its name, or all the subjects of a file. */
 bool subjects_add(SubjectList *subjects, const char *argument, Error *error);
+
+/* The same, but one that cannot be loaded is added too, with the reason. */
+bool subjects_add_or_skip(SubjectList *subjects, const char *argument, Error *error);
 
 /* Adds the correct built-ins; with `all`, the faulty ones and the styles too. */
 bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error);

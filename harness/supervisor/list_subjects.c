@@ -21,10 +21,10 @@ bool list_subjects(const char *library, const Limits *limits, Pool *pool, Subjec
                    int *count, Error *error) {
     Process process;
     Process *waiting = &process;
-    if (!process_start(&process, &(Target){library, .index = -1}, limits->python, error))
+    if (!process_start(&process, &(Target){library, .index = -1}, &limits->python, error))
         return false;
     double limit =
-        MAX(limits->timeout, DEFAULT_TIMEOUT * (is_python_file(library) ? SLOW_FACTOR : 1));
+        MAX(limits->timeout, DEFAULT_TIMEOUT * (is_python_subject(library) ? SLOW_FACTOR : 1));
     Progress progress = STILL_WORKING;
     process_ask(&process);
     while (progress == STILL_WORKING && !*limits->interrupted) {

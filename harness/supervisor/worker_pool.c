@@ -277,7 +277,7 @@ static void assign(Batch *batch, WorkerSlot *slot) {
     if (!slot->process.pid)
         slot->process_number = ++workers->processes_started;
     if (!slot->process.pid &&
-        !process_start(&slot->process, &workers->target, workers->limits.python, &error)) {
+        !process_start(&slot->process, &workers->target, &workers->limits.python, &error)) {
         stop(batch, CUT_SHORT, error.text);
         return;
     }

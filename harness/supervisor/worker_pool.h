@@ -12,8 +12,8 @@ typedef struct {
     double timeout; /* seconds for one call; 0 chooses by size */
     int max_crashes;
     bool fail_fast, in_process;
-    bool all_threads;   /* however few the jobs */
-    const char *python; /* or NULL */
+    bool all_threads; /* however few the jobs */
+    Python python;
     const volatile sig_atomic_t *interrupted;
 } Limits;
 

@@ -81,27 +81,42 @@ static bool start(Process *process, char *const *arguments, Error *error) {
     return true;
 }
 
-bool process_start(Process *process, const Target *target, const char *python, Error *error) {
-    char program[PATH_MAX];
+static bool start_python(Process *process, const Target *target, const char *index,
+                         const Python *python, Error *error) {
+    char script[PATH_MAX];
     char core[PATH_MAX];
-    Text index;
+    if (!installed_path("libnormcheck.so", core, error) || !python_path("_boot.py", script, error))
+        return false;
+    const char *own[] = {python_program(python),
+                         script,
+                         core,
+                         target->library,
+                         index,
+                         target->subject.framework,
+                         target->subject.inferred.declaration};
+    const char **words =
+        calloc((size_t)COUNT_OF(own) + (size_t)python->hint_count + 1, sizeof *words);
+    if (!words)
+        return FAIL(error, "out of memory");
+    memcpy(words, own, sizeof own);
+    for (int i = 0; i < python->hint_count; i++)
+        words[COUNT_OF(own) + i] = python->hints[i];
+    bool started = start(process, (char **)words, error);
+    free(words);
+    return started;
+}
+
+bool process_start(Process *process, const Target *target, const Python *python, Error *error) {
+    char program[PATH_MAX];
+    Text index = short_text("%d", target->index);
     *process = (Process){.socket = -1, .output = -1};
-    SET_TEXT(index.text, "%d", target->index);
     /* Workers share the cores, where OpenMP threads that spin would starve each other. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
-    if (!is_python_file(target->library))
-        return own_path(program, error) &&
-               start(process,
-                     (char *[]){program, WORKER_FLAG, (char *)target->library, index.text, NULL},
-                     error);
-    /* In a Python package the program lies one folder below the modules. */
-    return installed_path("libnormcheck.so", core, error) &&
-           (installed_path("python/normcheck/_boot.py", program, error) ||
-            installed_path("../_boot.py", program, error)) &&
+    if (is_python_subject(target->library))
+        return start_python(process, target, index.text, python, error);
+    return own_path(program, error) &&
            start(process,
-                 (char *[]){(char *)(python ? python : "python3"), program, core,
-                            (char *)target->library, index.text, (char *)target->subject.framework,
-                            NULL},
+                 (char *[]){program, WORKER_FLAG, (char *)target->library, index.text, NULL},
                  error);
 }
 

@@ -22,8 +22,18 @@ typedef struct {
     Subject subject;
 } Target;
 
-/* `python` runs a .py library. */
-bool process_start(Process *process, const Target *target, const char *python, Error *error);
+/* How to run a Python subject. */
+typedef struct {
+    const char *program; /* or NULL for the usual one */
+    const char **hints;  /* the flags that tell of a subject with no adapter, as --name=value */
+    int hint_count;
+} Python;
+
+static inline const char *python_program(const Python *python) {
+    return python->program ? python->program : "python3";
+}
+
+bool process_start(Process *process, const Target *target, const Python *python, Error *error);
 
 /* Asks it to serve the jobs in its shared state. */
 void process_ask(Process *process);

@@ -108,6 +108,8 @@ static void weigh(Pass *pass) {
 void gather_evidence(Pass passes[DIRECTION_COUNT]) {
     SharedState *shared = passes[FORWARD].caller->shared;
     const Settings *settings = &passes[FORWARD].data->settings;
+    if (settings->undiagnosed)
+        return;
     enter_phase(shared, PHASE_DIAGNOSING);
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         Pass *pass = &passes[d];

@@ -39,6 +39,8 @@ void worker_serve(Worker *worker) {
     SharedState *shared = worker->shared;
     for (int i = 0; worker->ready; i++) {
         Job job = shared->jobs[i];
+        worker->library.subjects[worker->index].conventions = changed_conventions(
+            worker->library.entries[worker->index].conventions, job.settings.conventions);
         enter_phase(shared, PHASE_CHECKING);
         check_case(&worker->caller, &job.c, &job.settings);
         if (shared->retire || i + 1 >= MIN(shared->job_count, MOST_JOBS))

@@ -11,8 +11,8 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
     if (end == CALL_NO_MEMORY)
         return false;
     /* Many libraries take only a positive eps, and saying so is no fault. */
-    bool refuses_eps =
-        end == CALL_FAILED && failure.symptom == SAW_REFUSAL && pass->data->c.eps == 0;
+    bool refuses_eps = end == CALL_FAILED && failure.symptom == SAW_REFUSAL &&
+                       pass->data->c.eps == 0 && !subject_has_own_eps(pass->caller->subject);
     if (end == CALL_UNSUPPORTED || refuses_eps) {
         if (outputs == &pass->first) {
             SET_TEXT(pass->result->skipped, "%s%s", refuses_eps ? "it refuses eps 0: " : "",

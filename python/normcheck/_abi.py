@@ -106,7 +106,7 @@ Describe = CFUNCTYPE(None, POINTER(Registry))
 # The rest is harness/worker/framework_call.h, and the traits of harness/model/subject.h.
 PLAIN_CALL, CREATE_GRAPH, DOUBLE_BACKWARD, FORWARD_MODE, FORWARD_TWICE = range(5)
 NO_COMPLAINT, OUT_OF_MEMORY, NO_GRADIENT, WRONG_DTYPE = range(4)
-TAKES_VIEWS, BUILDS_GRAPHS, HAS_SECOND_ORDER = 1, 2, 4
+TAKES_VIEWS, BUILDS_GRAPHS, HAS_SECOND_ORDER, HAS_NO_EPS, HAS_OWN_MOMENTUM = 1, 2, 4, 8, 16
 
 
 class Derivatives(Structure):

@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from ._infer.named import PICKLED
+from ._infer.runner import name_of
 from ._subject import Subject
 
 # Set in a worker, which imports the very file that may be calling `check`.
@@ -31,22 +33,37 @@ def program() -> Path:
     return Path(found)
 
 
-def file_of(subject: Subject, folder: Path) -> Path:
-    """A file that declares the subject when it is imported."""
-    module = sys.modules.get(getattr(subject.function, "__module__", ""))
-    path = getattr(module, "__file__", None)
-    if path and any(value is subject for value in vars(module).values()):
-        return Path(path)
+def pickled(thing: Any, name: str, folder: Path) -> Path:
     try:
         import cloudpickle
     except ImportError:
         raise TypeError(
-            f"a worker cannot import {subject.name}; declare it at the top level of a file, "
+            f"a worker cannot import {name}; define it at the top level of a file, "
             "or install cloudpickle"
         ) from None
+    (folder / "subject.pickle").write_bytes(cloudpickle.dumps(thing))
     script = folder / "subject.py"
-    script.write_text(f"import pickle\nsubject = pickle.loads({cloudpickle.dumps(subject)!r})\n")
+    script.write_text(
+        "import pathlib, pickle\n"
+        f'{PICKLED} = pickle.loads(pathlib.Path(__file__).with_suffix(".pickle").read_bytes())\n'
+    )
     return script
+
+
+def words_for(thing: Any, folder: Path) -> list[str]:
+    """What names it on the command line."""
+    is_declared = isinstance(thing, Subject)
+    module = sys.modules.get(getattr(thing.function if is_declared else thing, "__module__", ""))
+    path = getattr(module, "__file__", None)
+    names = [name for name, value in vars(module).items() if value is thing] if path else []
+    if is_declared:
+        file = path if names else pickled(thing, thing.name, folder)
+        return [str(file), f"--subject={thing.name}"]
+    # An instance is pickled even so, as it may have changed since its file was imported.
+    if not names or getattr(thing, "__name__", None) not in names:
+        return [f"{pickled(thing, name_of(thing), folder)}:{PICKLED}"]
+    assert module
+    return [f"{module.__name__ if module.__package__ else path}:{thing.__name__}"]
 
 
 def as_flags(options: dict[str, Any]) -> list[str]:
@@ -54,7 +71,14 @@ def as_flags(options: dict[str, Any]) -> list[str]:
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
         items = list(value) if isinstance(value, (list, tuple)) else [value]
-        if name in ("shape", "case") and not all(isinstance(item, int) for item in items):
+        if isinstance(value, dict):
+            flags += [
+                f"{flag}={key}={item if name == 'role' else repr(item)}"
+                for key, item in value.items()
+            ]
+        elif name == "backward" and isinstance(value, bool):
+            flags.append(f"{flag}={'yes' if value else 'no'}")
+        elif name in ("shape", "case") and not all(isinstance(item, int) for item in items):
             flags += [f"{flag}={item}" for item in items]
         elif value is True:
             flags.append(flag)
@@ -63,26 +87,22 @@ def as_flags(options: dict[str, Any]) -> list[str]:
     return flags
 
 
-def check(subject: Subject, *flags: str, **options: Any) -> dict[str, Any]:
-    """Runs `normcheck run` on the subject, and returns its JSON report.
+def check(subject: Any, *flags: str, **options: Any) -> dict[str, Any]:
+    """Runs `normcheck run` on a module class, a module, a function or a declared subject, and
+    returns its JSON report.
 
     Options are its flags: `check(fused, cases=200, shape=(4, 768))`. A failure raises
     AssertionError with the console report. Under pytest, a subject that cannot run here is a skip.
     """
     __tracebackhide__ = True
-    if not isinstance(subject, Subject):
-        raise TypeError("check takes a function that is decorated with @normcheck.subject(...)")
+    if not callable(subject):
+        raise TypeError("check takes a module class, a module or a function")
     if os.environ.get(IN_WORKER):
         return {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(options.pop("json", None) or Path(folder, "report.json"))
-        words = [str(program()), "run", str(file_of(subject, Path(folder))), f"--json={path}"]
-        words += [
-            f"--subject={subject.name}",
-            f"--python={sys.executable}",
-            *flags,
-            *as_flags(options),
-        ]
+        words = [str(program()), "run", *words_for(subject, Path(folder)), f"--json={path}"]
+        words += [f"--python={sys.executable}", *flags, *as_flags(options)]
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         done = subprocess.run(
             words, capture_output=True, text=True, errors="replace", env=environment
@@ -94,7 +114,7 @@ def check(subject: Subject, *flags: str, **options: Any) -> dict[str, Any]:
         report: dict[str, Any] = json.loads(path.read_text())
     unavailable = done.returncode and report["subjects"] and report["subjects"][0]["skipped"]
     if unavailable and "PYTEST_CURRENT_TEST" in os.environ and "--require" not in " ".join(words):
-        sys.modules["pytest"].skip(f"{subject.name}: {unavailable}")
+        sys.modules["pytest"].skip(f"{report['subjects'][0]['name']}: {unavailable}")
     if done.returncode:
         raise Incomplete(done.stdout + done.stderr)
     return report

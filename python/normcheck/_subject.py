@@ -4,7 +4,7 @@ import inspect
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from . import _abi
 from ._fusions import FUSED_FIELDS, FUSED_TENSORS, QUANTIZERS, fusion_fields, is_block_format
@@ -67,6 +67,18 @@ def listed_sizes(**lists: Sizes) -> dict[str, list[int]]:
     return found
 
 
+class Inferred(NamedTuple):
+    """As in harness/model/inferred.h."""
+
+    reading: str = ""
+    declaration: str = ""
+    task_call: str = ""
+    fallback: str = ""
+
+
+NOTHING_INFERRED = Inferred()
+
+
 @dataclass(eq=False)
 class Subject:
     """A function under test. Calling it calls the function."""
@@ -90,6 +102,11 @@ class Subject:
     guard: bool
     fusion_fields: dict[str, int]
     y_limit: float
+    # These are for a subject that `wrap` makes.
+    is_wrapped: bool = False
+    has_no_eps: bool = False
+    momentum: float | None = None
+    inferred: Inferred = NOTHING_INFERRED
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)

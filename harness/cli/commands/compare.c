@@ -12,9 +12,8 @@
 static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
     const Request *r = &o->request;
     if (o->operand_count != 1 || o->extra_count || __builtin_popcount(r->ops) != 1)
-        return FAIL(
-            error,
-            "compare takes one folder and one op, as in `normcheck compare DIR --op rms_norm`");
+        return FAIL(error, "compare takes one folder or file, and one op, as in `normcheck compare "
+                           "DIR --op rms_norm`");
     if (__builtin_popcount(r->dtypes) > 1 || r->eps_count > 1)
         return FAIL(error, "the files are of one call; give one --dtype and one --eps");
     *hints = (DumpHints){.op = (Op)__builtin_ctz(r->ops),
@@ -25,7 +24,7 @@ static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
                          .groups = r->groups,
                          .eps = r->eps_count ? r->eps[0] : DEFAULT_EPS,
                          .momentum = o->momentum,
-                         .conventions = o->conventions,
+                         .conventions = o->settings.conventions.added,
                          .fusion = o->fusion};
     return true;
 }
@@ -64,7 +63,9 @@ ExitCode command_compare(const Options *options, Error *error) {
     if (!read_hints(options, &hints, error))
         return EXIT_USAGE;
     Session session;
-    Dump dump = {.is_fused = hints.fusion};
+    Dump dump = {.is_fused = hints.fusion,
+                 .has_eps_flag = options->request.eps_count,
+                 .python = python_program(&options->limits.python)};
     ExitCode code = EXIT_USAGE;
     if (session_open(&session, options, error) && dump_read(&dump, options->operands[0], error) &&
         dump_interpret(&dump, &hints, error)) {

@@ -35,7 +35,7 @@ static void add_debuggers(Session *s, int index, const Case *c) {
         [NC_CUDA] = {"compute-sanitizer --tool memcheck", "compute-sanitizer --tool racecheck",
                      "cuda-gdb --args"}};
     SubjectRun *subject = &s->run.subjects[index];
-    bool python = is_python_file(s->subjects.entries[index].argument); /* which needs a worker */
+    bool python = is_python_subject(s->subjects.entries[index].argument); /* which needs a worker */
     const char *const *tools = TOOLS[subject->subject.device];
     for (int i = 0; i < MOST_DEBUGGERS && tools[i] && !(python && strstr(tools[i], "gdb")); i++)
         subject->debug[i] =

@@ -41,7 +41,7 @@ static void print_declarations(const Subject *s) {
     print_flags("conventions", s->conventions);
     if (*choices_text(&s->choices).text)
         printf("    %-12s %s\n", "fusions", choices_text(&s->choices).text);
-    if (s->eps != 0)
+    if (subject_has_own_eps(s))
         printf("    %-12s %s\n", "eps", number_text(s->eps).text);
     if (s->cols_multiple)
         printf("    %-12s multiples of %" PRId64 "\n", "widths", s->cols_multiple);
@@ -62,6 +62,10 @@ static void print_entry(const SubjectEntry *entry, bool whole, Pool *pool) {
     printf("%s  ", s->device == NC_CUDA ? "cuda" : "host");
     print_ops_and_dtypes(s->ops, "  ", s->dtypes, ",");
     putchar('\n');
+    if (is_inferred(&s->inferred)) {
+        printf("    %-12s %s\n", "judged as", cleaned(pool, s->inferred.reading));
+        printf("    %-12s %s\n", "pin", cleaned(pool, s->inferred.declaration));
+    }
     if (whole)
         print_declarations(s);
 }

@@ -1,0 +1,91 @@
+"""Listens to the gradients that one call of a layer gives, and changes none.
+
+A tensor's own gradient also holds what other layers send it. So the hooks sit on the nodes that the
+call added to the autograd graph, where those lead to its inputs.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Edge = tuple[Any, int]  # a node, and which of its inputs
+
+
+def edges_to(inputs: dict[str, Any]) -> dict[Edge, str]:
+    """Before the call, which may overwrite x."""
+    torch = sys.modules["torch"]
+    wanted = {role: t for role, t in inputs.items() if t.requires_grad and torch.is_grad_enabled()}
+    found = {role: torch.autograd.graph.get_gradient_edge(t) for role, t in wanted.items()}
+    return {(edge.node, edge.output_nr): role for role, edge in found.items()}
+
+
+def next_node_number() -> int:
+    return int(sys.modules["torch"].autograd._get_sequence_nr())
+
+
+def outlets_of(y: Any, edges: dict[Edge, str], first_number: int) -> dict[Any, dict[int, str]]:
+    """For each node of the call, which of its results go to an input. It is empty if the call
+    uses a node from before it, such as a cast that autocast has kept."""
+    outlets: dict[Any, dict[int, str]] = {}
+    seen, waiting = {y.grad_fn}, [y.grad_fn]
+    while waiting:
+        node = waiting.pop()
+        if node._sequence_nr() < first_number:
+            return {}
+        for place, edge in enumerate(node.next_functions):
+            if edge in edges:
+                outlets.setdefault(node, {})[place] = edges[edge]
+            elif edge[0] is not None and edge[0] not in seen:
+                seen.add(edge[0])
+                waiting.append(edge[0])
+    return outlets
+
+
+class Listener:
+    """Calls `done` with dy and the other gradients by name, after the first backward."""
+
+    def __init__(
+        self,
+        y: Any,
+        outlets: dict[Any, dict[int, str]],
+        done: Callable[[dict[str, Any]], None],
+    ) -> None:
+        self.done = done
+        self.gradients: dict[str, Any] = {}
+        self.pending = [role for outlet in outlets.values() for role in outlet.values()]
+        self.output = y.output_nr
+        self.handles = [node.register_hook(self.hook_for(at)) for node, at in outlets.items()]
+        # A node's own hook sees dy as the user's hooks on y have left it.
+        self.handles.append(y.grad_fn.register_prehook(self.note_dy))
+
+    def note_dy(self, given: tuple[Any, ...]) -> None:
+        if given[self.output] is not None:
+            self.gradients["dy"] = given[self.output].detach().clone()
+
+    def hook_for(self, outlet: dict[int, str]) -> Callable[[Any, Any], None]:
+        def note(results: tuple[Any, ...], _: Any) -> None:
+            for place, role in outlet.items():
+                if results[place] is not None and self.handles:
+                    self.add(role, results[place].detach())
+            if not self.pending:
+                self.finish()
+
+        return note
+
+    def add(self, role: str, part: Any) -> None:
+        """The parts are summed as autograd sums them, which may reuse their memory."""
+        so_far = self.gradients.get(f"d{role}")
+        self.gradients[f"d{role}"] = part.clone() if so_far is None else so_far + part
+        if role in self.pending:
+            self.pending.remove(role)
+
+    def finish(self) -> None:
+        """A gradient of which a part has not come is left out."""
+        if not self.handles:
+            return
+        for handle in self.handles:
+            handle.remove()
+        self.handles = []
+        whole = {name: g for name, g in self.gradients.items() if name[1:] not in self.pending}
+        self.gradients = {}
+        self.done(whole if "dy" in whole and len(whole) > 1 else {})

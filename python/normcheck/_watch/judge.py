@@ -1,0 +1,61 @@
+"""Runs `normcheck compare` on a call's files."""
+
+import json
+import subprocess
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._check import program
+from .call import Call
+
+NARROW = "narrow_intermediates"
+
+
+@dataclass
+class Verdict:
+    flags: list[str]  # those that it was judged with
+    judged: list[str] = field(default_factory=list)  # the directions that were conclusive
+    wrong: list[str] = field(default_factory=list)  # a line for each failed direction
+    causes: list[str] = field(default_factory=list)
+    is_narrow: bool = False
+    problem: str = ""  # why there is none
+
+
+def compare(call: Call, flags: list[str]) -> Verdict:
+    path = call.folder / "report.json"
+    words = [str(program()), "compare", str(call.folder), f"--json={path}", *flags]
+    done = subprocess.run(words, capture_output=True, text=True, errors="replace", env={})
+    if not path.exists():
+        return Verdict(flags, problem=done.stderr.strip().replace(f"{call.folder}/", ""))
+    (subject,) = json.loads(path.read_text())["subjects"]
+    path.unlink()
+    return verdict_of(subject, flags)
+
+
+def verdict_of(subject: dict[str, Any], flags: list[str]) -> Verdict:
+    (case,) = subject["cases"]
+    verdict = Verdict(flags, causes=[group["cause"] for group in subject["groups"]])
+    for direction in ("forward", "backward"):
+        if case[direction].get("reference") in ("pass", "fail"):
+            verdict.judged.append(direction)
+        if "failure" in case[direction]:
+            verdict.wrong.append(f"{direction}: {case[direction]['failure']['message']}")
+    if not verdict.judged:
+        verdict.problem = "the call was inconclusive"
+    return verdict
+
+
+def judge(call: Call, has_16_bits: bool, gate_is_open: bool) -> Verdict:
+    """`gate_is_open`: nothing says on which side of the norm its gate is."""
+    readings = [call.flags]
+    if gate_is_open:
+        readings.append([flag.replace("gate-after", "gate-before") for flag in call.flags])
+    failed = []
+    for is_narrow in (False, True)[: 1 + has_16_bits]:
+        for flags in readings:
+            verdict = compare(call, [*flags, *[f"--conventions={NARROW}"] * is_narrow])
+            verdict.is_narrow = is_narrow and not verdict.wrong
+            if not verdict.wrong:
+                return verdict
+            failed.append(verdict)
+    return failed[0]
