@@ -108,6 +108,7 @@ static bool read_switch(Options *o, const char *flag, const char *value, Error *
     (void)value, (void)error;
     o->help |= is(flag, "help");
     o->gate.allows_declines |= is(flag, "allow-declines");
+    o->brief |= is(flag, "brief");
     o->fused |= is(flag, "fused");
     o->no_shrink |= is(flag, "no-shrink");
     o->update_baseline |= is(flag, "update-baseline");
@@ -185,6 +186,8 @@ const FlagInfo FLAGS[] = {
      "take these conventions out of the subject's declaration", .carried = true},
     {"fusion", "PARTS", read_fusion, FOR_COMPARE,
      .help = "as in a case id, such as modulate/silu or quant-rows/dtypes=y:e5m2"},
+    {"brief", NULL, read_switch, FOR_COMPARE,
+     .help = "look at single elements only where the call fails, which is faster"},
     {"fused", NULL, read_switch, FOR_INIT, .help = "a gated RMSNorm that quantizes, in place of a plain LayerNorm"},
     {"fill", "LIST", read_request, PLANNING, .help = "kinds of data; `normcheck list` names them"},
     {"cases", "N", read_request, FOR_RUN | FOR_BENCH, .help = "how many cases each subject gets"},

@@ -22,7 +22,7 @@ static bool inputs_are_finite(const CaseData *data) {
     return true;
 }
 
-static bool judge_direction(CaseData *data, Direction direction, const Tensors *got,
+static bool judge_direction(CaseData *data, Direction direction, const Tensors *got, bool is_brief,
                             CaseResult *result, ElementDetails *details) {
     Kept kept = direction == BACKWARD ? kept_for_later(data, direction) : (Kept){0};
     PassResult *pass = &result->passes[direction];
@@ -41,10 +41,11 @@ static bool judge_direction(CaseData *data, Direction direction, const Tensors *
     }
     if (pass->outcomes[CHECK_REFERENCE] == OUTCOME_FAIL)
         diagnose(data, direction, got, &comparisons, &pass->failure.evidence);
-    return inspect_elements(data, direction, got, NULL, details, &error);
+    return (is_brief && !any_failed(pass->outcomes)) ||
+           inspect_elements(data, direction, got, NULL, details, &error);
 }
 
-bool dump_judge(const Dump *d, const Settings *settings, CaseResult *result,
+bool dump_judge(const Dump *d, const Settings *settings, bool is_brief, CaseResult *result,
                 ElementDetails details[DIRECTION_COUNT]) {
     CaseData data = case_data_describe(&d->c, d->subject.conventions, settings);
     TensorSet outputs = case_access(&d->c, 0, FORWARD).writes | GRADIENTS;
@@ -62,8 +63,9 @@ bool dump_judge(const Dump *d, const Settings *settings, CaseResult *result,
     *result = (CaseResult){0};
     bool judged = true;
     for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
-        judged = judged && (!d->subject.has[direction] ||
-                            judge_direction(&data, direction, &got, result, &details[direction]));
+        judged = judged &&
+                 (!d->subject.has[direction] ||
+                  judge_direction(&data, direction, &got, is_brief, result, &details[direction]));
     case_data_close(&data);
     return judged;
 }

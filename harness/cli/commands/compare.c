@@ -44,7 +44,8 @@ static bool judge_into(Session *s, const Dump *dump) {
                             .records = calloc(1, sizeof(Record)),
                             .details = details};
     CaseResult result;
-    if (!subject->cases || !subject->records || !dump_judge(dump, &run->settings, &result, details))
+    if (!subject->cases || !subject->records ||
+        !dump_judge(dump, &run->settings, s->options->brief, &result, details))
         return false;
     subject->cases[subject->count++] = dump->c;
     if (!record_keep(run, subject->records, &result) ||

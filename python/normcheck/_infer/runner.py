@@ -1,9 +1,11 @@
 """Calls a module class, a module or a function with normcheck's tensors."""
 
+import contextlib
 import dis
 import functools
 import math
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from .._errors import WrongResult
@@ -52,6 +54,21 @@ class Built:
     def __init__(self, module: Any, used: set[str], binding: Binding) -> None:
         self.module, self.used = module, used
         self.places: dict[str, list[Place]] = sort_places(module, binding.op, binding.roles)
+        owned = ((owner, role) for owner in module.modules() for role in ("eps", "momentum"))
+        self.left_open = [
+            (owner, role) for owner, role in owned if vars(owner).get(role, 0) is None
+        ]
+
+    @contextlib.contextmanager
+    def given(self, settings: dict[str, Any]) -> Iterator[None]:
+        """For one call, fills in those that it has as None. PyTorch's own read them each time."""
+        for owner, role in self.left_open:
+            setattr(owner, role, settings.get(role))
+        try:
+            yield
+        finally:
+            for owner, role in self.left_open:
+                setattr(owner, role, None)
 
 
 class Runner:
@@ -94,9 +111,6 @@ class Runner:
         self.modules[key] = built
         if len(self.modules) > MODULES_KEPT:
             del self.modules[next(iter(self.modules))]
-        for role in {"eps", "momentum"} & settings.keys() - built.used:
-            for owner in (m for m in built.module.modules() if hasattr(m, role)):
-                setattr(owner, role, settings[role])  # PyTorch's own read these on each call
         return built
 
     def load(self, built: Built, tensors: dict[str, Any]) -> None:
@@ -157,9 +171,9 @@ class Runner:
         if not built:
             values["axis"] = 1 if layout.moves_channels else -1
         function = target.apply if is_torch_kind(target, "autograd.Function") else target
-        result = call_with(
-            function, [inner], self.arguments_of(target), values, self.binding, self.used
-        )
+        arguments = self.arguments_of(target)
+        with built.given(settings) if built else contextlib.nullcontext():
+            result = call_with(function, [inner], arguments, values, self.binding, self.used)
         return self.outputs(result, layout, inner, values, built)
 
     def outputs(

@@ -27,6 +27,7 @@ class Call:
     groups: int
     moves_channels: bool
     lacks_batch: bool
+    awaits_backward: bool = False
     flags: list[str] = field(default_factory=list)
     fusions: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)

@@ -23,11 +23,19 @@ def next_node_number() -> int:
     return int(sys.modules["torch"].autograd._get_sequence_nr())
 
 
+def owner_of(y: Any) -> Any:
+    """A view's node leaves the graph if the view is changed in place, and its base's stays."""
+    base = y._base
+    is_whole = base is not None and base.grad_fn is not None and base.numel() == y.numel()
+    return base if is_whole else y
+
+
 def outlets_of(y: Any, edges: dict[Edge, str], first_number: int) -> dict[Any, dict[int, str]]:
     """For each node of the call, which of its results go to an input. It is empty if the call
     uses a node from before it, such as a cast that autocast has kept."""
     outlets: dict[Any, dict[int, str]] = {}
-    seen, waiting = {y.grad_fn}, [y.grad_fn]
+    waiting = [owner_of(y).grad_fn]
+    seen = set(waiting)
     while waiting:
         node = waiting.pop()
         if node._sequence_nr() < first_number:
@@ -53,14 +61,18 @@ class Listener:
         self.done = done
         self.gradients: dict[str, Any] = {}
         self.pending = [role for outlet in outlets.values() for role in outlet.values()]
-        self.output = y.output_nr
+        owner = owner_of(y)
+        self.output = owner.output_nr
+        self.owner_strides, self.y_layout = owner.stride(), (y.shape, y.stride())
         self.handles = [node.register_hook(self.hook_for(at)) for node, at in outlets.items()]
         # A node's own hook sees dy as the user's hooks on y have left it.
-        self.handles.append(y.grad_fn.register_prehook(self.note_dy))
+        self.handles.append(owner.grad_fn.register_prehook(self.note_dy))
 
     def note_dy(self, given: tuple[Any, ...]) -> None:
-        if given[self.output] is not None:
-            self.gradients["dy"] = given[self.output].detach().clone()
+        gradient = given[self.output]
+        if gradient is not None:
+            copy = gradient.detach().new_empty_strided(gradient.shape, self.owner_strides)
+            self.gradients["dy"] = copy.copy_(gradient.detach()).as_strided(*self.y_layout)
 
     def hook_for(self, outlet: dict[int, str]) -> Callable[[Any, Any], None]:
         def note(results: tuple[Any, ...], _: Any) -> None:

@@ -23,7 +23,7 @@ class Verdict:
 
 def compare(call: Call, flags: list[str]) -> Verdict:
     path = call.folder / "report.json"
-    words = [str(program()), "compare", str(call.folder), f"--json={path}", *flags]
+    words = [str(program()), "compare", str(call.folder), "--brief", f"--json={path}", *flags]
     done = subprocess.run(words, capture_output=True, text=True, errors="replace", env={})
     if not path.exists():
         return Verdict(flags, problem=done.stderr.strip().replace(f"{call.folder}/", ""))
@@ -40,9 +40,16 @@ def verdict_of(subject: dict[str, Any], flags: list[str]) -> Verdict:
             verdict.judged.append(direction)
         if "failure" in case[direction]:
             verdict.wrong.append(f"{direction}: {case[direction]['failure']['message']}")
-    if not verdict.judged:
-        verdict.problem = "the call was inconclusive"
+        if case[direction] and direction not in verdict.judged:
+            verdict.problem = f"its {direction} was inconclusive"
     return verdict
+
+
+def first_that_passes(call: Call, readings: list[list[str]]) -> Verdict:
+    """Or else the first."""
+    first = compare(call, readings[0])
+    others = (compare(call, flags) for flags in readings[1:] if first.wrong)
+    return next((verdict for verdict in others if not verdict.wrong), first)
 
 
 def judge(call: Call, has_16_bits: bool, gate_is_open: bool) -> Verdict:
@@ -50,12 +57,11 @@ def judge(call: Call, has_16_bits: bool, gate_is_open: bool) -> Verdict:
     readings = [call.flags]
     if gate_is_open:
         readings.append([flag.replace("gate-after", "gate-before") for flag in call.flags])
-    failed = []
-    for is_narrow in (False, True)[: 1 + has_16_bits]:
-        for flags in readings:
-            verdict = compare(call, [*flags, *[f"--conventions={NARROW}"] * is_narrow])
-            verdict.is_narrow = is_narrow and not verdict.wrong
-            if not verdict.wrong:
-                return verdict
-            failed.append(verdict)
-    return failed[0]
+    strict = first_that_passes(call, readings)
+    if not strict.wrong or not has_16_bits:
+        return strict
+    narrow = first_that_passes(call, [[*flags, f"--conventions={NARROW}"] for flags in readings])
+    narrow.is_narrow = not narrow.wrong
+    # The wider budget shows what is wrong beyond rounding, but may blur its cause.
+    has_named_fault = set(strict.causes) - {"unknown", "narrow-intermediates"}
+    return strict if narrow.wrong and has_named_fault else narrow

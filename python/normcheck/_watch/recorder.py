@@ -97,6 +97,7 @@ class Recorder:
                 started.call.unchecked.append(f"the backward, as {reason}")
                 outlets = {}
             if outlets:
+                started.call.awaits_backward = True
                 self.listeners.append(gradients.Listener(y, outlets, submit))
             else:
                 submit({})
@@ -134,6 +135,8 @@ class Recorder:
                     call.write(name, gradient)
                 for path in () if found else call.folder.glob("d*.npy"):
                     path.unlink()
+                if call.awaits_backward and not found:
+                    call.unchecked.append("the backward, as none passed through it in the block")
                 for what in call.unchecked:
                     self.layer.leave_unchecked(what)
                 self.verdicts.append(self.shared.judges.submit(judge_and_tidy))

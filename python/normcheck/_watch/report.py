@@ -37,14 +37,26 @@ class Layer:
             self.unchecked.append(what)
 
 
-def by_text(pairs: list[tuple[str, str]], label: str) -> list[str]:
-    """Layers of which the same is said share a line."""
-    names: dict[str, list[str]] = {}
-    for name, text in pairs:
-        names.setdefault(text, []).append(name)
+def failure_lines(layer: Layer) -> list[str]:
+    if not layer.failure:
+        return []
+    causes = ", ".join(dict.fromkeys(layer.failure.causes))
+    advice = "; normcheck.check(layer) tries more calls, and may name it" * (causes == "unknown")
     return [
-        f"{label} {first}{f' and {len(others)} more' if others else ''}: {text}"
-        for text, (first, *others) in names.items()
+        f"FAIL {layer.name} ({layer.kind}, as {layer.op})",
+        *(f"  {line}" for line in layer.failure.message.splitlines()),
+        f"  cause: {causes}{advice}",
+    ]
+
+
+def by_kind(remarks: list[tuple[str, str, str]], label: str) -> list[str]:
+    """Each remark is a kind, a layer and a text. Those of a kind share a line."""
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for kind, name, text in remarks:
+        kinds.setdefault(kind, []).append((name, text))
+    return [
+        f"{label} {name}: {text}" + (f" (and {len(others)} more like it)" if others else "")
+        for (name, text), *others in kinds.values()
     ]
 
 
@@ -64,14 +76,10 @@ class Report:
         return not self.failures and any(layer.judged["forward"] for layer in self.layers)
 
     def __str__(self) -> str:
-        lines = []
-        for layer in self.layers:
-            if layer.failure:
-                lines.append(f"FAIL {layer.name} ({layer.kind}, as {layer.op})")
-                lines += [f"  {line}" for line in layer.failure.message.splitlines()]
-                lines.append(f"  cause: {', '.join(dict.fromkeys(layer.failure.causes))}")
-        lines += by_text([(n.name, t) for n in self.layers for t in n.notes.values()], "note")
-        lines += by_text([(n.name, t) for n in self.layers for t in n.unchecked], "not checked in")
+        lines = [line for layer in self.layers for line in failure_lines(layer)]
+        notes = [(kind, n.name, text) for n in self.layers for kind, text in n.notes.items()]
+        gaps = [(text, n.name, text) for n in self.layers for text in n.unchecked]
+        lines += by_kind(notes, "note on") + by_kind(gaps, "not checked in")
         forward, backward = (
             sum(bool(layer.judged[side]) for layer in self.layers)
             for side in ("forward", "backward")
