@@ -247,6 +247,15 @@ static void read_inferred(const json_t *json, Inferred *inferred) {
     SET_TEXT(inferred->fallback, "%s", text_in(json, "fallback"));
 }
 
+static Remedy remedy_of(Reader *r, const json_t *json) {
+    if (!json)
+        return (Remedy){0};
+    return (Remedy){
+        .change = {.added = flags_in(r, json, "add"), .removed = flags_in(r, json, "remove")},
+        .eps = number_in(json, "eps"),
+        .passed = count_in(r, json, "passed", INT64_MAX)};
+}
+
 static double seconds_in(const json_t *object) {
     return MIN(json_number_value(json_object_get(object, "seconds")), 1e9);
 }
@@ -267,6 +276,7 @@ static void read_subject(Reader *r, const json_t *json, SubjectRun *s) {
         .is_sweep = json_is_true(json_object_get(json, "sweep")),
         .shapes_asked = count_in(r, json, "shapes_asked", INT64_MAX),
         .shapes_left_out = count_in(r, json, "shapes_left_out", INT64_MAX),
+        .remedy = remedy_of(r, json_object_get(json, "passes_with")),
         .seconds = seconds_in(json)};
     SET_TEXT(s->subject.name, "%s", text_in(json, "name"));
     read_declarations(r, json_object_get(json, "declares"), &s->subject);

@@ -174,3 +174,7 @@ def has_fusions(subject):
 
 def cause_of(subject):
     return CAUSES.get(subject.removeprefix("faulty/"), CAUSES[kind_of(subject)])
+
+
+# Faults that are just what a convention describes, so that its flag is suggested.
+DECLARABLE = set()

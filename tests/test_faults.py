@@ -4,7 +4,7 @@ import math
 import subprocess
 
 import pytest
-from planted import NEED_SIZE, RARE, cause_of, has_fusions, kind_of
+from planted import DECLARABLE, NEED_SIZE, RARE, cause_of, has_fusions, kind_of
 from support import SUBJECTS, builtins, checked, failures
 
 
@@ -21,7 +21,9 @@ QUICK = [name for name in builtins("faulty/") if "int32" not in name]
 @pytest.mark.parametrize("name", on_their_devices(QUICK))
 def test_quick_names_the_fault(name):
     fewer = [] if kind_of(name) in RARE else ["--cases", 100 if has_fusions(name) else 250]
-    group, *others = checked(name, *fewer, code=1)["groups"]
+    subject = checked(name, *fewer, code=1)
+    group, *others = subject["groups"]
+    assert "passes_with" not in subject or kind_of(name) in DECLARABLE, subject["passes_with"]
     assert not others, "\n".join(map(str, (group, *others)))
     assert group["cause"] == cause_of(name)
     assert group["replay_repeats"] == (group["cause"] != "race")

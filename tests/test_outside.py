@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from findings import assert_all_known, run_snippet, snippets
+from outside import PYTHON
 from support import ROOT, checked, failures, normcheck, report
 
 pytestmark = pytest.mark.outside
 
 EXAMPLES = ROOT / "examples/outside"
 NATIVE = ROOT / ".outside/native"
-PYTHON = ROOT / ".outside/python/bin/python"
 CONDA = [f"-I{NATIVE}/include", f"-L{NATIVE}/lib", f"-Wl,-rpath,{NATIVE}/lib"]
 # The adapters take the GPU where there is one.
 ON_CPU = {"env": {**os.environ, "CUDA_VISIBLE_DEVICES": ""}}
@@ -121,7 +121,7 @@ def test_autograd_gives_the_backward():
 
 
 @pytest.mark.parametrize("source", [pytest.param("folder", marks=pytest.mark.slow), "git"])
-def test_pip_installs_the_command_and_check(source):
+def test_the_action_pip_installs_the_command_and_check(source):
     shutil.copytree(
         ROOT,
         "source",
@@ -133,21 +133,38 @@ def test_pip_installs_the_command_and_check(source):
     subprocess.run([PYTHON, "-m", "venv", "--system-site-packages", "env"], check=True)
     where = "./source" if source == "folder" else f"git+{Path('source').resolve().as_uri()}"
     quick_build = {**os.environ, "CFLAGS": "-O1", **({"NVCC": ""} if source == "git" else {})}
-    subprocess.run(["env/bin/pip", "install", "-q", where], check=True, env=quick_build)
-    shutil.rmtree("source")
     Path("test_mine.py").write_text(
         TORCH_SUBJECTS + "\ndef test_it():\n    normcheck.check(wrong, cases=50)\n"
     )
-    run = ["env/bin/normcheck", "run", "test_mine.py", "--subject", "added", "--cases", "50"]
-    assert subprocess.run(run).returncode == 0
+    inputs = {"SUBJECTS": "test_mine.py\n", "ARGS": "--subject added\n--cases 50", "PACKAGE": where}
+    inputs |= {"JUNIT": "a report.xml", "PYTHON": "env/bin/python"}
+    subprocess.run(["bash", ROOT / "packaging/action.sh"], check=True, env=quick_build | inputs)
+    assert 'name="added"' in Path("a report.xml").read_text()
+    shutil.rmtree("source")
     tested = subprocess.run(["env/bin/python", "-m", "pytest"], capture_output=True, text=True)
     assert tested.returncode == 1 and "missing-dx-term" in tested.stdout
     listed = subprocess.run(["env/bin/normcheck", "list", "cuda"], capture_output=True, text=True)
     assert ("not built" in listed.stdout) == (source == "git" or not shutil.which("nvcc"))
 
 
-def test_the_github_recipe_passes_actionlint():
-    subprocess.run([NATIVE / "bin/actionlint", ROOT / "examples/ci/github.yml"], check=True)
+@pytest.mark.slow
+def test_the_wheel_needs_no_compiler():
+    subprocess.run([ROOT / "packaging/wheel.sh", "dist"], check=True)
+    (wheel,) = Path("dist").glob("*manylinux*.whl")
+    subprocess.run([PYTHON, "-m", "venv", "--system-site-packages", "env"], check=True)
+    bare = {"env": {"PATH": str(Path("env/bin").resolve())}, "check": True}
+    subprocess.run(["pip", "install", "-q", wheel], **bare)
+    subprocess.run(["normcheck", "run", "torch.nn:RMSNorm", "--cases=50"], **bare)
+    assert b"not built" not in subprocess.check_output(["env/bin/normcheck", "list", "cuda"])
+
+
+def test_the_github_recipe_and_the_action_pass_actionlint():
+    Path(".git").mkdir()
+    Path(".github/workflows").mkdir(parents=True)
+    Path("normcheck").mkdir()
+    shutil.copy(ROOT / "action.yml", "normcheck")
+    shutil.copy(ROOT / "examples/ci/github.yml", ".github/workflows")
+    subprocess.run([NATIVE / "bin/actionlint"], check=True)
 
 
 @pytest.mark.parametrize(
