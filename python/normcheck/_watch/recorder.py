@@ -24,7 +24,6 @@ NARROW_NOTE = "it rounds to 16 bits on the way, so it was judged with narrow_int
 class Shared:
     """By all layers of a model."""
 
-    judges: Executor
     most_calls: int
     eps: float | None
     zero_centred: dict[type, bool] = field(default_factory=dict)
@@ -45,6 +44,7 @@ class Recorder:
         self.claim: Claim | None = None
         self.started: Started | None = None
         self.listeners: list[gradients.Listener] = []
+        self.jobs: list[Callable[[], tuple[Verdict, Any]]] = []
         self.verdicts: list[Future[tuple[Verdict, Any]]] = []
         disable = sys.modules["torch"].compiler.disable if "torch._dynamo" in sys.modules else None
         before, after = (disable(f) if disable else f for f in (self.before, self.after))
@@ -139,15 +139,16 @@ class Recorder:
                     call.unchecked.append("the backward, as none passed through it in the block")
                 for what in call.unchecked:
                     self.layer.leave_unchecked(what)
-                self.verdicts.append(self.shared.judges.submit(judge_and_tidy))
+                self.jobs.append(judge_and_tidy)
 
         return submit
 
-    def stop(self) -> None:
+    def stop(self, judges: Executor) -> None:
         for handle in self.handles:
             handle.remove()
         for listener in self.listeners:
             listener.finish()
+        self.verdicts = [judges.submit(job) for job in self.jobs]
 
     def collect(self) -> None:
         layer = self.layer

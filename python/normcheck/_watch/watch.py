@@ -23,14 +23,15 @@ def watch(model: Any, *, calls: int = 4, eps: float | None = None) -> Iterator[R
     report = Report()
     recorders = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as judges:
-        shared = Shared(judges, calls, eps)
+        shared = Shared(calls, eps)
         try:
             for name, module in norm_layers(model):
                 report.layers.append(Layer(name, name_of(module)))
                 recorders.append(Recorder(report.layers[-1], module, shared))
             yield report
         finally:
+            # Not sooner, as PyTorch's threads wait for each other whenever one loses its core.
             for recorder in recorders:
-                recorder.stop()
+                recorder.stop(judges)
             for recorder in recorders:
                 recorder.collect()
