@@ -176,5 +176,21 @@ def cause_of(subject):
     return CAUSES.get(subject.removeprefix("faulty/"), CAUSES[kind_of(subject)])
 
 
-# Faults that are just what a convention describes, so that its flag is suggested.
-DECLARABLE = set()
+# The flags that are suggested for a fault. Each but the last two is just what its flag describes.
+SUGGESTED = {
+    "added-sums": "--conventions adds_to_dparams",
+    "f32-dgamma": "--conventions f32_params",
+    "fixed-eps": "--eps 1e-5",
+    "inverted-scale": "--conventions inverse_scale",
+    "narrow-xhat": "--conventions narrow_intermediates",
+    "one-pass-variance": "--conventions one_pass_variance",
+    "overwritten-sums": "--without adds_to_dparams",
+    "plain-modulation": "--conventions plain_mod_scale",
+    "random-store": "--conventions stochastic_rounding",
+    "rounded-stages": "--conventions narrow_intermediates",
+    "tanh-gelu": "--conventions gelu_tanh",
+    # Its rstd has 12 good bits, which is more than one rounded to bf16 has.
+    "rough-root": "--conventions narrow_intermediates",
+    # Given y, it takes another backward, which has no floor either.
+    "no-floor": "--conventions backward_from_y --without eps_as_floor",
+}

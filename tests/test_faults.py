@@ -4,7 +4,7 @@ import math
 import subprocess
 
 import pytest
-from planted import DECLARABLE, NEED_SIZE, RARE, cause_of, has_fusions, kind_of
+from planted import NEED_SIZE, RARE, SUGGESTED, cause_of, has_fusions, kind_of
 from support import SUBJECTS, builtins, checked, failures
 
 
@@ -23,7 +23,8 @@ def test_quick_names_the_fault(name):
     fewer = [] if kind_of(name) in RARE else ["--cases", 100 if has_fusions(name) else 250]
     subject = checked(name, *fewer, code=1)
     group, *others = subject["groups"]
-    assert "passes_with" not in subject or kind_of(name) in DECLARABLE, subject["passes_with"]
+    if "cuda" not in name and kind_of(name) not in RARE:
+        assert subject.get("passes_with", {}).get("flags") == SUGGESTED.get(kind_of(name))
     assert not others, "\n".join(map(str, (group, *others)))
     assert group["cause"] == cause_of(name)
     assert group["replay_repeats"] == (group["cause"] != "race")

@@ -61,7 +61,7 @@ READINGS = {
     "modules:UncentredLayerNorm": "layer_norm over",
     "modules:FixedEpsRMSNorm": "any eps",
     "modules:WeightlessRMSNorm": "gamma is scale",
-    "modules:FrozenBatchNorm2d": "eps 0.001; f32, f16, bf16, f64 on cpu; evaluation with running",
+    "modules:FrozenBatchNorm2d": "eps 0.001; f32, f64 on cpu; evaluation with running",
     "modules:group_norm": "group_norm with channels on axis 1; gamma is weight, beta is bias",
     "modules:own_eps": "in 2 groups on axis 1; gamma is weight, beta is bias; eps 0.001",
     "modules:open_eps": "any eps",
@@ -121,6 +121,13 @@ def test_a_right_module_passes(name):
 )
 def test_a_module_that_breaks_its_claim_fails(name):
     assert module(name, "--no-shrink", code=1)["groups"]
+
+
+@pytest.mark.outside
+@pytest.mark.slow
+def test_a_batch_norm_keeps_f32_parameters_beside_16_bit_data():
+    subject = module("torch.nn:BatchNorm2d", "--dtype", "bf16")
+    assert "f32_params" in subject["inferred"]["pin"]
 
 
 @pytest.mark.outside

@@ -14,7 +14,7 @@ struct Group : GroupArrays {
     double *other{}; // for the second input or output
     const RunningTotals *totals{};
 
-    explicit Group(const Call &call) : GroupArrays{call, 0, nullptr} {}
+    explicit Group(const Call &call) : GroupArrays(call) {}
 
     void gather(Summed which, const double *terms, const double *factors = nullptr) const {
         GroupArrays::gather(c.summed[which], totals->of[which], terms, factors);

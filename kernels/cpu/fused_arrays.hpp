@@ -24,8 +24,10 @@ struct Stretch {
 // Every array has a value for each element of the group. An absent tensor changes nothing.
 struct GroupArrays {
     const Call &c;
-    int64_t g;
-    double *spare;
+    int64_t g{};
+    double *spare{};
+
+    explicit GroupArrays(const Call &call) : c(call) {}
 
     template <typename Visit>
     void each_stretch(const View &view, Visit visit) const {

@@ -62,7 +62,8 @@ class FrozenBatchNorm2d(nn.Module):
         self.register_buffer("running_var", torch.ones(n))
 
     def forward(self, x):
-        return nn.functional.batch_norm(x, self.running_mean, self.running_var, eps=1e-3)
+        mean, var = (stored.view(-1, 1, 1) for stored in (self.running_mean, self.running_var))
+        return (x - mean) * torch.rsqrt(var + 1e-3)
 
 
 class Norm(nn.Module):

@@ -27,6 +27,11 @@ def with_dtypes(probe: Probe, hints: Hints) -> Binding:
     if binding.eps == F32_EPSILON and not hints.dtypes:  # it follows the dtype
         return binding
     halves = [dtype for dtype in ("f16", "bf16") if dtype in (hints.dtypes or {dtype})]
+    if binding.has("running_stats") and is_module(probe.thing):
+        # They are always f32, and a module keeps its parameters and buffers in one dtype.
+        probe = replace(probe, binding=plus(binding, "conventions", "f32_params"))
+        halves = [d for d in halves if d in hints.dtypes or probe.keeps_dtype(d)]
+        binding = probe.binding if halves else binding
     taken = [dtype for dtype in halves if probe.runs(dtype)]
     if not taken and "f32_params" not in binding.conventions:
         wide = replace(probe, binding=plus(binding, "conventions", "f32_params"))

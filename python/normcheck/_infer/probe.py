@@ -123,6 +123,7 @@ class Probe:
                 y = self.runner.run(**call)["y"]
                 if torch and differentiate and y.requires_grad:
                     y.backward(call["x"].detach())
+                self.has_dtype_of_x = y.dtype == call["x"].dtype
                 self.is_on_tape = bool(getattr(y, "requires_grad", False))
                 return self.arrays.on_host(y)
         except Exception as error:
@@ -138,6 +139,9 @@ class Probe:
 
     def runs(self, dtype: str = "", **changes: Any) -> bool:
         return self.y(dtype, **changes) is not None
+
+    def keeps_dtype(self, dtype: str) -> bool:
+        return self.runs(dtype) and bool(self.has_dtype_of_x)
 
     def computes_plain_op(self) -> bool:
         y = self.y()

@@ -1,6 +1,7 @@
 """Runs `normcheck compare` on a call's files."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,7 +25,8 @@ class Verdict:
 def compare(call: Call, flags: list[str]) -> Verdict:
     path = call.folder / "report.json"
     words = [str(program()), "compare", str(call.folder), "--brief", f"--json={path}", *flags]
-    done = subprocess.run(words, capture_output=True, text=True, errors="replace", env={})
+    quiet = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
+    done = subprocess.run(words, capture_output=True, text=True, errors="replace", env=quiet)
     if not path.exists():
         return Verdict(flags, problem=done.stderr.strip().replace(f"{call.folder}/", ""))
     (subject,) = json.loads(path.read_text())["subjects"]
