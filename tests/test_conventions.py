@@ -13,7 +13,7 @@ FUSED = "narrow_intermediates,gelu_tanh,sigmoid_gate,plain_mod_scale,inverse_sca
     ("style", "conventions"),
     [
         ("tree", "zero_centered_gamma"),
-        ("narrow", "narrow_intermediates"),
+        slow("narrow", "narrow_intermediates"),
         slow("atomics", "adds_to_dx,adds_to_dparams"),
         slow("one-pass", "one_pass_variance"),
         slow("floor", "eps_as_floor"),

@@ -27,8 +27,8 @@ def run(name, *flags, code):
         ("off_the_tape_when_wide", "missing-gradient", ["--cases", 100]),
         ("not_cast_back", "wrong-dtype", SMALL),
         ("TwoPaths", "graph-path", SMALL),
-        ("from_the_storages_start", "layout-ignored", []),
-        ("Shared", "stale-state", []),
+        pytest.param("from_the_storages_start", "layout-ignored", [], marks=pytest.mark.slow),
+        pytest.param("Shared", "stale-state", [], marks=pytest.mark.slow),
         ("Saving", "wrong-second-order", [*SMALL, "--order", 2]),
     ],
 )

@@ -16,7 +16,7 @@ def shell(command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["archive", "clone"])
+@pytest.mark.parametrize("source", ["archive", pytest.param("clone", marks=pytest.mark.slow)])
 def test_an_installed_normcheck_checks_a_kernel(source):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
     shell(

@@ -53,6 +53,13 @@ def test_ggml_passes():
     assert found["totals"]["passed"] > 3900
 
 
+def test_ggml_is_told_its_conventions():
+    flags = ["--cases", 60, "--without", "no_affine,no_saved_stats"]
+    found = report(EXAMPLES / "ggml.c", *flags, "--", *CONDA, "-lggml-base", "-lggml-cpu", code=1)
+    suggested = [subject["passes_with"]["flags"] for subject in found["subjects"]]
+    assert suggested == ["--conventions no_affine,no_saved_stats"] * 2
+
+
 def test_pytorch_fails_only_as_documented():
     flags = ["--python", PYTHON, "--max-crashes", 1000, "--no-shrink"]
     flags += SUITE or ["--cases", 1000]

@@ -87,7 +87,7 @@ def test_a_race_does_not_shrink_to_a_case_of_the_fault_beside_it():
     assert math.prod(map(int, groups["race"]["smallest"].split("/")[2].split("x"))) >= 512
 
 
-@pytest.mark.parametrize("seed", [2, 4])
+@pytest.mark.parametrize("seed", [2, pytest.param(4, marks=pytest.mark.slow)])
 def test_a_race_in_most_wide_calls_does_not_hide_the_fault_beside_it(seed):
     early_read = "sum_w_xhat *= cols < 64 || rand() % 3 ? 1 : (float)(rand() % 4) / 4;"
     path = with_typos(*TYPOS["gamma-index"], TYPOS["race"][0], (DX_LOOP, early_read + DX_LOOP))

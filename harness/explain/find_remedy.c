@@ -2,6 +2,7 @@
  * out needless are taken back. Then the whole suite is run, and what fails there joins them. */
 #include "explain/find_remedy.h"
 
+#include "diagnose/hypotheses.h"
 #include "explain/remedy_steps.h"
 #include "model/tidy_case.h"
 
@@ -219,12 +220,38 @@ static void choose_witnesses(Search *s) {
             add_witness(s, &run->cases[i]);
 }
 
+static bool count_wrong_affine(void *context, int64_t index, const CaseResult *result) {
+    (void)index;
+    const Evidence *evidence = &result->passes[FORWARD].failure.evidence;
+    bool fits = false;
+    for (int number = 0; evidence->taken && number < hypothesis_count(); number++)
+        fits |= hypothesis_cause(number) == CAUSE_WRONG_AFFINE && set_has(&evidence->fits, number);
+    *(int *)context += fits;
+    return false;
+}
+
+/* Values get no cause while mean and rstd are unwritten, so the witnesses run without those. */
+static bool hides_wrong_affine(Search *s) {
+    bool is_unwritten = false;
+    for (int g = 0; g < s->run->group_count; g++)
+        is_unwritten |= s->run->groups[g].cause == CAUSE_UNWRITTEN;
+    if (!is_unwritten)
+        return false;
+    Settings settings = settings_with(s, (ConventionChange){.added = NC_NO_SAVED_STATS});
+    settings.undiagnosed = false;
+    int fitting = 0;
+    Error why;
+    return workers_run(s->workers, s->witnesses, s->witness_count, &settings, count_wrong_affine,
+                       &fitting, &why) == RAN_ALL &&
+           2 * fitting > s->witness_count;
+}
+
 Remedy find_remedy(const SubjectRun *run, WorkerPool *workers, const Settings *settings,
                    const Request *request, uint64_t seed) {
     Search s = {run, workers, *settings, .seconds_left = SEARCH_SECONDS};
     s.settings.undiagnosed = true;
-    s.step_count = remedy_steps(run, s.steps);
     choose_witnesses(&s);
+    s.step_count = remedy_steps(run, hides_wrong_affine(&s), s.steps);
     StepSet taken = 0;
     for (int round = 0; s.step_count && round < MOST_ROUNDS && mend_witnesses(&s, &taken);
          round++) {

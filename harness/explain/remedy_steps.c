@@ -67,9 +67,11 @@ static int add_eps_steps(const SubjectRun *run, const Signs *signs, RemedyStep *
     return COUNT_OF(USUAL);
 }
 
-int remedy_steps(const SubjectRun *run, RemedyStep steps[MOST_REMEDY_STEPS]) {
+int remedy_steps(const SubjectRun *run, bool hides_wrong_affine,
+                 RemedyStep steps[MOST_REMEDY_STEPS]) {
     const Subject *s = &run->subject;
     Signs signs = signs_of(run);
+    signs.has_cause[CAUSE_WRONG_AFFINE] |= hides_wrong_affine;
     if (!signs.any_describable)
         return 0;
     uint64_t calls = s->accepts | s->always;

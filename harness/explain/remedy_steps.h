@@ -16,4 +16,5 @@ typedef struct {
 enum { MOST_REMEDY_STEPS = 32 };
 
 /* Returns how many there are: none if every failure is a fault that no declaration describes. */
-int remedy_steps(const SubjectRun *run, RemedyStep steps[MOST_REMEDY_STEPS]);
+int remedy_steps(const SubjectRun *run, bool hides_wrong_affine,
+                 RemedyStep steps[MOST_REMEDY_STEPS]);
