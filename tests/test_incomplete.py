@@ -107,7 +107,7 @@ def test_a_report_that_cannot_be_written_shows_in_the_others():
 def test_a_report_that_does_not_fit_leaves_no_earlier_one():
     Path("r.tap").write_text("old")
     flags = ["--shape", "2,8", "--cases", 30000, "--tap", "r.tap", "--in-process"]
-    assert limited("-f 1500", "run", "cpu", *flags).returncode == 3
+    assert limited("-f 2000", "run", "cpu", *flags).returncode == 3
     assert list(Path().iterdir()) == []
 
 
