@@ -14,6 +14,7 @@ def test_the_scenes():
         watched.a_fault_is_found_in_its_layer_and_saved()
         watched.layers_near_the_edge_are_noted()
         watched.a_gate_is_followed()
+        watched.a_gradient_penalty_is_no_fault()
         watched.what_was_not_checked_is_said()
     """)
 

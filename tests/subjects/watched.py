@@ -99,6 +99,15 @@ def a_gate_is_followed():
     assert report.passed and report.layers[0].judged["backward"], report
 
 
+def a_gradient_penalty_is_no_fault():
+    model = nn.Sequential(nn.LayerNorm(8), modules.RMSNorm(8), nn.Linear(8, 8))
+    x = torch.randn(4, 8, requires_grad=True)
+    with normcheck.watch(model) as report:
+        (slope,) = torch.autograd.grad(model(x).square().sum(), x, create_graph=True)
+        slope.square().sum().backward()
+    assert report.passed and all(layer.judged["backward"] for layer in report.layers), report
+
+
 def what_was_not_checked_is_said():
     model = nn.ModuleDict({"odd": modules.Norm(), "idle": nn.RMSNorm(8), "busy": nn.RMSNorm(8)})
     with normcheck.watch(model, calls=1) as report:

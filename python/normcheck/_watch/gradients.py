@@ -60,6 +60,7 @@ class Listener:
     ) -> None:
         self.done = done
         self.gradients: dict[str, Any] = {}
+        self.first_pass: int | None = None
         self.pending = [role for outlet in outlets.values() for role in outlet.values()]
         owner = owner_of(y)
         self.output = owner.output_nr
@@ -68,16 +69,23 @@ class Listener:
         # A node's own hook sees dy as the user's hooks on y have left it.
         self.handles.append(owner.grad_fn.register_prehook(self.note_dy))
 
+    def is_first_pass(self) -> bool:
+        """A gradient penalty goes through the same nodes again, with other gradients."""
+        number = sys.modules["torch"]._C._current_graph_task_id()
+        if self.first_pass is None:
+            self.first_pass = number
+        return bool(self.handles) and number == self.first_pass
+
     def note_dy(self, given: tuple[Any, ...]) -> None:
         gradient = given[self.output]
-        if gradient is not None:
+        if gradient is not None and self.is_first_pass():
             copy = gradient.detach().new_empty_strided(gradient.shape, self.owner_strides)
             self.gradients["dy"] = copy.copy_(gradient.detach()).as_strided(*self.y_layout)
 
     def hook_for(self, outlet: dict[int, str]) -> Callable[[Any, Any], None]:
         def note(results: tuple[Any, ...], _: Any) -> None:
             for place, role in outlet.items():
-                if results[place] is not None and self.handles:
+                if results[place] is not None and self.is_first_pass():
                     self.add(role, results[place].detach())
             if not self.pending:
                 self.finish()
