@@ -84,12 +84,18 @@ static const char *without_prefixes(const char *stem) {
     return stem;
 }
 
+/* A file's name without its ending, or without ".before" and its ending. */
+static Text stem_of(const char *name) {
+    const char *before = strstr(name, ".before.");
+    return short_text("%.*s", (int)((before ? before : strrchr(name, '.')) - name), name);
+}
+
 static bool read_entry(Dump *d, const Entry *entry, Error *error) {
     const char *name = entry->name;
     if (strstr(name, ".want.") || strstr(name, ".budget."))
         return true;
     const char *before = strstr(name, ".before.");
-    Text whole = short_text("%.*s", (int)((before ? before : strrchr(name, '.')) - name), name);
+    Text whole = stem_of(name);
     const char *stem = entry->has_prefixes ? without_prefixes(whole.text) : whole.text;
     if (is_eps(stem) && !d->has_eps_flag)
         return parse_entry(d, entry, &d->eps, "eps", error);
@@ -167,8 +173,7 @@ static bool read_archives(Dump *d, const Listing *archives, bool by_own_names, E
 /* Whether it is named for a tensor that has no .npy file. */
 static bool stands_for_a_tensor(const Dump *d, const char *name) {
     const char *before = strstr(name, ".before.");
-    Text stem = short_text("%.*s", (int)((before ? before : strrchr(name, '.')) - name), name);
-    TensorId tensor = tensor_of_file(d, stem.text);
+    TensorId tensor = tensor_of_file(d, stem_of(name).text);
     return tensor != NO_TENSOR && !(before ? d->before : d->of)[tensor].path;
 }
 

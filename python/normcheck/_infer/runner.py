@@ -74,7 +74,6 @@ class Built:
 class Runner:
     def __init__(self, thing: Any, binding: Binding) -> None:
         self.thing, self.binding = thing, binding
-        self.used: set[str] = set()  # the roles that have reached a call
         self.modules: dict[tuple[Any, ...], Built] = {}
         self.arguments: list[Argument] | None = None
 
@@ -173,7 +172,7 @@ class Runner:
         function = target.apply if is_torch_kind(target, "autograd.Function") else target
         arguments = self.arguments_of(target)
         with built.given(settings) if built else contextlib.nullcontext():
-            result = call_with(function, [inner], arguments, values, self.binding, self.used)
+            result = call_with(function, [inner], arguments, values, self.binding, set())
         return self.outputs(result, layout, inner, values, built)
 
     def outputs(
