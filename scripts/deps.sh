@@ -125,7 +125,7 @@ outside)
     [ -d /usr/include/dlib ] || install libdlib-dev libblas-dev liblapack-dev
     conda_environment python python=3.11 pytorch-cpu=2.13 onnx=1.22 numpy pip timm
     .outside/python/bin/python -m pip install --quiet --disable-pip-version-check \
-        jax cloudpickle pytest transformers
+        jax cloudpickle pytest transformers==5.27.1
     conda_environment native dlib-cpp=20.0.1 onednn=3.13.4 'llama.cpp=*=cpu*' actionlint
     ;;
 fuzz)
