@@ -6,6 +6,7 @@ import pytest
 from support import checked, normcheck, with_typos
 
 slow = functools.partial(pytest.param, marks=pytest.mark.slow)
+gpu = functools.partial(pytest.param, marks=pytest.mark.gpu)
 FUSED = "narrow_intermediates,gelu_tanh,sigmoid_gate,plain_mod_scale,inverse_scale"
 
 
@@ -22,10 +23,16 @@ FUSED = "narrow_intermediates,gelu_tanh,sigmoid_gate,plain_mod_scale,inverse_sca
         slow("fused-chained", FUSED),
         slow("rough-tanh", "approximate_tanh"),
         slow("from-y", "backward_from_y"),
+        gpu("cuda-folded", "f32_params"),
+        gpu("cuda-narrow", "narrow_intermediates"),
+        gpu("cuda-floor", "eps_as_floor"),
+        gpu("cuda-fused-chained", FUSED),
+        gpu("cuda-rough-tanh", "approximate_tanh"),
+        gpu("cuda-from-y", "backward_from_y"),
     ],
 )
-def test_a_style_gets_its_conventions_back(style, conventions, request):
-    cases = 500 if request.node.get_closest_marker("slow") else 60
+def test_a_style_gets_its_conventions_back(style, conventions):
+    cases = 60 if style == "tree" else 500
     flags = [f"style/{style}", "--without", conventions, "--cases", cases]
     assert checked(*flags, code=1)["passes_with"]["flags"] == f"--conventions {conventions}"
 

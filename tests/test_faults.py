@@ -23,7 +23,7 @@ def test_quick_names_the_fault(name):
     fewer = [] if kind_of(name) in RARE else ["--cases", 100 if has_fusions(name) else 250]
     subject = checked(name, *fewer, code=1)
     group, *others = subject["groups"]
-    if "cuda" not in name and kind_of(name) not in RARE:
+    if kind_of(name) not in RARE:
         assert subject.get("passes_with", {}).get("flags") == SUGGESTED.get(kind_of(name))
     assert not others, "\n".join(map(str, (group, *others)))
     assert group["cause"] == cause_of(name)

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from findings import assert_all_known, run_snippet, snippets
+from outside import run_python
 from support import ROOT, SUBJECTS, checked, failures, report
 
 pytestmark = pytest.mark.gpu
@@ -97,3 +98,16 @@ def test_flashinfer_passes():
     headers = f"-I{folder_of('flashinfer')}/data/include"
     found = report(OUTSIDE / "flashinfer_norms.cu", "--cases", 1000, "--", "-std=c++17", headers)
     assert all(subject["totals"]["passed"] > 500 for subject in found["subjects"])
+
+
+def test_watch_on_the_gpu():
+    scenes = """
+        import torch, watched
+        torch.set_default_device("cuda")
+        torch.backends.cudnn.deterministic = True
+        watched.right_layers_pass_and_the_step_keeps_its_bits()
+        watched.a_fault_is_found_in_its_layer_and_saved()
+        watched.a_gate_is_followed()
+        watched.a_gradient_penalty_is_no_fault()
+    """
+    run_python(scenes, on_gpu=True)
