@@ -1,5 +1,6 @@
 # make            the program and the built-in subjects, in build/
-# make run        check the built-in subjects; ARGS="..." goes to `normcheck run`
+# make run        check the built-in subjects; ARGS="..." goes to `normcheck run`.
+#                 With nvcc, no GPU and no ARGS, the CUDA kernels are emulated
 # make test       all that needs no GPU
 # make test-gpu   all that does
 # make lint       formatting and static analysis; `make format` mends the first
@@ -34,13 +35,13 @@ HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*
 EMBEDDED := $(call objects,kernels/cpu/cpu.c kernels/cpu/fused.cpp)
 SUBJECTS := $(BUILD)/subjects
 
-WORKER := $(filter $(foreach part,base model results oracle checks diagnose device memory worker,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
+WORKER := $(filter $(foreach part,base model results oracle checks diagnose emulator device memory worker,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
 PACKAGE := $(patsubst %,$(BUILD)/%,$(wildcard python/normcheck/*.py python/normcheck/*/*.py python/normcheck/py.typed))
 
 all: $(BUILD)/normcheck $(BUILD)/libnormcheck.so $(PACKAGE) $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so
 
 run: all
-	$(BUILD)/normcheck run $(ARGS)
+	$(BUILD)/normcheck run $(or $(ARGS),$(EMULATE))
 
 clean:
 	rm -rf $(BUILD)
@@ -85,6 +86,7 @@ $(BUILD)/obj/kernels/%.cpp.o: kernels/%.cpp
 
 # Files that are embedded with .incbin.
 $(call objects,harness/supervisor/compile.c): harness/include/normcheck.h
+$(call objects,harness/supervisor/emulated_runtime.c): $(wildcard harness/emulator/runtime/*)
 $(call objects,harness/plan/suite.c): $(wildcard cases/*.yaml)
 $(call objects,reports/html.c): reports/page.css
 $(call objects,harness/cli/commands/init.c): $(wildcard examples/my_*)

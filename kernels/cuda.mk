@@ -27,6 +27,26 @@ $(SUBJECTS)/cuda.so $(SUBJECTS)/faulty-cuda.so $(SUBJECTS)/styles-cuda.so:
 	@mkdir -p $(@D)
 	$(Q)$(NVCC) -shared $(CUDA_ARCH) $^ -o $@
 
+# The same three again for the emulator: as plain PTX, with a stand-in for CUDA's runtime.
+EMULATE := $(if $(wildcard /dev/nvidiactl),,--emulate)
+EMULATED := $(addprefix $(SUBJECTS)/emulated/,cuda.so faulty-cuda.so styles-cuda.so)
+emulated_objects = $(patsubst %,$(BUILD)/obj/emulated/%.o,$(wildcard $(1)))
+all: $(EMULATED)
+
+$(BUILD)/obj/emulated/%.cu.o: %.cu | $(BUILD)/build.deps
+	$(call say,NVCC)
+	@mkdir -p $(@D)
+	$(Q)$(NVCC) -std=c++17 -Xcompiler=-fPIC,-fvisibility=hidden $(KERNEL_FLAGS) $(CUDA_WARNINGS) -arch=compute_80 -no-compress $(NVCCFLAGS) -lineinfo -MMD -MP -c $< -o $@
+
+$(call emulated_objects,harness/emulator/runtime/runtime.cu): KERNEL_FLAGS := -x c++
+$(SUBJECTS)/emulated/cuda.so: $(call emulated_objects,kernels/cuda/*.cu)
+$(SUBJECTS)/emulated/faulty-cuda.so: $(call emulated_objects,kernels/faulty/cuda/*.cu)
+$(SUBJECTS)/emulated/styles-cuda.so: $(call emulated_objects,kernels/correct/*.cu)
+$(EMULATED): $(call emulated_objects,harness/emulator/runtime/runtime.cu)
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(NVCC) -shared -arch=compute_80 -cudart=none $^ -o $@
+
 CUDA_FOLDERS := $(CUDNN_HOME) $(CUDA_ROOT) $(wildcard $(CUDA_ROOT)/targets/*)
 CUDNN_INCLUDES := $(addprefix -isystem ,$(filter-out /usr/include,$(wildcard $(CUDA_FOLDERS:%=%/include))))
 CUDNN_FOLDERS := $(wildcard $(CUDA_FOLDERS:%=%/lib64) $(CUDA_FOLDERS:%=%/lib))

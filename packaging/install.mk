@@ -18,6 +18,7 @@ install: all $(BUILD)/normcheck.1
 	install -D -m 644 packaging/completion.bash "$(ROOT)/share/bash-completion/completions/normcheck"
 	install -D -m 644 -t "$(ROOT)/lib/normcheck" $(BUILD)/libnormcheck.so
 	install -D -m 644 -t "$(ROOT)/lib/normcheck/subjects" $(SUBJECTS)/*.so
+	$(if $(EMULATED),install -D -m 644 -t "$(ROOT)/lib/normcheck/subjects/emulated" $(EMULATED))
 	for file in $(PACKAGE:$(BUILD)/%=%); do install -D -m 644 $$file "$(ROOT)/lib/normcheck/$$file" || exit; done
 	install -D -m 644 -t "$(ROOT)/share/normcheck/cases" cases/*.yaml
 	sed 's/@VERSION@/$(VERSION)/' packaging/normcheck.pc.in >$(BUILD)/normcheck.pc

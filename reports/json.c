@@ -130,7 +130,7 @@ static json_t *details_json(const Case *c, const ElementDetails *details) {
 
 static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
     const Case *shown = &subject->cases[g->shown];
-    return json_pack("{ss so ss sI sI sI ss so ss so so ss so so sb so}", "cause",
+    return json_pack("{ss so ss sI sI sI ss so ss so so ss so so sb so so*}", "cause",
                      CAUSES[g->cause].name, "evidence", text(g->evidence), "advice",
                      CAUSES[g->cause].advice, "count", (json_int_t)g->count, "explained",
                      (json_int_t)g->explained, "tested", (json_int_t)g->weighed, "direction",
@@ -138,7 +138,7 @@ static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
                      case_id(shown).text, "message", text(g->message), "boundary",
                      text(g->boundary), "smallest", case_id(&g->smallest).text, "sequence",
                      text(g->sequence_text), "replay", text(g->replay), "replay_repeats",
-                     g->replay_repeats, "closeup", details_json(shown, g->details));
+                     g->replay_repeats, "closeup", details_json(shown, g->details), "emulated", g->emulated ? text(g->emulated) : NULL);
 }
 
 static json_t *flag_names(uint64_t bits) {
@@ -243,6 +243,13 @@ static json_t *remedy_json(const Remedy *remedy) {
                      "eps", remedy->eps, "passed", (json_int_t)remedy->passed);
 }
 
+static json_t *emulation_json(const SubjectRun *s) {
+    if (!subject_is_emulated(&s->subject))
+        return NULL;
+    return json_pack("{si sI}", "sm", s->subject.emulated_architecture, "cases_left_out",
+                     (json_int_t)s->too_dear);
+}
+
 static json_t *subject_json(const SubjectRun *s) {
     Tally tally = subject_tally(s);
     LongText gaps[MOST_GAPS];
@@ -252,7 +259,7 @@ static json_t *subject_json(const SubjectRun *s) {
         json_array_append_new(unchecked, text(gaps[i].text));
     for (int g = 0; g < s->group_count; g++)
         json_array_append_new(groups, group_json(s, &s->groups[g]));
-    return json_pack("{so sb sb sb so so so so sb sI sI sf so so so so so* so* so*}", "name",
+    return json_pack("{so sb sb sb so so so so sb sI sI sf so so so so so* so* so* so*}", "name",
                      text(s->subject.name), "named", s->named, "in_trouble", s->in_trouble,
                      "uses_cudnn", s->uses_cudnn, "declares", declarations(&s->subject), "skipped",
                      text(s->skipped), "cut_short", text(s->cut_short), "plan_hash",
@@ -261,7 +268,7 @@ static json_t *subject_json(const SubjectRun *s) {
                      "seconds", s->seconds, "totals", totals(&tally), "table", table_json(s),
                      "unchecked", unchecked, "groups", groups, "explanation",
                      s->details && s->count ? explanation_json(s) : NULL, "inferred",
-                     inferred_json(s), "passes_with", remedy_json(&s->remedy));
+                     inferred_json(s), "passes_with", remedy_json(&s->remedy), "emulated", emulation_json(s));
 }
 
 static json_t *rule_json(const Rule *rule) {

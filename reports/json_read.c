@@ -190,6 +190,7 @@ static void read_group(Reader *r, const json_t *json, const SubjectRun *subject,
                         .weighed = count_in(r, json, "tested", INT32_MAX),
                         .details = read_details(r, json_object_get(json, "closeup"), &shown),
                         .sequence_text = kept_text(r, json, "sequence"),
+.emulated = kept_text(r, json, "emulated"),
                         .replay = replay ? replay : "",
                         .replay_repeats = json_is_true(json_object_get(json, "replay_repeats"))};
     SET_TEXT(g->message, "%s", text_in(json, "message"));
@@ -256,6 +257,13 @@ static Remedy remedy_of(Reader *r, const json_t *json) {
         .passed = count_in(r, json, "passed", INT64_MAX)};
 }
 
+static void read_emulation(Reader *r, const json_t *json, SubjectRun *s) {
+    if (!json)
+        return;
+    s->subject.emulated_architecture = (int)count_in(r, json, "sm", INT32_MAX);
+    s->too_dear = count_in(r, json, "cases_left_out", INT64_MAX);
+}
+
 static double seconds_in(const json_t *object) {
     return MIN(json_number_value(json_object_get(object, "seconds")), 1e9);
 }
@@ -281,6 +289,7 @@ static void read_subject(Reader *r, const json_t *json, SubjectRun *s) {
     SET_TEXT(s->subject.name, "%s", text_in(json, "name"));
     read_declarations(r, json_object_get(json, "declares"), &s->subject);
     read_inferred(json_object_get(json, "inferred"), &s->subject.inferred);
+    read_emulation(r, json_object_get(json, "emulated"), s);
     const json_t *uses_cudnn = json_object_get(json, "uses_cudnn"); /* the first release had none */
     s->uses_cudnn = uses_cudnn ? json_is_true(uses_cudnn) : *r->run->machine.cudnn;
     if (!expect(r,

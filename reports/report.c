@@ -28,6 +28,8 @@ static ReportLine *add_line(ReportLine *lines, int *count, const char *name, con
 }
 
 static void add_replay_lines(ReportLine *lines, int *count, const FailureGroup *group) {
+    if (group->emulated)
+        add_line(lines, count, "emulated", group->emulated);
     if (group->sequence_text)
         add_line(lines, count, "sequence", group->sequence_text);
     if (!group->replay_repeats)
@@ -61,7 +63,7 @@ int failure_lines(const SubjectRun *subject, int64_t index, ReportLine lines[MOS
     ReportLine *checks = add_line(lines, &count, "checks", "");
     for (Check check = 0; check < CHECK_COUNT; check++) {
         Outcome outcome = MAX(record->outcomes[FORWARD][check], record->outcomes[BACKWARD][check]);
-        if (check != CHECK_SECOND_ORDER || outcome != OUTCOME_NOT_RUN)
+        if (!check_is_occasional(check) || outcome != OUTCOME_NOT_RUN)
             APPEND(checks->room, "%s%s=%s", check ? " " : "", CHECK_NAMES[check],
                    OUTCOME_NAMES[outcome]);
     }
@@ -182,7 +184,7 @@ typedef struct {
     const char *reason; /* NULL stands for all the rarer ones */
     int64_t count;
 } Skip;
-enum { MOST_SKIPS = MOST_GAPS - 5 };
+enum { MOST_SKIPS = MOST_GAPS - 6 };
 
 static int by_count(const void *left, const void *right) {
     const Skip *a = left;
@@ -237,12 +239,23 @@ static LongText left_to_later_editions(const SubjectRun *subject) {
     return list;
 }
 
+static LongText emulation_gap(const SubjectRun *subject) {
+    LongText gap = long_text("a real GPU, as it was emulated for sm_%d",
+                             subject->subject.emulated_architecture);
+    if (subject->too_dear)
+        APPEND(gap.text, "; and %s large case%s of the suite, which would take too long",
+               count_text(subject->too_dear).text, subject->too_dear > 1 ? "s" : "");
+    return gap;
+}
+
 int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]) {
     int count = 0;
     if (subject->skipped) {
         gaps[count++] = long_text("skipped: %s", subject->skipped);
         return count;
     }
+    if (subject_is_emulated(&subject->subject))
+        gaps[count++] = emulation_gap(subject);
     Tally tally = subject_tally(subject);
     if (tally.of[NOT_REACHED])
         gaps[count++] = long_text("%s cases not run: %s", count_text(tally.of[NOT_REACHED]).text,

@@ -46,5 +46,5 @@ Text worst_text(const Tally *tally);
 LongText run_summary(const Run *run);
 
 /* What went unchecked in a subject, a line for each reason. Returns how many there are. */
-enum { MOST_GAPS = 13 };
+enum { MOST_GAPS = 14 };
 int subject_gaps(const SubjectRun *subject, LongText gaps[MOST_GAPS]);

@@ -7,8 +7,11 @@
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+/* For a loop that calls fma(), which is slow where it is no instruction. */
+#define VECTORIZED_WITH_FMA __attribute__((target_clones("fma", "default")))
 #else
 #define VECTORIZED
+#define VECTORIZED_WITH_FMA
 #endif
 
 /* A helper of such a function, which would get the plainest instructions if it were left apart. */

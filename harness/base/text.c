@@ -85,3 +85,10 @@ Text bytes_text(double bytes) {
         SET_TEXT(result.text, "%.0f MB", bytes / 1e6);
     return result;
 }
+
+Text describe_outside(int64_t offset, size_t bytes, size_t element_size) {
+    int64_t beyond = offset < 0 ? -offset - 1 : offset - (int64_t)bytes;
+    int64_t count = beyond / (int64_t)element_size + 1;
+    return short_text("%s %s%s %s", count_text(count).text, element_size == 1 ? "byte" : "element",
+                      count == 1 ? "" : "s", offset < 0 ? "before its start" : "past its end");
+}

@@ -33,7 +33,10 @@ Text count_text(int64_t count); /* 1,024 */
 Text number_text(double value); /* the fewest digits that read back exactly */
 Text bytes_text(double bytes);  /* 1.5 GB */
 
-/* The same for a line or a list. */
+/* Such as "3 elements past its end", for a byte `offset` from the start of a block. */
+Text describe_outside(int64_t offset, size_t bytes, size_t element_size);
+
+/* As a Text, for a line or a list. */
 typedef struct {
     char text[1024];
 } LongText;

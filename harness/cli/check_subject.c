@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "cli/locate_race.h"
 #include "cli/replay_command.h"
 #include "explain/explain.h"
 #include "explain/find_remedy.h"
@@ -89,6 +90,7 @@ static bool draw(Checking *c, const Request *request, uint64_t number, Error *wh
         subject->plan_hash = plan_hash(&plan);
         subject->is_sweep = !request->next && plan.shapes_asked > request->sweep_count;
         subject->shapes_asked = plan.shapes_asked;
+        subject->too_dear = plan.too_dear;
         subject->shapes_left_out = c->session->options->time > 0 ? 0 : plan.shapes_left_out;
     }
     if (run->shard.count)
@@ -125,6 +127,8 @@ static void explain(const Checking *c, const Request *request) {
         for (int g = 0; g < subject->group_count; g++)
             subject->groups[g].replay =
                 replay_command(o, c->entry, &subject->groups[g], &run->pool);
+    if (may_try)
+        locate_races(&c->session->subjects, c->entry, subject, &run->settings, &run->pool);
     Tally tally = subject_tally(subject);
     /* A remedy is tried on the whole suite, which these runs have no time for. */
     bool is_whole =
@@ -138,7 +142,7 @@ static double deadline_for(const Session *s, int index) {
     int waiting = 0;
     for (int i = index; i < s->subjects.count; i++)
         waiting += !s->subjects.entries[i].missing &&
-                   (i == index || s->subjects.entries[i].target.subject.device == NC_HOST ||
+                   (i == index || !subject_needs_gpu(&s->subjects.entries[i].target.subject) ||
                     has_gpu_driver());
     double now = seconds_now();
     return s->options->time > 0 ? now + (s->started + s->options->time - now) / waiting : 0;

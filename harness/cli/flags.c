@@ -110,6 +110,7 @@ static bool read_switch(Options *o, const char *flag, const char *value, Error *
     o->gate.allows_declines |= is(flag, "allow-declines");
     o->brief |= is(flag, "brief");
     o->fused |= is(flag, "fused");
+    o->emulates |= is(flag, "emulate");
     o->no_shrink |= is(flag, "no-shrink");
     o->update_baseline |= is(flag, "update-baseline");
     o->limits.fail_fast |= is(flag, "fail-fast");
@@ -234,6 +235,8 @@ const FlagInfo FLAGS[] = {
      "how many cores to use; the default is all", .section = "Running"},
     {"device", "N|auto", read_place, CALLING,
      .help = "the GPU to use, from 0; auto takes the local rank"},
+    {"emulate", NULL, read_switch, FOR_RUN | FOR_LIST | FOR_EXPLAIN,
+     "run CUDA kernels with no GPU, and find their races; it needs nvcc", .carried = true},
     {"python", "PROGRAM", read_path, LOADING | FOR_COMPARE,
      "for Python subjects and archives of tensors; the default is python3", .carried = true},
     {"timeout", "SECONDS", read_time, CALLING,

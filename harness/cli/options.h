@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
     const char *program; /* as it was called */
     Commands command;
-    bool help, brief, fused, no_shrink, list_cases, update_baseline, random_seed;
+    bool help, brief, fused, emulates, no_shrink, list_cases, update_baseline, random_seed;
     const char *baseline, *suite_name, *fusion;
     const char *inference_flag;      /* one that was given, and has no other use */
     const char *dump;                /* a folder */

@@ -1,4 +1,4 @@
-/* Host and CUDA memory behind one interface. */
+/* Host, CUDA and emulated memory behind one interface. */
 #pragma once
 
 #include "results/case_result.h"
@@ -49,6 +49,7 @@ struct Device {
     bool (*same)(Device *device, const void *a, const void *b, size_t bytes);
     void *stream;
     bool has_own_memory; /* which the host cannot read or write itself */
+    struct Emulator *emulator; /* that runs its kernels, or NULL */
 };
 
 /* As `fill`, on host memory. */

@@ -59,7 +59,7 @@ static double clarity(const Case *c) {
 static double vividness(const Investigation *investigation, const Observation *seen) {
     if (investigation->run->edition < SECOND_EDITION)
         return clarity(&seen->c);
-    bool is_race = investigation->findings[seen->finding].group.cause == CAUSE_RACE;
+    bool is_race = is_chance_race(&investigation->findings[seen->finding]);
     /* On other data a sum may cancel, and then varies with its order alone. */
     if (is_race && !(case_is_mild(&seen->c) && case_is_telling(&seen->c)))
         return clarity(&seen->c) - 4;
@@ -120,7 +120,7 @@ static void write_evidence(Investigation *investigation, Finding *f) {
         SET_TEXT(group->evidence, "%s matches %s",
                  TENSOR_NAMES[group->first_wrong == NO_TENSOR ? Y : group->first_wrong],
                  hypothesis_text(f->hypothesis, f->fitted).text);
-    else if (group->cause == CAUSE_RACE)
+    else if (is_chance_race(f))
         SET_TEXT(group->evidence, "the same inputs give results that differ by more than rounding");
     else if (group->cause == CAUSE_UNINITIALIZED_READ && !direct_cause(failure))
         SET_TEXT(group->evidence,

@@ -11,7 +11,7 @@ static const Case *shown_case(const Investigation *investigation, const Finding 
 static bool starts_alike(const Investigation *investigation, const Finding *f,
                          const Observation *seen) {
     Cause cause = direct_cause(seen->failure);
-    return f->group.direction == seen->direction && f->group.cause == cause &&
+    return f->group.direction == seen->direction && f->group.cause == cause && f->site == seen->failure->site &&
            f->blames_forward == (seen->failure->check == CHECK_CONSISTENCY) &&
            (cause || shown_case(investigation, f)->op == seen->c.op);
 }
@@ -25,6 +25,7 @@ static void place(Investigation *investigation, Observation *seen) {
         {.shown = seen->record, .direction = seen->direction, .cause = direct_cause(seen->failure)},
         NO_HYPOTHESIS,
         .symptom = seen->failure->symptom,
+        .site = seen->failure->site,
         .blames_forward = seen->failure->check == CHECK_CONSISTENCY,
         .merged_into = -1,
         .split_from = -1};
@@ -53,7 +54,7 @@ static bool is_same_fault(const Investigation *investigation, int from, int into
     enum { ENOUGH_TO_DIFFER = 50 };
     const Finding *a = &investigation->findings[from];
     const Finding *b = &investigation->findings[into];
-    if (into > from || a->group.cause != b->group.cause || a->blames_forward != b->blames_forward)
+    if (into > from || a->group.cause != b->group.cause || a->site != b->site || a->blames_forward != b->blames_forward)
         return false;
     if (a->hypothesis != NO_HYPOTHESIS)
         return a->group.direction != b->group.direction || a->hypothesis == b->hypothesis ||

@@ -124,13 +124,17 @@ Cause direct_cause(const Failure *failure) {
         [SAW_BIASED_MASK] = CAUSE_BIASED_MASK,
         [SAW_GRAPH_PATH] = CAUSE_GRAPH_PATH,
         [SAW_WRONG_SECOND_ORDER] = CAUSE_WRONG_SECOND_ORDER,
+        [SAW_RACE] = CAUSE_RACE,
+        [SAW_MISSING_FENCE] = CAUSE_MISSING_FENCE,
+        [SAW_DIVERGENT_BARRIER] = CAUSE_DIVERGENT_BARRIER,
+        [SAW_DEADLOCK] = CAUSE_DEADLOCK,
         [SAW_NO_GRADIENT] = CAUSE_MISSING_GRADIENT,
         [SAW_WRONG_DTYPE] = CAUSE_WRONG_DTYPE};
     return BY_SYMPTOM[failure->symptom];
 }
 
 bool finding_covers(const Finding *finding, const Failure *failure) {
-    if (!failure)
+    if (!failure || failure->site != finding->site)
         return false;
     Cause direct = direct_cause(failure);
     if (finding->hypothesis != NO_HYPOTHESIS)

@@ -26,6 +26,7 @@ typedef struct {
     double fitted;
     double least_score; /* that a smaller case must reach to count as the same failure */
     Symptom symptom;
+    uint64_t site; /* as in a Failure */
     bool blames_forward; /* the gradients are right, but are not those of its own forward */
     TensorSet wrong;
     int64_t explained, weighed;
@@ -60,6 +61,11 @@ typedef struct {
 #define FOR_EACH_OF_FINDING(seen, investigation, number)                                           \
     FOR_EACH_OBSERVATION (seen, investigation)                                                     \
         if ((seen)->finding == (number))
+
+/* One that is known from values which vary, and not from the emulator, may not show in a call. */
+static inline bool is_chance_race(const Finding *f) {
+    return f->group.cause == CAUSE_RACE && f->symptom != SAW_RACE;
+}
 
 /* Returns its number, or -1 if memory runs out. */
 int add_finding(Investigation *investigation, Finding finding);

@@ -62,7 +62,7 @@ static bool shows_only_another_fault(const Search *s, const Failure *failure) {
 static bool fails_alike(const Search *s, Case c) {
     Investigation *investigation = s->investigation;
     const Finding *f = &investigation->findings[s->finding];
-    for (int time = f->group.cause == CAUSE_RACE ? 2 : 1; time > 0; time--) {
+    for (int time = is_chance_race(f) ? 2 : 1; time > 0; time--) {
         Observation *seen = try_case(investigation, c, f->group.direction);
         if (!seen || !finding_covers(f, seen->failure) || seen->failure->score < f->least_score ||
             shows_only_another_fault(s, seen->failure))
@@ -287,7 +287,7 @@ void shrink(Investigation *investigation, int finding) {
     Finding *f = &investigation->findings[finding];
     Search s = {investigation, finding, f->group.smallest, true};
     Settings usual = investigation->settings;
-    if (f->group.cause == CAUSE_RACE) {
+    if (is_chance_race(f)) {
         investigation->settings.repeat = MAX(usual.repeat, RACE_CALLS);
         f->group.repeat = 16 * investigation->settings.repeat;
     }

@@ -261,7 +261,7 @@ bool fails_only_when_first(Investigation *investigation, int finding) {
     Sequence none = {0};
     Failure first;
     Failure second;
-    if (!investigation->workers || (f->group.cause && f->group.cause != CAUSE_RACE) ||
+    if (!investigation->workers || (f->group.cause && !is_chance_race(f)) ||
         needs_its_check(f) || case_elements(c) > MOST_ELEMENTS ||
         fails_fresh(investigation, direction, &(Sequence){c, .count = 1}, *c, later, &first) ||
         !fails_fresh(investigation, direction, &none, *c, 1, &first) ||
@@ -303,5 +303,5 @@ void try_replay(Investigation *investigation, int finding) {
             fails = true;
         }
     }
-    group->replay_repeats = fails && group->cause != CAUSE_RACE;
+    group->replay_repeats = fails && !is_chance_race(&investigation->findings[finding]);
 }

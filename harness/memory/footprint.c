@@ -27,5 +27,10 @@ Footprint case_footprint(const Case *c, const Subject *subject) {
         footprint.host += 8.0 * ARRAYS_OF_A_SUM * (double)tensor_elements(&block, tensor);
     if (subject->device == NC_HOST)
         footprint.host += footprint.device;
+    if (subject_is_emulated(subject)) { /* which keeps records of the accesses to each output */
+        enum { BYTES_OF_RECORDS = 2 * 32 };
+        footprint.host += footprint.device + BYTES_OF_RECORDS * (double)whole.elements;
+        footprint.device = 0;
+    }
     return footprint;
 }

@@ -39,8 +39,5 @@ void block_download_canaries(GuardedBlock *block, Device *device, char *readback
 /* Whether a canary changed. If so, `offset` is that of a changed byte, from the block's start. */
 bool block_is_overrun(const GuardedBlock *block, int64_t *offset);
 
-/* Such as "3 elements past its end", for a byte `offset` from the start of a block. */
-Text describe_outside(int64_t offset, size_t bytes, size_t element_size);
-
-/* Follows that with how far an overrun went, and with "at least" if it met the canaries' end. */
+/* Follows describe_outside with how far an overrun went: "at least", if to the canaries' end. */
 Text describe_reach(const GuardedBlock *block, int64_t offset, size_t element_size);

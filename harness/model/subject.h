@@ -21,6 +21,7 @@ typedef struct {
     uint64_t implied_conventions; /* those that Python declares by itself */
     double momentum;              /* the only one that it takes, under HAS_OWN_MOMENTUM */
     Inferred inferred;
+    int emulated_architecture; /* 80 for sm_80, or 0 unless it runs in the emulator */
 } Subject;
 
 enum {
@@ -41,6 +42,14 @@ bool subject_validate(const Subject *s, Error *error);
 
 static inline bool subject_has_fusions(const Subject *s) {
     return (s->accepts | s->always) & FUSION_FLAGS;
+}
+
+static inline bool subject_is_emulated(const Subject *s) {
+    return s->emulated_architecture != 0;
+}
+
+static inline bool subject_needs_gpu(const Subject *s) {
+    return s->device == NC_CUDA && !subject_is_emulated(s);
 }
 
 /* Whether it takes only the one in `eps`. */

@@ -4,6 +4,7 @@
 
 #include "model/case_id.h"
 #include "plan/call_histories.h"
+#include "plan/emulated_suite.h"
 #include "plan/fixed_cases.h"
 #include "plan/fused_cases.h"
 #include "plan/hostile_values.h"
@@ -207,13 +208,18 @@ bool plan_make(const Subject *subject, const Request *request, uint64_t seed, in
             add_task_cases(&builder);
             task_cases = plan->count;
         }
+        int64_t first = plan->count;
         add_request(&builder);
+        if (subject_is_emulated(subject) && !request->case_count)
+            fit_to_emulator(plan, first, request);
         drawn |= !request->case_count;
     }
     if (plan->count && drawn)
         qsort(plan->cases + task_cases, (size_t)(plan->count - task_cases), sizeof(Case), by_cost);
     free(builder.seen);
     *why = builder.space.rejected;
+    if (plan->too_dear)
+        error_set(why, "every case is too large to emulate");
     return (!builder.exhausted && !request) ||
            FAIL(why, "too many cases to plan; try fewer --cases");
 }

@@ -11,9 +11,15 @@ typedef enum {
     CHECK_REPEAT,
     CHECK_STATUS,
     CHECK_SECOND_ORDER, /* only on request */
+    CHECK_SYNCHRONIZATION, /* only in the emulator */
     CHECK_COUNT
 } Check;
 extern const char *const CHECK_NAMES[CHECK_COUNT];
+
+/* Reports leave such a check out unless it ran. */
+static inline bool check_is_occasional(Check check) {
+    return check >= CHECK_SECOND_ORDER;
+}
 
 /* In rising order of weight: the outcome of several trials is the greatest. */
 typedef enum {
@@ -57,6 +63,10 @@ typedef enum {
     SAW_NO_GRADIENT,
     SAW_WRONG_DTYPE,
     SAW_BIASED_MASK,
+    SAW_RACE,
+    SAW_MISSING_FENCE,
+    SAW_DIVERGENT_BARRIER,
+    SAW_DEADLOCK,
     SYMPTOM_COUNT
 } Symptom;
 
@@ -112,6 +122,7 @@ typedef struct {
     double got, want, budget, score;
     int earlier_calls; /* of this case and direction, which were right */
     TensorSet wrong;   /* every output that `reference` rejects */
+    uint64_t site; /* tells apart races at different lines; otherwise 0 */
     char message[512];
     Evidence evidence;
     PartFailure parts[PART_COUNT];

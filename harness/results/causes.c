@@ -84,8 +84,7 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_LAYOUT_IGNORED] =
         {"layout-ignored",
          "Address each tensor by its own strides, or stop declaring that layout."},
-    [CAUSE_RACE] = {"race", "Look for a missing barrier, or a += that several threads share; "
-                            "compute-sanitizer's racecheck finds those in shared memory."},
+    [CAUSE_RACE] = {"race", "Look for a missing barrier, or a += that several threads share."},
     [CAUSE_NONDETERMINISTIC] =
         {"nondeterministic",
          "Replace atomic additions with a fixed order, or stop declaring NC_DETERMINISTIC."},
@@ -169,4 +168,7 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
         {"wrong-clamp", "Clamp at the ends of y's dtype, or declare a lower limit in `y_limit`."},
     [CAUSE_UNSATURATED_CAST] = {"unsaturated-cast",
                                 "Clamp to the ends of y's dtype before the cast."},
+    [CAUSE_MISSING_FENCE] = {"missing-fence", "Call __threadfence() between writing the data and setting the flag."},
+    [CAUSE_DIVERGENT_BARRIER] = {"divergent-barrier", "Move __syncthreads() out of any branch or loop that only some threads of the block take."},
+    [CAUSE_DEADLOCK] = {"deadlock", "Look for a mask that names lanes which go elsewhere, a barrier's count, or a lock that is never released."},
 };

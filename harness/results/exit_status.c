@@ -7,7 +7,9 @@ const char *const CONCLUSIONS[EXIT_INCOMPLETE + 1] = {"PASS", "FAIL", "INCOMPLET
 /* Takes the requirements that a subject's cases met from `lacking`, and notes why any were not. */
 static void meet_requirements(const SubjectRun *subject, unsigned *lacking, const char **reason) {
     Tally tally = subject_tally(subject);
-    if (subject->subject.device == NC_CUDA && tally.of[PASSED] + tally.of[FAILED]) {
+    if (subject_is_emulated(&subject->subject)) {
+        *reason = "emulation does not count as a GPU";
+    } else if (subject_needs_gpu(&subject->subject) && tally.of[PASSED] + tally.of[FAILED]) {
         *lacking &= ~(1U << REQUIRE_CUDA);
         if (subject->uses_cudnn)
             *lacking &= ~(1U << REQUIRE_CUDNN);

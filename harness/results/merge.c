@@ -22,6 +22,8 @@ const char *runs_differ_in(const Run *a, const Run *b) {
         if (strcmp(one->subject.name, other->subject.name) != 0 ||
             (both_ran && one->subject.conventions != other->subject.conventions))
             return "the subjects";
+        if (both_ran && one->subject.emulated_architecture != other->subject.emulated_architecture)
+            return "what was emulated";
         if (both_ran && one->plan_hash != other->plan_hash)
             return "the cases planned";
     }
@@ -43,6 +45,7 @@ static int join_group(SubjectRun *into, FailureGroup group, int own_groups) {
         return into->group_count++;
     }
     FailureGroup *g = &into->groups[at];
+    g->emulated = g->emulated ? g->emulated : group.emulated;
     g->count += group.count;
     g->explained += group.explained;
     g->weighed += group.weighed;
@@ -84,6 +87,7 @@ static bool join_subject(Run *run, SubjectRun *into, const SubjectRun *from) {
     if (into->skipped && !from->skipped) {
         into->subject = from->subject;
         into->plan_hash = from->plan_hash;
+        into->too_dear = from->too_dear;
         into->skipped = NULL;
     }
     into->cut_short = into->cut_short ? into->cut_short : from->cut_short;

@@ -43,6 +43,7 @@ typedef struct {
     int repeat;                    /* the calls that a replay needs, if more than usual */
     Sequence sequence;             /* and the calls that it needs first */
     const char *sequence_text;     /* those in words, or NULL */
+    const char *emulated; /* what the emulator saw in a case that failed on a GPU, or NULL */
     const char *replay;
     bool replay_repeats; /* it was tried in a fresh process, and is no race */
 } FailureGroup;
@@ -71,6 +72,7 @@ typedef struct {
     int edition;
     uint64_t plan_hash; /* of the cases of all shards */
     int64_t shapes_asked, shapes_left_out;
+    int64_t too_dear; /* cases of the suite that were left out, to be emulated in time */
     bool is_sweep; /* and nothing else, so a grid shows it well */
     FailureGroup *groups;
     int group_count;

@@ -6,14 +6,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/embed.h"
 #include "base/pool.h"
 #include "base/temp_folder.h"
+#include "supervisor/emulated_runtime.h"
 
 EMBED_FILE(PUBLIC_HEADER, "harness/include/normcheck.h");
+
+#define RUNTIME_FOLDER "emulated-runtime"
 
 const char *public_header(void) {
     return PUBLIC_HEADER;
@@ -64,16 +68,30 @@ bool has_gpu_driver(void) {
     return access("/dev/nvidiactl", F_OK) == 0;
 }
 
-static bool open_folder(BuildDir *build, Error *error) {
-    if (!temp_folder_make(build->folder, error))
-        return false;
+static bool write_carried(const BuildDir *build, CarriedFile carried, Error *error) {
     char path[PATH_MAX];
-    SET_TEXT(path, "%s/normcheck.h", build->folder);
-    FILE *header = fopen(path, "we");
-    bool written = header && fputs(public_header(), header) >= 0;
-    return (header && !fclose(header) && written) ||
+    SET_TEXT(path, "%s/%s", build->folder, carried.name);
+    FILE *file = fopen(path, "we");
+    bool written = file && fputs(carried.text, file) >= 0;
+    return (file && !fclose(file) && written) ||
            FAIL(error, "cannot write %s: %s; set TMPDIR to a writable folder", path,
                 strerror(errno));
+}
+
+/* The stand-in's files get a folder of their own, where they cannot hide a user's headers. */
+static bool open_folder(BuildDir *build, Error *error) {
+    if (!temp_folder_make(build->folder, error) ||
+        !write_carried(build, (CarriedFile){"normcheck.h", public_header()}, error))
+        return false;
+    char path[PATH_MAX];
+    SET_TEXT(path, "%s/" RUNTIME_FOLDER, build->folder);
+    mkdir(path, S_IRWXU);
+    for (const CarriedFile *file = EMULATED_RUNTIME; file->name; file++) {
+        Text name = short_text(RUNTIME_FOLDER "/%s", file->name);
+        if (!write_carried(build, (CarriedFile){name.text, file->text}, error))
+            return false;
+    }
+    return true;
 }
 
 static bool has_flag(const BuildDir *build, const char *prefix) {
@@ -137,8 +155,26 @@ static bool run_compiler(const BuildDir *build, const Language *language, const 
            FAIL(error, "%s did not compile; the messages above are %s's", source, words[0]);
 }
 
-bool compile_subject(BuildDir *build, const char *source, char library[PATH_MAX], Error *error) {
-    enum { COMPILER_WORDS = 16, OWN_WORDS = 16 };
+/* Returns how many words were added. */
+static int add_cuda_flags(const BuildDir *build, bool emulates, Pool *pool, const char **words) {
+    bool has_arch = has_flag(build, "-arch") || has_flag(build, "-gencode") ||
+                    has_flag(build, "--gpu-arch") || has_flag(build, "--generate-code");
+    int count = 0;
+    if (!has_arch && (emulates || has_gpu_driver()))
+        words[count++] = emulates ? "-arch=compute_80" : "-arch=native";
+    if (!emulates)
+        return count;
+    char runtime[PATH_MAX];
+    SET_TEXT(runtime, "%s/" RUNTIME_FOLDER "/%s", build->folder, EMULATED_RUNTIME[0].name);
+    words[count++] = "-no-compress";
+    words[count++] = "-cudart=none";
+    words[count++] = pool_text(pool, runtime);
+    return count;
+}
+
+bool compile_subject(BuildDir *build, const char *source, bool emulates, char library[PATH_MAX],
+                     Error *error) {
+    enum { COMPILER_WORDS = 16, OWN_WORDS = 20 };
     if (!*build->folder && !open_folder(build, error))
         return false;
     const Language *language = language_of(source);
@@ -165,10 +201,8 @@ bool compile_subject(BuildDir *build, const char *source, char library[PATH_MAX]
         if (strncmp(*flag, "-std", 4) != 0 ||
             !(has_flag(build, "-std") || has_flag(build, "--std")))
             words[count++] = *flag;
-    bool has_arch = has_flag(build, "-arch") || has_flag(build, "-gencode") ||
-                    has_flag(build, "--gpu-arch") || has_flag(build, "--generate-code");
-    if (language == CUDA && !has_arch && has_gpu_driver())
-        words[count++] = "-arch=native";
+    if (language == CUDA)
+        count += add_cuda_flags(build, emulates, &pool, words + count);
     for (int i = 0; i < build->extra_count; i++)
         words[count++] = build->extra[i];
     words[count] = "-lm";

@@ -26,7 +26,8 @@ const char *python_name_in(const char *subject);
 /* A guess that needs no CUDA to be loaded. */
 bool has_gpu_driver(void);
 
-/* The compiler's own messages go to stderr, untouched. */
-bool compile_subject(BuildDir *build_dir, const char *source, char library[PATH_MAX], Error *error);
+/* The compiler's own messages go to stderr, untouched. With `emulates`, CUDA is built for the
+ * emulator. */
+bool compile_subject(BuildDir *build_dir, const char *source, bool emulates, char library[PATH_MAX], Error *error);
 
 void build_dir_remove(BuildDir *build_dir);

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "memory/guarded_block.h"
+#include "device/device.h"
 
 static const char *activity(const SharedState *shared) {
     Phase phase = shared->phase;

@@ -14,17 +14,18 @@ typedef struct {
     const char *file;
     const char *needs; /* to be built */
     bool by_default;
+    bool has_emulated_twin; /* of the same name, in subjects/emulated */
 } Builtin;
 
 /* A name belongs to the last row whose prefix it starts with. */
 static const Builtin BUILTINS[] = {
-    {"cpu", EMBEDDED_LIBRARY, NULL, true},
-    {"cuda", "cuda.so", "nvcc", true},
-    {"cudnn", "cudnn.so", "nvcc and cuDNN 9", true},
-    {"style/", "styles.so", NULL, false},
-    {"style/cuda-", "styles-cuda.so", "nvcc", false},
-    {"faulty/", "faulty.so", NULL, false},
-    {"faulty/cuda-", "faulty-cuda.so", "nvcc", false},
+    {"cpu", EMBEDDED_LIBRARY, NULL, true, false},
+    {"cuda", "cuda.so", "nvcc", true, true},
+    {"cudnn", "cudnn.so", "nvcc and cuDNN 9", true, false},
+    {"style/", "styles.so", NULL, false, false},
+    {"style/cuda-", "styles-cuda.so", "nvcc", false, true},
+    {"faulty/", "faulty.so", NULL, false, false},
+    {"faulty/cuda-", "faulty-cuda.so", "nvcc", false, true},
 };
 
 static const Builtin *builtin_of(const char *name) {
@@ -46,7 +47,10 @@ static bool append(SubjectList *subjects, const SubjectEntry *entry, Error *erro
         subjects->entries = grown;
     if (!grown || subjects->pool.exhausted)
         return FAIL(error, "out of memory");
-    subjects->entries[subjects->count++] = *entry;
+    SubjectEntry *added = &subjects->entries[subjects->count++];
+    *added = *entry;
+    if (subjects->emulates && subject_needs_gpu(&entry->target.subject))
+        added->missing = "it cannot be emulated, which takes kernels from their .cu source";
     return true;
 }
 
@@ -59,11 +63,11 @@ static void suggest(const char *name, const Subject *listed, int count, Error *e
         APPEND(error->text, "did you mean %s? ", names[nearest]);
 }
 
-static bool describe_builtin(SubjectList *subjects, const Builtin *builtin, const char **library,
+static bool describe_builtin(SubjectList *subjects, const Builtin *builtin, bool emulates, const char **library,
                              Subject **listed, int *count, Error *error) {
     char path[PATH_MAX] = EMBEDDED_LIBRARY;
     if (*builtin->file) {
-        Text name = short_text("subjects/%s", builtin->file);
+        Text name = short_text("subjects/%s%s", emulates && builtin->has_emulated_twin ? "emulated/" : "", builtin->file);
         if (!installed_path(name.text, path, error))
             return builtin->needs &&
                    FAIL(error, "it was not built, which needs %s", builtin->needs);
@@ -78,7 +82,7 @@ static bool add_builtin(SubjectList *subjects, const Builtin *builtin, const cha
     SubjectEntry entry = {.named = name != NULL};
     Subject *listed = NULL;
     int count = 0;
-    if (!describe_builtin(subjects, builtin, &entry.target.library, &listed, &count, error)) {
+    if (!describe_builtin(subjects, builtin, subjects->emulates, &entry.target.library, &listed, &count, error)) {
         SET_TEXT(entry.target.subject.name, "%s%s", name ? name : builtin->prefix,
                  name || builtin->by_default ? "" : "*");
         entry.argument = pool_text(&subjects->pool, entry.target.subject.name);
@@ -131,18 +135,32 @@ static bool find_library(const char *argument, char path[PATH_MAX], Error *error
     return true;
 }
 
+/* A call that the emulator lacks is no mistake in the file, which is then only not checked. */
+static bool add_if_beyond_emulator(SubjectList *subjects, const char *argument, Error *error) {
+    static const char UNDEFINED[] = "undefined symbol: ";
+    const char *found = strstr(error->text, UNDEFINED);
+    const char *symbol = found ? found + sizeof UNDEFINED - 1 : "";
+    if (!subjects->emulates || (strncmp(symbol, "cu", 2) != 0 && strncmp(symbol, "__cu", 4) != 0))
+        return false;
+    SubjectEntry entry = {.argument = argument, .named = true};
+    SET_TEXT(entry.target.subject.name, "%s", argument);
+    entry.missing = pool_text(&subjects->pool, short_text("the emulator lacks %s", symbol).text);
+    return append(subjects, &entry, error);
+}
+
 static bool add_file(SubjectList *subjects, const char *argument, Error *error) {
     char path[PATH_MAX];
     if (!find_library(argument, path, error))
         return false;
     if (is_python_subject(path) && subjects->limits->in_process)
         return FAIL(error, "a Python subject needs a worker; leave out --in-process");
-    if (is_source_file(argument) && !compile_subject(&subjects->build_dir, argument, path, error))
+    if (is_source_file(argument) && !compile_subject(&subjects->build_dir, argument, subjects->emulates, path, error))
         return false;
     Subject *listed = NULL;
     int count = 0;
     if (!list_subjects(path, subjects->limits, &subjects->pool, &listed, &count, error))
-        return FAIL(error, "cannot load %s: %s", argument, error->text);
+        return add_if_beyond_emulator(subjects, argument, error) ||
+               FAIL(error, "cannot load %s: %s", argument, error->text);
     const char *library = pool_text(&subjects->pool, path);
     if (is_inferred(&listed->inferred) && !python_name_in(argument)) /* each is a ModelNew */
         SET_TEXT(listed->name, "%s", argument);
@@ -180,6 +198,26 @@ bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error) {
         if ((all || BUILTINS[i].by_default) && !add_builtin(subjects, &BUILTINS[i], NULL, error))
             return false;
     return true;
+}
+
+bool subjects_find_emulated_twin(SubjectList *subjects, const SubjectEntry *entry, Target *twin) {
+    const Builtin *builtin = builtin_of(entry->argument);
+    Subject *listed = NULL;
+    int count = 0;
+    char path[PATH_MAX];
+    Error ignored;
+    *twin = entry->target;
+    if (builtin) {
+        describe_builtin(subjects, builtin, true, &twin->library, &listed, &count, &ignored);
+    } else if (is_source_file(entry->argument) &&
+               compile_subject(&subjects->build_dir, entry->argument, true, path, &ignored)) {
+        twin->library = pool_text(&subjects->pool, path);
+        list_subjects(path, subjects->limits, &subjects->pool, &listed, &count, &ignored);
+    }
+    if (!listed || twin->index >= count || !twin->library)
+        return false;
+    twin->subject.emulated_architecture = listed[twin->index].emulated_architecture;
+    return subject_is_emulated(&twin->subject);
 }
 
 static bool is_among(const char *name, const char *const *names, int count) {

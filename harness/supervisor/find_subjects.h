@@ -16,6 +16,7 @@ typedef struct {
     SubjectEntry *entries;
     int64_t count, capacity;
     bool is_of_files; /* as in a Run */
+    bool emulates; /* CUDA subjects are to run in the emulator */
     BuildDir build_dir;
     const Limits *limits;
     Pool pool;
@@ -31,6 +32,9 @@ bool subjects_add_or_skip(SubjectList *subjects, const char *argument, Error *er
 
 /* Adds the correct built-ins; with `all`, the faulty ones and the styles too. */
 bool subjects_add_builtins(SubjectList *subjects, bool all, Error *error);
+
+/* Builds or finds a GPU's subject again, for the emulator. False if there can be none. */
+bool subjects_find_emulated_twin(SubjectList *subjects, const SubjectEntry *entry, Target *twin);
 
 /* Keeps only the subjects that have these names. */
 bool subjects_pick(SubjectList *subjects, const char *const *names, int count, Error *error);

@@ -20,7 +20,7 @@ static const double SLOWEST_CALL = 2e6, SLOWEST_CHECK = 2e5;
 enum { LEAST_CHECKING_SECONDS = 60 };
 
 bool shares_gpu(const Subject *subject) {
-    return subject->device == NC_CUDA && !(subject->conventions & NC_COMPILES_PER_SHAPE);
+    return subject_needs_gpu(subject) && !(subject->conventions & NC_COMPILES_PER_SHAPE);
 }
 
 int default_jobs(const Subject *subject) {
@@ -38,7 +38,7 @@ bool fit_together(Footprint need, double host_memory) {
 }
 
 int cases_per_trip(const Subject *subject, const Case *cases, int64_t count) {
-    if (subject->device == NC_CUDA || (subject->conventions & NC_COMPILES_PER_SHAPE))
+    if (subject_needs_gpu(subject) || (subject->conventions & NC_COMPILES_PER_SHAPE))
         return 1;
     int small = 0;
     while (small < MIN(count, MOST_JOBS) && case_elements(&cases[small]) <= MOST_BATCHED_ELEMENTS)
@@ -47,7 +47,9 @@ int cases_per_trip(const Subject *subject, const Case *cases, int64_t count) {
 }
 
 double call_seconds(const Subject *subject, double asked, const Case *c) {
-    int factor = subject->conventions & NC_COMPILES_PER_SHAPE ? SLOW_FACTOR : 1;
+    /* The emulator ends a kernel itself, by counting its instructions. */
+    bool is_slow = (subject->conventions & NC_COMPILES_PER_SHAPE) || subject_is_emulated(subject);
+    int factor = is_slow ? SLOW_FACTOR : 1;
     return asked > 0 ? asked : DEFAULT_TIMEOUT * factor + (double)case_elements(c) / SLOWEST_CALL;
 }
 

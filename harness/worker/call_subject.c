@@ -3,11 +3,13 @@
 #include <malloc.h>
 
 #include "device/cuda.h"
+#include "device/emulated.h"
 #include "device/host.h"
 #include "memory/check_buffers.h"
 #include "memory/footprint.h"
 #include "memory/framework_allocator.h"
 #include "model/sequence.h"
+#include "worker/emulated_call.h"
 
 /* A subject may hand its callbacks a copy of the call, so they cannot find the caller in it. */
 static Caller *calling;
@@ -31,10 +33,12 @@ static void *give_scratch(const nc_call *call, size_t bytes) {
     Caller *caller = calling;
     pthread_mutex_lock(&caller->lock);
     void *data = scratch_take(&caller->scratch, bytes, !caller->framework.timing);
-    if (data)
+    if (data) {
         note_placement(caller->shared, data, bytes, 1, NO_TENSOR);
-    else
+        emulated_call_give_scratch(caller->device, data, bytes, caller->scratch.piece_count);
+    } else {
         caller->refused_bytes = bytes;
+    }
     if (!data && bytes <= (size_t)MAX_ELEMENTS) /* more than that is a fault of the subject's */
         note_no_memory(caller, (double)bytes, "scratch");
     if (!caller->busy && !caller->framework.timing)
@@ -129,6 +133,11 @@ static void describe_refusal(const Caller *caller, const char *name, nc_status s
              *caller->reason ? ": " : "", caller->reason);
 }
 
+static void add_bad_launch(const Findings *emulated, Failure *failure) {
+    if (emulated && *emulated->bad_launch.text)
+        APPEND(failure->message, "; %s", emulated->bad_launch.text);
+}
+
 /* How a call ended, from what it returned and what the device says once its work is done. */
 static CallEnd conclude(Caller *caller, const char *name, nc_status status, Failure *failure) {
     const char *launch = caller->library->launch_error ? caller->library->launch_error() : NULL;
@@ -150,8 +159,15 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
         caller->shared->retire = caller->shared->broken = true;
         return CALL_FAILED;
     }
+    /* A kernel that was cut off may have left its counters and locks half way. */
+    const Findings *emulated = emulated_call_findings(caller->device);
+    caller->shared->retire |= emulated && emulated->has_stopped;
     if (*caller->shared->result.trouble)
-        return CALL_NO_MEMORY;
+        return CALL_IN_TROUBLE;
+    if (emulated && emulated->has_stopped && emulated_call_failure(caller->device, failure)) {
+        caller->shared->broken = true;
+        return CALL_FAILED;
+    }
     if (!*caller->reason && caller->refused_bytes)
         SET_TEXT(caller->reason, "no memory for %s of scratch",
                  bytes_text((double)caller->refused_bytes).text);
@@ -162,6 +178,7 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
     }
     if (status != NC_OK) {
         describe_refusal(caller, name, status, failure);
+        add_bad_launch(emulated, failure);
         caller->shared->retire = !caller->library->interpreted;
         return CALL_FAILED;
     }
@@ -169,7 +186,25 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
         return CALL_CLEAN;
     failure->symptom = SAW_LAUNCH_ERROR;
     SET_TEXT(failure->message, "%s returned NC_OK, but a launch failed: %s", name, launch);
+    add_bad_launch(emulated, failure);
     return CALL_FAILED;
+}
+
+static Device *open_device(const Caller *caller, bool *is_absent) {
+    SharedState *shared = caller->shared;
+    if (caller->subject->device == NC_HOST)
+        return host_open();
+    if (subject_needs_gpu(caller->subject)) {
+        Device *gpu = cuda_open(&shared->machine, is_absent, &shared->error);
+        if (!gpu && *is_absent && !caller->library->interpreted)
+            APPEND(shared->error.text, "; --emulate checks a .cu file or `cuda` without one");
+        return gpu;
+    }
+    Device *emulated = emulated_open();
+    if (emulated)
+        caller->library->attach_emulator(emulator_calls(emulated->emulator));
+    SET_TEXT(shared->machine.card, "emulated sm_%d", caller->subject->emulated_architecture);
+    return emulated;
 }
 
 bool caller_open(Caller *caller, const Library *library, int index, SharedState *shared) {
@@ -182,9 +217,7 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
     fesetenv(FE_DFL_ENV);
     error_set(&shared->error, "out of memory");
     bool is_absent = false;
-    caller->device = caller->subject->device == NC_CUDA
-                         ? cuda_open(&shared->machine, &is_absent, &shared->error)
-                         : host_open();
+    caller->device = open_device(caller, &is_absent);
     shared->unavailable = !caller->device;
     shared->in_trouble = !caller->device && !is_absent;
     if (!caller->device)
@@ -197,12 +230,13 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
 
     nc_call call = empty_call(caller);
     Failure failure;
+    emulated_call_begin(caller->device, NULL, (RunOptions){0}, &shared->result);
     enter_phase(shared, PHASE_SETUP);
     CallEnd end = conclude(caller, "setup", enter(caller, caller->entry->setup, &call), &failure);
     enter_phase(shared, PHASE_CHECKING);
-    if (end == CALL_UNSUPPORTED || end == CALL_NO_MEMORY) {
+    if (end == CALL_UNSUPPORTED || end == CALL_IN_TROUBLE) {
         shared->unavailable = true;
-        shared->in_trouble = end == CALL_NO_MEMORY;
+        shared->in_trouble = end == CALL_IN_TROUBLE;
         error_set(&shared->error, "%s",
                   shared->in_trouble ? shared->result.trouble : failure.message);
     } else if (end != CALL_CLEAN) {
@@ -245,6 +279,7 @@ static void prepare(Caller *caller, const CaseData *data, const CallPlan *plan) 
                        tensor_element_size(&data->c, data->conventions, tensor), tensor);
     scratch_begin(&caller->scratch, &plan->poison, &data->c);
     allocator_begin(&plan->poison, &data->c);
+    emulated_call_begin(device, b, plan->emulation, &caller->shared->result);
     buffers_stage(b, plan->inputs, &plan->poison);
     if (plan->busy) {
         buffers_poison(b);
@@ -264,7 +299,7 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
         buffers_forget(b);
     if (!buffers_place(b, data, plan->direction)) {
         note_no_memory(caller, case_footprint(&data->c, caller->subject).device, "tensors");
-        return CALL_NO_MEMORY;
+        return CALL_IN_TROUBLE;
     }
     prepare(caller, data, plan);
     nc_call call = make_call(caller, b);
@@ -286,6 +321,12 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
     bool clean = buffers_inspect(b, outputs, failure) &&
                  (data->pool.exhausted || scratch_inspect(&caller->scratch, failure)) &&
                  allocator_inspect(failure);
+    /* Damage to memory explains a race, but of an overrun the emulator can give the line. */
+    Failure seen;
+    if (emulated_call_failure(device, &seen) && (clean || seen.symptom == SAW_OVERRUN)) {
+        *failure = seen;
+        return CALL_DAMAGED;
+    }
     return clean ? CALL_CLEAN : CALL_DAMAGED;
 }
 

@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <pthread.h>
 
+#include "emulator/run_options.h"
 #include "memory/captured_outputs.h"
 #include "memory/scratch.h"
 #include "memory/tensor_buffers.h"
@@ -36,10 +37,10 @@ void caller_trim(Caller *caller);
 
 typedef enum {
     CALL_CLEAN,
-    CALL_DAMAGED, /* the outputs were read, but other memory changed too */
+    CALL_DAMAGED, /* the outputs were read, but other memory changed too, or it raced */
     CALL_FAILED,
     CALL_UNSUPPORTED,
-    CALL_NO_MEMORY /* which the shared result notes as trouble */
+    CALL_IN_TROUBLE /* normcheck lacked memory or an instruction, as the shared result says */
 } CallEnd;
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
     bool busy; /* the inputs arrive on the call's stream, and only after the call has returned */
     CallMode mode;
     const Derivatives *derivatives;
+    RunOptions emulation;
 } CallPlan;
 
 /* Makes one call. `failure` describes every end but a clean one. */

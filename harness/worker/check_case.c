@@ -7,6 +7,7 @@
 #include "checks/rounding_bias.h"
 #include "diagnose/inspect_elements.h"
 #include "memory/footprint.h"
+#include "model/emulation_cost.h"
 #include "model/sequence.h"
 #include "oracle/generate_inputs.h"
 #include "worker/call_unjudged.h"
@@ -16,6 +17,7 @@
 #include "worker/gather_evidence.h"
 #include "worker/time_subject.h"
 #include "worker/trace_poison.h"
+#include "worker/trace_undefined.h"
 
 static bool own_forward(void *context, const Tensors *inputs, const Values *y) {
     Pass *forward = context;
@@ -36,6 +38,9 @@ static bool own_forward(void *context, const Tensors *inputs, const Values *y) {
 /* It takes 16 more calls, so larger cases get it only to explain a failure, or under --fd full. */
 enum { MOST_FOR_CONSISTENCY = 1 << 13, MOST_AFTER_FAILURE = 1 << 16, MOST_UNDER_FD_FULL = 1 << 20 };
 
+/* The emulator's calls are dearer by about so much. */
+enum { EMULATION_FACTOR = 4 };
+
 static bool wants_consistency(const Pass *pass, const Pass *forward) {
     const CaseData *data = pass->data;
     int64_t most = MOST_FOR_CONSISTENCY;
@@ -43,6 +48,9 @@ static bool wants_consistency(const Pass *pass, const Pass *forward) {
         most = MOST_AFTER_FAILURE;
     if (data->settings.fd_full)
         most = MOST_UNDER_FD_FULL;
+    if (pass->caller->device->emulator && !data->settings.fd_full &&
+        EMULATION_FACTOR * emulation_cost(&data->c) > (double)most)
+        return false;
     /* Differences of a y of 16 bits or fewer are all rounding. */
     bool resolves = !dtype_is_narrow(data->c.dtype) && !dtype_is_narrow(data->inputs.of[Y].dtype);
     return resolves && !case_has_any(&data->c, FUSED_STAGES) && !data->c.tile &&
@@ -87,6 +95,7 @@ static void check_direction(Pass *pass, Pass *forward) {
         !outputs_judge(&pass->first, data, pass->direction, &pass->kept, &pass->comparisons))
         return;
     note_reference(&data->c, &pass->comparisons, &pass->caller->shared->result, pass->result);
+    trace_undefined(pass);
     trace_poison(pass);
     check_dropout_masks(data, &pass->first.values, pass->result);
     if (data->settings.depth == CALLS_ALONE) {

@@ -1,12 +1,15 @@
 #include "worker/check_repeats.h"
 
+#include "model/emulation_cost.h"
+
 /* Races are a GPU's commonest fault, and its calls are cheap. Past these sizes, a repeat would add
  * seconds to a case. */
 enum {
     CALLS_ON_HOST = 2,
     CALLS_ON_GPU = 3,
     MOST_REPEATED_ON_HOST = 1 << 24,
-    MOST_REPEATED_ON_GPU = 1 << 28
+    MOST_REPEATED_ON_GPU = 1 << 28,
+    MOST_REPEATED_IN_EMULATOR = 1 << 12 /* which needs no repeat to see a race */
 };
 
 static int calls_for(const Pass *pass) {
@@ -15,6 +18,8 @@ static int calls_for(const Pass *pass) {
         return MAX(MANY_CALLS, pass->data->settings.repeat);
     if (pass->data->settings.repeat)
         return pass->data->settings.repeat;
+    if (pass->caller->device->emulator)
+        return emulation_cost(&pass->data->c) > MOST_REPEATED_IN_EMULATOR ? 1 : CALLS_ON_HOST;
     if (pass->caller->device->has_own_memory)
         return elements > MOST_REPEATED_ON_GPU ? 1 : CALLS_ON_GPU;
     return elements > MOST_REPEATED_ON_HOST ? 1 : CALLS_ON_HOST;

@@ -36,8 +36,15 @@ static bool open_and_describe(Library *library, const char *path, Error *error) 
                     "normcheck, or rebuild it with this one's normcheck.h",
                     abi(), NC_ABI);
     library->launch_error = (const char *(*)(void))dlsym(library->handle, "normcheck_launch_error");
+    library->attach_emulator = (EmulatorAttach *)dlsym(library->handle, EMULATOR_ATTACH_SYMBOL);
     describe(&library->registry);
     return true;
+}
+
+static int emulated_architecture(const Library *library, const nc_subject *entry) {
+    if (!library->attach_emulator || entry->device != NC_CUDA)
+        return 0;
+    return ((EmulatedArchitecture *)dlsym(library->handle, EMULATED_ARCHITECTURE_SYMBOL))();
 }
 
 static void copy_description(const nc_subject *from, Subject *to) {
@@ -84,6 +91,7 @@ bool library_load(Library *library, const Source *source, Error *error) {
     for (int i = 0; i < library->count; i++) {
         Subject *subject = &library->subjects[i];
         copy_description(&library->entries[i], subject);
+        subject->emulated_architecture = emulated_architecture(library, &library->entries[i]);
         if (!copy_sizes(&library->entries[i], subject, error))
             return false;
         subject_complete(subject);

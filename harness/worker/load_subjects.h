@@ -1,6 +1,7 @@
 /* Loads a library of subjects into this process. */
 #pragma once
 
+#include "emulator/runtime/interface.h"
 #include "model/subject.h"
 #include "results/case_result.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     nc_registry registry; /* first, so that one pointer serves for both */
     void *handle;
     const char *(*launch_error)(void);
+    EmulatorAttach *attach_emulator; /* NULL unless it was compiled for emulation */
     int count;
     /* The last entry takes whatever comes past the limit. */
     nc_subject entries[MOST_SUBJECTS + 1];

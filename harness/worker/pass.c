@@ -6,9 +6,12 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
     if (pass->caller->shared->retire || *pass->caller->shared->result.trouble)
         return false;
     CallPlan plan = {pass->direction, &pass->data->inputs, poison, .busy = busy};
+    /* The emulator would otherwise always add atomically in the same order. */
+    plan.emulation.reverses_blocks =
+        poison.finite && (pass->data->conventions & NC_DETERMINISTIC);
     Failure failure;
     CallEnd end = call_subject(pass->caller, pass->data, &plan, outputs, &failure);
-    if (end == CALL_NO_MEMORY)
+    if (end == CALL_IN_TROUBLE)
         return false;
     /* Many libraries take only a positive eps, and saying so is no fault. */
     bool refuses_eps = end == CALL_FAILED && failure.symptom == SAW_REFUSAL &&
@@ -27,6 +30,8 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
         return false;
     pass_note(pass->result, CHECK_STATUS, OUTCOME_PASS);
     pass_note(pass->result, CHECK_MEMORY, OUTCOME_PASS);
+    if (pass->caller->device->emulator && end == CALL_CLEAN)
+        pass_note(pass->result, CHECK_SYNCHRONIZATION, OUTCOME_PASS);
     return true;
 }
 

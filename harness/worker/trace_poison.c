@@ -109,7 +109,8 @@ void trace_poison(Pass *pass) {
         bool has_no_nan = DTYPES[pass->first.values.of[tensor].dtype].has_no_nan;
         suspect |= found->wrong_nans || found->unbounded || (has_no_nan && found->wrong);
     }
-    if (!suspect || pass->result->outcomes[CHECK_MEMORY] == OUTCOME_FAIL)
+    if (!suspect || pass->result->outcomes[CHECK_MEMORY] == OUTCOME_FAIL ||
+        pass->result->outcomes[CHECK_SYNCHRONIZATION] == OUTCOME_FAIL)
         return;
     bool small = case_elements(&pass->data->c) <= MOST_ELEMENTS_TO_TRACE;
     /* A code has too few bits to tell poison from what a kernel wrote, short of a second call. */

@@ -36,7 +36,7 @@ static void add_debuggers(Session *s, int index, const Case *c) {
                      "cuda-gdb --args"}};
     SubjectRun *subject = &s->run.subjects[index];
     bool python = is_python_subject(s->subjects.entries[index].argument); /* which needs a worker */
-    const char *const *tools = TOOLS[subject->subject.device];
+    const char *const *tools = TOOLS[subject_needs_gpu(&subject->subject) ? NC_CUDA : NC_HOST];
     for (int i = 0; i < MOST_DEBUGGERS && tools[i] && !(python && strstr(tools[i], "gdb")); i++)
         subject->debug[i] =
             debug_command(s->options, &s->subjects.entries[index], c, tools[i], &s->run.pool);
