@@ -22,6 +22,11 @@ $(BUILD)/unit: $(UNIT) $(HARNESS) $(EMBEDDED)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -L.deps/lib -lcheck_pic -lsubunit -lmpfr -lgmp $(LIBRARIES) -o $@
 
+$(BUILD)/emulator-probe.so: $(call objects,tests/instructions/probe.c) \
+		$(filter $(BUILD)/obj/harness/base/% $(BUILD)/obj/harness/emulator/%,$(HARNESS))
+	$(call say,LINK)
+	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -lm -pthread -o $@
+
 $(BUILD)/python-tables: $(call objects,scripts/python_tables.c) $(WORKER) $(EMBEDDED)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -42,7 +47,7 @@ test-sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' NVCC= all test-unit
 	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck
 
-test-cli: all $(BUILD)/python-tables $(PYTHON_DEPS)
+test-cli: all $(BUILD)/python-tables $(BUILD)/emulator-probe.so $(PYTHON_DEPS)
 	$(PYTEST) -m "not outside and not slow"
 
 test-slow: all $(PYTHON_DEPS) $(BUILD)/outside.deps
@@ -52,7 +57,7 @@ test-slow: all $(PYTHON_DEPS) $(BUILD)/outside.deps
 test-outside: all $(PYTHON_DEPS) $(BUILD)/outside.deps
 	$(PYTEST) -m "outside and not slow" -n 2 --dist worksteal
 
-test-gpu: all $(BUILD)/unit $(PYTHON_DEPS)
+test-gpu: all $(BUILD)/unit $(BUILD)/emulator-probe.so $(PYTHON_DEPS)
 	$(BUILD)/unit
 	$(PYTEST) -m gpu
 

@@ -76,7 +76,7 @@ static bool add_wrongs(void *context, int64_t index, const CaseResult *result) {
         wrongs[index] +=
             has_result ? 1 + __builtin_popcountll(pass->failure.wrong) : WRONGS_OF_NO_RESULT;
     }
-    return false;
+    return true; /* a witness may well crash, and must not use up --max-crashes */
 }
 
 enum { NOT_TRIED = 1 << 20 };
@@ -212,6 +212,8 @@ static void choose_witnesses(Search *s) {
     const SubjectRun *run = s->run;
     for (int g = 0; g < MIN(run->group_count, FIRST_WITNESSES); g++)
         add_witness(s, &run->groups[g].smallest);
+    if (run->cut_short) /* by crashes, each of which costs a new process */
+        return;
     int64_t small = 0;
     for (int64_t i = 0; i < run->count; i++)
         small += is_small_failure(run, i);

@@ -69,9 +69,8 @@ static bool is_limit_case(const LimitCases *limits, const Case *c, int64_t index
 }
 
 /* Cases up to this cost all stay, and a dearer one by a chance that makes it cost as much. */
-static double threshold_for(const Plan *plan, int64_t first) {
+static double threshold_for(const Plan *plan, int64_t first, double budget) {
     const double step = 1.25;
-    double budget = USUAL_COST * (double)(plan->count - first);
     double threshold = MOST_COST;
     for (;;) {
         double total = 0;
@@ -88,15 +87,18 @@ static double threshold_for(const Plan *plan, int64_t first) {
 void fit_to_emulator(Plan *plan, int64_t first, const Request *request) {
     bool has_own_shapes = request->draw == DRAW_UNSAID && request->sweep_count;
     LimitCases limits = find_limit_cases(plan, first);
-    double threshold = threshold_for(plan, first);
+    double budget = USUAL_COST * (double)(plan->count - first);
+    double threshold = threshold_for(plan, first, budget);
     int64_t kept = first;
     for (int64_t i = first; i < plan->count; i++) {
         const Case *c = &plan->cases[i];
         double cost = emulation_cost(c);
         double luck = (double)(hash_mix(case_hash(c), 0) >> 11) * 0x1p-53;
         bool stays = cost <= MOST_COST && luck * cost <= threshold;
-        if (has_own_shapes || is_limit_case(&limits, c, i))
+        if (has_own_shapes)
             stays = cost <= MOST_CHOSEN_COST;
+        else if (is_limit_case(&limits, c, i))
+            stays = cost <= MIN(budget, MOST_CHOSEN_COST);
         if (stays)
             plan->cases[kept++] = *c;
     }

@@ -1,5 +1,6 @@
 #include "supervisor/scheduling.h"
 
+#include "model/emulation_cost.h"
 #include "worker/shared_state.h"
 
 /* Processes share a GPU by taking turns, and a change of turn costs more than a small case does.
@@ -16,7 +17,7 @@ enum { MOST_BATCHED_ELEMENTS = 1024 };
 static const double SHARED_GPU_BYTES = 6e9;
 
 /* Elements a second, far below what the slowest honest kernel, and the checks, get through. */
-static const double SLOWEST_CALL = 2e6, SLOWEST_CHECK = 2e5;
+static const double SLOWEST_CALL = 2e6, SLOWEST_CHECK = 2e5, SLOWEST_EMULATION = 5e3;
 enum { LEAST_CHECKING_SECONDS = 60 };
 
 bool shares_gpu(const Subject *subject) {
@@ -47,9 +48,9 @@ int cases_per_trip(const Subject *subject, const Case *cases, int64_t count) {
 }
 
 double call_seconds(const Subject *subject, double asked, const Case *c) {
-    /* The emulator ends a kernel itself, by counting its instructions. */
-    bool is_slow = (subject->conventions & NC_COMPILES_PER_SHAPE) || subject_is_emulated(subject);
-    int factor = is_slow ? SLOW_FACTOR : 1;
+    int factor = subject->conventions & NC_COMPILES_PER_SHAPE ? SLOW_FACTOR : 1;
+    if (asked == 0 && subject_is_emulated(subject)) /* which ends a kernel itself, well before */
+        return SLOW_FACTOR * DEFAULT_TIMEOUT + emulation_cost(c) / SLOWEST_EMULATION;
     return asked > 0 ? asked : DEFAULT_TIMEOUT * factor + (double)case_elements(c) / SLOWEST_CALL;
 }
 

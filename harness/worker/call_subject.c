@@ -138,6 +138,14 @@ static void add_bad_launch(const Findings *emulated, Failure *failure) {
         APPEND(failure->message, "; %s", emulated->bad_launch.text);
 }
 
+static CallEnd conclude_stopped(Caller *caller, const Findings *emulated, Failure *failure) {
+    caller->shared->broken |= !emulated->was_too_long;
+    if (emulated_call_failure(caller->device, failure))
+        return CALL_FAILED;
+    SET_TEXT(failure->message, "it takes too long to emulate; `normcheck explain` waits longer");
+    return CALL_TOO_LONG;
+}
+
 /* How a call ended, from what it returned and what the device says once its work is done. */
 static CallEnd conclude(Caller *caller, const char *name, nc_status status, Failure *failure) {
     const char *launch = caller->library->launch_error ? caller->library->launch_error() : NULL;
@@ -164,10 +172,8 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
     caller->shared->retire |= emulated && emulated->has_stopped;
     if (*caller->shared->result.trouble)
         return CALL_IN_TROUBLE;
-    if (emulated && emulated->has_stopped && emulated_call_failure(caller->device, failure)) {
-        caller->shared->broken = true;
-        return CALL_FAILED;
-    }
+    if (emulated && emulated->has_stopped)
+        return conclude_stopped(caller, emulated, failure);
     if (!*caller->reason && caller->refused_bytes)
         SET_TEXT(caller->reason, "no memory for %s of scratch",
                  bytes_text((double)caller->refused_bytes).text);
@@ -234,7 +240,7 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
     enter_phase(shared, PHASE_SETUP);
     CallEnd end = conclude(caller, "setup", enter(caller, caller->entry->setup, &call), &failure);
     enter_phase(shared, PHASE_CHECKING);
-    if (end == CALL_UNSUPPORTED || end == CALL_IN_TROUBLE) {
+    if (end == CALL_UNSUPPORTED || end == CALL_TOO_LONG || end == CALL_IN_TROUBLE) {
         shared->unavailable = true;
         shared->in_trouble = end == CALL_IN_TROUBLE;
         error_set(&shared->error, "%s",

@@ -13,9 +13,13 @@ static bool call_once(Caller *caller, CaseData *data, Direction direction) {
     if ((direction == BACKWARD && !save_forward(data)) || !outputs_open(&outputs, data, writes))
         return false;
     CallEnd end = call_subject(caller, data, &plan, &outputs, &failure);
-    if (caller->shared->retire) /* the case that was to follow cannot, and must say why */
-        pass_fail(&caller->shared->result.passes[direction], &failure);
-    return end != CALL_FAILED;
+    /* The case that was to follow cannot, and must say why. */
+    PassResult *result = &caller->shared->result.passes[direction];
+    if (end == CALL_TOO_LONG)
+        SET_TEXT(result->skipped, "%s", failure.message);
+    else if (caller->shared->retire)
+        pass_fail(result, &failure);
+    return end != CALL_FAILED && !caller->shared->retire;
 }
 
 void call_unjudged(Caller *caller, const Case *c, const Settings *settings, bool with_backward) {

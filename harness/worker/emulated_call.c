@@ -1,5 +1,7 @@
 #include "worker/emulated_call.h"
 
+#include "model/emulation_cost.h"
+
 /* More than any right kernel takes in one block: a fixed part for its set-up, thousands of
  * instructions for each element, and a sum over the whole group for each again. */
 static int64_t endless_steps(const CaseData *data) {
@@ -12,10 +14,20 @@ static int64_t endless_steps(const CaseData *data) {
     return (int64_t)MIN(steps, 1e18);
 }
 
+/* A step takes about ten nanoseconds. One case that is looked at closely may take much longer. */
+static int64_t most_steps(const CaseData *data) {
+    const double fixed = 1e8;
+    const double for_each_unit_of_cost = 100;
+    const double when_explained = 30;
+    double steps = fixed + (data ? for_each_unit_of_cost * emulation_cost(&data->c) : 0);
+    return (int64_t)MIN(data && data->settings.details ? when_explained * steps : steps, 1e18);
+}
+
 void emulated_call_begin(Device *device, const Buffers *b, RunOptions options, CaseResult *result) {
     if (!device->emulator)
         return;
     options.endless_steps = endless_steps(b ? b->data : NULL);
+    options.most_steps = most_steps(b ? b->data : NULL);
     emulator_begin_call(device->emulator,
                         &(EmulatedCall){options, result->trouble, sizeof result->trouble});
     FOR_EACH_TENSOR (tensor, b ? b->stored : 0)

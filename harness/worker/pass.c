@@ -16,11 +16,11 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
     /* Many libraries take only a positive eps, and saying so is no fault. */
     bool refuses_eps = end == CALL_FAILED && failure.symptom == SAW_REFUSAL &&
                        pass->data->c.eps == 0 && !subject_has_own_eps(pass->caller->subject);
-    if (end == CALL_UNSUPPORTED || refuses_eps) {
+    if (end == CALL_UNSUPPORTED || end == CALL_TOO_LONG || refuses_eps) {
         if (outputs == &pass->first) {
             SET_TEXT(pass->result->skipped, "%s%s", refuses_eps ? "it refuses eps 0: " : "",
                      failure.message);
-            pass->result->declined = true;
+            pass->result->declined = end != CALL_TOO_LONG;
         }
         return false;
     }

@@ -79,7 +79,6 @@ void arrive_at_barrier(Launch *launch, Warp *warp, const Instruction *in, LaneSe
                 (int)MIN(value_in_first_lane(warp, in->sources[1], lanes), 2 * MOST_THREADS);
     } else if (is_elsewhere(launch, barrier, in)) {
         report_divergent_barrier(launch, barrier, in, thread);
-        return;
     }
     if (votes) {
         LaneSet ayes = read_predicate(warp, in->sources[in->source_count - 1]) & lanes;

@@ -123,7 +123,6 @@ void report_bad_access(Launch *launch, const Instruction *in, int thread, uint64
 void report_divergent_barrier(Launch *launch, const Barrier *barrier, const Instruction *in,
                               int thread) {
     Findings *findings = launch->findings;
-    findings->has_stopped = true;
     if (findings_begin(findings, FOUND_DIVERGENT_BARRIER, 0))
         SET_TEXT(findings->message,
                  "not all threads reach one barrier: %s waits at %s, and %s at %s",

@@ -14,6 +14,7 @@ void report_race(Launch *launch, const Allocation *allocation, const Race *race)
 void report_bad_access(Launch *launch, const Instruction *in, int thread, uint64_t address,
                        size_t size, bool writes);
 
+/* The kernel goes on, as on a GPU, which takes any two of them for one. */
 void report_divergent_barrier(Launch *launch, const Barrier *barrier, const Instruction *in,
                               int thread);
 

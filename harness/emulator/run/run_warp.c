@@ -13,8 +13,8 @@
 #include "emulator/run/print.h"
 #include "emulator/run/report.h"
 
-/* Instructions of a warp, in one call: about half a minute's worth. */
-#define MOST_STEPS (INT64_C(1) << 32)
+/* A call that has failed already goes on only while that is cheap, for the sake of its outputs. */
+enum { MOST_STEPS_IF_FAILED = 1 << 24 };
 
 /* Lanes that poll give way after so many rounds. Once the block has polled so often with nothing
  * else going on, every warp has had many turns, and nothing more will happen. */
@@ -48,9 +48,12 @@ VECTORIZED static Path lowest_path(const Warp *warp, LaneSet ready) {
 }
 
 bool is_over_budget(Launch *launch) {
-    if (launch->steps + launch->order.events_searched > MOST_STEPS || launch->order.is_exhausted)
-        refuse(launch, "the call takes too long to emulate");
-    return launch->findings->has_stopped;
+    Findings *findings = launch->findings;
+    int64_t most = findings->kind ? MOST_STEPS_IF_FAILED : launch->options.most_steps;
+    bool is_over = launch->steps + launch->order.events_searched > most || launch->order.is_exhausted;
+    if (is_over && !findings->has_stopped)
+        findings->has_stopped = findings->was_too_long = true;
+    return findings->has_stopped;
 }
 
 static void stop_endless_loop(Launch *launch, const Warp *warp, const Instruction *in, int thread) {
