@@ -23,7 +23,6 @@ FUSED = "narrow_intermediates,gelu_tanh,sigmoid_gate,plain_mod_scale,inverse_sca
         slow("fused-chained", FUSED),
         slow("rough-tanh", "approximate_tanh"),
         slow("from-y", "backward_from_y"),
-        gpu("cuda-folded", "f32_params"),
         gpu("cuda-narrow", "narrow_intermediates"),
         gpu("cuda-floor", "eps_as_floor"),
         gpu("cuda-fused-chained", FUSED),

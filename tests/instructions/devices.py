@@ -3,8 +3,10 @@
 import ctypes
 import functools
 import hashlib
+import re
 from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint64, c_void_p
 
+import numpy as np
 from instructions.inputs import THREADS, input_bytes
 from instructions.trials import BLOCK, HEADER, other_trials, trial_of
 from support import NORMCHECK
@@ -37,7 +39,11 @@ def module_of(trials):
     return (HEADER + "".join(t.kernel(f"k{i}") for i, t in enumerate(trials))).encode()
 
 
-def digest(results):
+def digest(trial, results):
+    """Which of two NaNs a sum or product of f64 keeps is up to the compiler, so all count as one."""
+    if re.fullmatch(r"(add|sub|mul|fma|mad|div|min|max|atom|red)\..*f64", trial.name):
+        words = np.frombuffer(results, np.uint64)
+        results = np.where(np.isnan(words.view(np.float64)), ~np.uint64(0), words).tobytes()
     return hashlib.sha256(results).hexdigest()[:16]
 
 

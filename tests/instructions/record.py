@@ -25,7 +25,7 @@ def kept_results(results):
 def line_for(trial, results):
     if is_approximate(trial):
         return f"{trial.name}\t{' '.join(f'{bits:x}' for bits in kept_results(results))}\n"
-    return f"{trial.name}\t{digest(results)}\n"
+    return f"{trial.name}\t{digest(trial, results)}\n"
 
 
 def recorded():

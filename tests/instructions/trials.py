@@ -139,7 +139,8 @@ def atomic(form):
     old = register(kind, 1).upper()
     given = register(kind, 1) + f", {register(kind, 2)}" * (".cas" in form)
     line = f"{form} {old}, {at}, {given};" if form.startswith("atom") else f"{form} {at}, {given};"
-    body = f"st{prefix}.b64 {at}, w0; {line} ld.volatile{prefix}.b64 W0, {at};"
+    fetch = f"ld.volatile.global.b{bits_of(kind)} {register(kind, 1)}, [in+8];"
+    body = f"{fetch} st{prefix}.b64 {at}, w0; {line} ld.volatile{prefix}.b64 W0, {at};"
     return Trial(form, body + keep("W0", *[old] * form.startswith("atom")), (kind,) * 3)
 
 

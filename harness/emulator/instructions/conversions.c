@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/simd.h"
 #include "emulator/instructions/float_formats.h"
 
 /* In cvt, .ftz is only about an f32. */
@@ -51,7 +52,23 @@ static uint64_t float_to_integer(const Spelling *s, const uint64_t in[MOST_SOURC
     return gives_top_bit ? extended(s->type, UINT64_C(1) << (TYPES[s->type].bits - 1)) : 0;
 }
 
+/* To and from f64 a NaN is made quiet, and keeps its sign and the top of its payload. */
+static uint64_t carried_nan(const Spelling *s, double nan) {
+    const TypeInfo *to = &TYPES[s->type];
+    uint64_t bits = bits_of(nan);
+    if (s->source_type == TYPE_F32 && (s->modifiers & FLUSHES))
+        bits = bits_of(float_read(TYPE_F32, float_write(TYPE_F32, nan, 0, 0), 0, 0));
+    uint64_t payload = (bits & low_bits(52)) >> (52 - to->fraction_bits);
+    uint64_t quiet_nan = low_bits(to->exponent_bits + 1) << (to->fraction_bits - 1);
+    return bits >> 63 << (to->bits - 1) | quiet_nan | payload;
+}
+
 static uint64_t float_to_float(const Spelling *s, const uint64_t in[MOST_SOURCES]) {
+    bool has_f64 = s->type == TYPE_F64 || s->source_type == TYPE_F64;
+    if (has_f64 && !(s->modifiers & SATURATES) && isnan(source_value(s, in[0], 0)))
+        return carried_nan(s, source_value(s, in[0], 0));
+    if (s->type == TYPE_F32 && s->source_type == TYPE_BF16) /* which leaves a NaN as it is */
+        return in[0] << 16;
     uint64_t result = 0;
     for (int element = 0; element < TYPES[s->type].elements; element++) {
         double value = source_value(s, in[0], element);

@@ -1,49 +1,39 @@
 #include "emulator/instructions/exchanges.h"
 
+#include "base/simd.h"
 #include "emulator/instructions/integers.h"
-
-typedef enum { UP, DOWN, BUTTERFLY, INDEXED } ShuffleMode;
+#include "emulator/instructions/vectorized.h"
 
 /* `limits` holds the last lane of a segment in its low byte, and in the next the bits of a lane's
  * number that name its segment. A lane whose source is out of range reads itself. */
-static inline void shuffle(Exchange *e, LaneSet present, ShuffleMode mode) {
-    e->found_source = e->lacked_source = 0;
-    FOR_EACH_LANE (lane, present) {
-        int own = (int)lane;
-        int step = (int)(e->selector[lane] % LANES);
-        int segment = (int)((e->limits[lane] >> 8) % LANES);
-        int bound = (own & segment) | ((int)(e->limits[lane] % LANES) & ~segment);
-        const int sources[] = {[UP] = own - step,
-                               [DOWN] = own + step,
-                               [BUTTERFLY] = own ^ step,
-                               [INDEXED] = (own & segment) | (step & ~segment)};
-        bool is_in_range = mode == UP ? sources[mode] >= bound : sources[mode] <= bound;
-        unsigned source = (unsigned)(is_in_range ? sources[mode] : own);
-        e->result[lane] = e->value[source];
-        e->found_source |= (LaneSet)is_in_range << lane;
-        e->lacked_source |= (LaneSet)!has_bit(present, source) << lane;
+#define SHUFFLE(name, wanted_lane, comparison)                                                     \
+    VECTORIZED static void name(const Spelling *s, Exchange *e, LaneSet present) {                 \
+        int sources[LANES];                                                                        \
+        LaneSet found = 0;                                                                         \
+        (void)s;                                                                                   \
+        for (int own = 0; own < LANES; own++) {                                                    \
+            int step = (int)(e->selector[own] % LANES);                                            \
+            int segment = (int)((e->limits[own] >> 8) % LANES);                                    \
+            int bound = (own & segment) | ((int)(e->limits[own] % LANES) & ~segment);              \
+            bool is_in_range = (wanted_lane)comparison bound;                                      \
+            sources[own] = is_in_range ? (wanted_lane) : own;                                      \
+            found |= LANE_BITS[own] & -(LaneSet)is_in_range;                                       \
+        }                                                                                          \
+        e->found_source = found;                                                                   \
+        read_lanes(e, sources, present);                                                           \
     }
+
+static inline void read_lanes(Exchange *e, const int sources[LANES], LaneSet present) {
+    for (int lane = 0; lane < LANES; lane++)
+        e->result[lane] = e->value[sources[lane]];
+    FOR_EACH_LANE (lane, present == ALL_LANES ? 0 : present)
+        e->lacked_source |= (LaneSet)!has_bit(present, (unsigned)sources[lane]) << lane;
 }
 
-static void shuffle_up(const Spelling *s, Exchange *e, LaneSet present) {
-    (void)s;
-    shuffle(e, present, UP);
-}
-
-static void shuffle_down(const Spelling *s, Exchange *e, LaneSet present) {
-    (void)s;
-    shuffle(e, present, DOWN);
-}
-
-static void shuffle_butterfly(const Spelling *s, Exchange *e, LaneSet present) {
-    (void)s;
-    shuffle(e, present, BUTTERFLY);
-}
-
-static void shuffle_indexed(const Spelling *s, Exchange *e, LaneSet present) {
-    (void)s;
-    shuffle(e, present, INDEXED);
-}
+SHUFFLE(shuffle_up, own - step, >=)
+SHUFFLE(shuffle_down, own + step, <=)
+SHUFFLE(shuffle_butterfly, own ^ step, <=)
+SHUFFLE(shuffle_indexed, (own & segment) | (step & ~segment), <=)
 
 static LaneSet lanes_that_hold(const Exchange *e, LaneSet among, uint32_t value) {
     LaneSet found = 0;

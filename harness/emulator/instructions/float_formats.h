@@ -4,7 +4,7 @@
 #include "emulator/instructions/spelling.h"
 
 /* One element of a value. Of the modifiers it heeds FLUSHES. */
-double float_read(Type type, uint64_t bits, int element, uint32_t modifiers);
+__attribute__((const)) double float_read(Type type, uint64_t bits, int element, uint32_t modifiers);
 
 /* The bits of that element, in its place, rounded and limited as the modifiers say. Below f64
  * every NaN becomes the same one. */

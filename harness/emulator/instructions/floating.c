@@ -13,8 +13,8 @@
         uint64_t result = 0;                                                                       \
         for (int element = 0; element < TYPES[s->type].elements; element++) {                      \
             double a = float_read(s->type, in[0], element, s->modifiers);                          \
-            double b = in[1] ? float_read(s->type, in[1], element, s->modifiers) : 0;              \
-            double c = in[2] ? float_read(s->type, in[2], element, s->modifiers) : 0;              \
+            double b = float_read(s->type, in[1], element, s->modifiers); \
+            double c = float_read(s->type, in[2], element, s->modifiers); \
             (void)b, (void)c;                                                                      \
             result |= float_write(s->type, (expression), element, s->modifiers);                   \
         }                                                                                          \
@@ -62,7 +62,7 @@ static double rough_tanh(double a) {
 
 /* The quick f64 reciprocals read and write only the upper word. */
 static double upper_word(double value) {
-    return isnan(value) ? value : double_from(bits_of(value) >> 32 << 32);
+    return double_from(bits_of(value) >> 32 << 32);
 }
 
 FOR_EACH_ELEMENT(floating_add, a + b)

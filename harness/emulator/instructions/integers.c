@@ -158,14 +158,14 @@ static uint64_t reverse_bits(const Spelling *s, const uint64_t in[MOST_SOURCES])
     return result;
 }
 
-/* Of the position and the length of a field, only the low byte counts. */
-static int field_bound(uint64_t bits) {
-    return (uint8_t)bits;
+/* Of the position and the length of a field, 32-bit forms take only the low byte. */
+static int field_bound(const Spelling *s, uint64_t bits) {
+    return width(s) == 32 ? (uint8_t)bits : (int)MIN(bits, UINT8_MAX);
 }
 
 static uint64_t extract_field(const Spelling *s, const uint64_t in[MOST_SOURCES]) {
-    int start = field_bound(in[1]);
-    int length = field_bound(in[2]);
+    int start = field_bound(s, in[1]);
+    int length = field_bound(s, in[2]);
     uint64_t inside = low_bits(MAX(MIN(length, width(s) - start), 0));
     bool is_negative =
         is_signed(s) && length && has_bit(in[0], (unsigned)MIN(start + length, width(s)) - 1);
@@ -173,10 +173,10 @@ static uint64_t extract_field(const Spelling *s, const uint64_t in[MOST_SOURCES]
 }
 
 static uint64_t insert_field(const Spelling *s, const uint64_t in[MOST_SOURCES]) {
-    int start = field_bound(in[2]);
+    int start = field_bound(s, in[2]);
     if (start >= width(s))
         return in[1];
-    uint64_t field = low_bits(field_bound(in[3])) << start;
+    uint64_t field = low_bits(field_bound(s, in[3])) << start;
     return (in[0] << start & field) | (in[1] & ~field);
 }
 

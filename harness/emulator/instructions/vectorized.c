@@ -193,7 +193,7 @@ NARROW(to_f16_pair, f32_to_f16(a[i]) << 16 | f32_to_f16(b[i]))
 NARROW(to_bf16, f32_to_bf16(a[i]))
 NARROW(to_bf16_pair, f32_to_bf16(a[i]) << 16 | f32_to_bf16(b[i]))
 CONVERT(f32_to_f64, uint64_t, uint32_t, bits_of(FA))
-CONVERT(f64_to_f32, uint32_t, uint64_t, f32_result((float)DA))
+CONVERT(f64_to_f32, uint32_t, uint64_t, as_bits((float)DA))
 CONVERT(s64_to_f32, uint32_t, int64_t, as_bits((float)a[i]))
 
 WIDE(add_f64, bits_of(DA + DB))

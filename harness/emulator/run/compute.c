@@ -13,9 +13,10 @@ void compute_by_lane(const Warp *warp, const Instruction *in, LaneSet lanes) {
     uint64_t results[LANES] = {0};
     for (int i = 0; i < in->source_count; i++)
         read_operand(warp, in->sources[i], sources[i]);
-    bool is_directed = in->spelling.modifiers & DIRECTED_ROUNDING;
+    uint32_t modifiers = in->spelling.modifiers;
+    bool is_directed = (modifiers & DIRECTED_ROUNDING) && !(modifiers & TO_WHOLE);
     if (is_directed)
-        fesetround(rounding_mode(in->spelling.modifiers));
+        fesetround(rounding_mode(modifiers));
     uint64_t values[MOST_SOURCES] = {0};
     uint64_t result = 0;
     bool is_new = true;
@@ -39,7 +40,7 @@ void compute_by_lane(const Warp *warp, const Instruction *in, LaneSet lanes) {
     write_operand(warp, in->results[1], results, lanes);
 }
 
-void pack(const Warp *warp, const Instruction *in, LaneSet lanes) {
+void join_registers(const Warp *warp, const Instruction *in, LaneSet lanes) {
     int bits = TYPES[in->spelling.type].bits / in->source_count;
     uint64_t whole[LANES] = {0};
     uint64_t part[LANES];
@@ -51,7 +52,7 @@ void pack(const Warp *warp, const Instruction *in, LaneSet lanes) {
     write_operand(warp, in->results[0], whole, lanes);
 }
 
-void unpack(const Warp *warp, const Instruction *in, LaneSet lanes) {
+void split_register(const Warp *warp, const Instruction *in, LaneSet lanes) {
     int bits = TYPES[in->spelling.type].bits / in->result_count;
     uint64_t whole[LANES];
     uint64_t part[LANES];

@@ -5,8 +5,8 @@
 
 /* By the form's lane function. */
 void compute_by_lane(const Warp *warp, const Instruction *in, LaneSet lanes);
-void pack(const Warp *warp, const Instruction *in, LaneSet lanes);
-void unpack(const Warp *warp, const Instruction *in, LaneSet lanes);
+void join_registers(const Warp *warp, const Instruction *in, LaneSet lanes);
+void split_register(const Warp *warp, const Instruction *in, LaneSet lanes);
 
 static inline void compute_at_once(const Warp *warp, const Instruction *in, LaneSet lanes) {
     _Alignas(64) char aside[LANES * sizeof(uint64_t)];

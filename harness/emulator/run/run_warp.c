@@ -100,10 +100,10 @@ static bool execute(Launch *launch, Warp *warp, const Instruction *in, LaneSet l
         compute_by_lane(warp, in, lanes);
         return true;
     case DO_PACK:
-        pack(warp, in, lanes);
+        join_registers(warp, in, lanes);
         return true;
     case DO_UNPACK:
-        unpack(warp, in, lanes);
+        split_register(warp, in, lanes);
         return true;
     case DO_ACTIVE_MASK:
         write_uniform(warp, in->results[0], lanes, lanes);
