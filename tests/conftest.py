@@ -7,6 +7,8 @@ from support import NORMCHECK, compile_library, has_gpu
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("no GPU")
+    if item.get_closest_marker("emulated") and not (NORMCHECK.parent / "subjects/emulated").exists():
+        pytest.skip("no nvcc")
 
 
 def pytest_configure(config):

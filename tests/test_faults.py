@@ -34,6 +34,41 @@ def test_quick_names_the_fault(name):
     assert replay.returncode == 1
 
 
+# What makes a small suite meet the faults that only a few cases of the whole one show.
+WHERE_TO_LOOK = {
+    "overflowing-gate": ["--case", "rms_norm/f16/3x5x128/gate-after/values=gate:outlier"],
+    "rows-on-grid-y": ["--case", "layer_norm/f32/65537x2/forward-only"],
+    "scratch-by-last-axis": ["--case", "layer_norm/f32/65537x2x1/axis=1"],
+    "staged-row": ["--case", "layer_norm/f32/2x12300"],
+    "zero-blocks": ["--case", "layer_norm/f32/600x4"],
+}
+ON_CUDA = [name for name in QUICK if "cuda" in name]
+
+
+def causes_when_emulated(name, *flags):
+    return [group["cause"] for group in checked(name, "--emulate", *flags, code=1)["groups"]]
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("name", ON_CUDA)
+def test_the_emulator_names_the_fault(name):
+    flags = WHERE_TO_LOOK.get(kind_of(name), ["--cases", 60])
+    assert causes_when_emulated(name, *flags) == [cause_of(name)]
+
+
+@pytest.mark.slow
+@pytest.mark.emulated
+@pytest.mark.parametrize("name", [name for name in ON_CUDA if kind_of(name) in RARE])
+def test_the_emulated_suite_meets_the_rare_fault(name):
+    assert causes_when_emulated(name) == [cause_of(name)]
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("name", builtins("style/cuda"))
+def test_a_correct_style_passes_in_the_emulator(name):
+    assert checked(name, "--emulate", "--cases", 100)["totals"]["passed"] > 40
+
+
 @pytest.mark.parametrize("op", ["layer_norm", "rms_norm"])
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])
 def test_a_small_suite_finds_narrow_partial_sums_past_65536_rows(op, dtype):

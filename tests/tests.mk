@@ -69,7 +69,7 @@ format: $(BUILD)/lint.deps
 
 # Each parser under libFuzzer, ASan and UBSan. The corpus and any finding stay in $(BUILD)/fuzz.
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= id shape case-file npy report baseline
+FUZZ_TARGETS ?= id shape case-file npy report baseline ptx
 
 $(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c)) $(HARNESS) $(EMBEDDED)
 	$(call say,LINK)

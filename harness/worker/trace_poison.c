@@ -1,12 +1,13 @@
 #include "worker/trace_poison.h"
 
 #include "memory/framework_allocator.h"
+#include "model/emulation_cost.h"
 
 static const Poison NO_POISON = {.zeroed_outputs = ALL_TENSORS | TENSOR(SCRATCH),
                                  .zeroed_borders = ALL_TENSORS | TENSOR(SCRATCH)};
 
 /* Past this size the extra calls cost more than the name of a tensor is worth. */
-enum { MOST_ELEMENTS_TO_TRACE = 1 << 22 };
+enum { MOST_ELEMENTS_TO_TRACE = 1 << 22, MOST_COST_TO_TRACE_IN_EMULATOR = 1 << 14 };
 
 static bool is_poison(const Values *values, int64_t index, uint16_t pattern) {
     size_t size = DTYPES[values->dtype].size;
@@ -55,6 +56,8 @@ static bool nans_follow(Pass *pass, Poison poison, int64_t own_nans) {
     enum { TIMES = 10, TIMES_IF_LARGE = 3, LARGE = 1 << 12 };
     const Case *c = &pass->data->c;
     int times = case_elements(c) <= LARGE || !case_is_mild(c) ? TIMES : TIMES_IF_LARGE;
+    if (pass->caller->device->emulator) /* which runs threads in the same order each time */
+        times = 1;
     for (; times > 0; times--)
         if (nans_with(pass, poison) <= own_nans || nans_with(pass, NO_POISON) != own_nans)
             return false;
@@ -112,7 +115,9 @@ void trace_poison(Pass *pass) {
     if (!suspect || pass->result->outcomes[CHECK_MEMORY] == OUTCOME_FAIL ||
         pass->result->outcomes[CHECK_SYNCHRONIZATION] == OUTCOME_FAIL)
         return;
-    bool small = case_elements(&pass->data->c) <= MOST_ELEMENTS_TO_TRACE;
+    bool small = pass->caller->device->emulator
+                     ? emulation_cost(&pass->data->c) <= MOST_COST_TO_TRACE_IN_EMULATOR
+                     : case_elements(&pass->data->c) <= MOST_ELEMENTS_TO_TRACE;
     /* A code has too few bits to tell poison from what a kernel wrote, short of a second call. */
     bool has_codes = case_has_any(&pass->data->c, QUANTIZERS);
     int64_t own_nans = small || has_codes ? nans_with(pass, NO_POISON) : -1;

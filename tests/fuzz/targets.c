@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/emulator.h"
 #include "model/case_tensors.h"
 #include "model/npy_read.h"
 #include "model/npy_write.h"
@@ -134,6 +135,27 @@ static bool parse_baseline(Bytes input) {
     return baseline != NULL;
 }
 
+/* It runs the kernel `k` too, which must not be able to touch any memory but its own. */
+static bool parse_ptx(Bytes input) {
+    enum { MOST_PARAMETERS = 1 << 15, BUFFER_BYTES = 1 << 10, STEPS = 1 << 11 };
+    static uint64_t parameter[MOST_PARAMETERS / sizeof(uint64_t)];
+    static void *arguments[MOST_PARAMETERS];
+    Emulator *emulator = emulator_open();
+    require(emulator);
+    const EmulatorCalls *calls = emulator_calls(emulator);
+    emulator_begin_call(emulator, &(EmulatedCall){.options = {STEPS, .most_steps = 2 * STEPS}});
+    parameter[0] = (uintptr_t)calls->allocate(emulator, BUFFER_BYTES);
+    for (size_t i = 0; i < MIN(input.size, MOST_PARAMETERS); i++) /* it has no more than these */
+        arguments[i] = parameter;
+    calls->launch(emulator, &(EmulatedLaunch){{input.data, "k"}, {2, 1, 1}, {40, 1, 1},
+                                              .shared_bytes = BUFFER_BYTES, .arguments = arguments});
+    const Findings *found = emulator_findings(emulator);
+    require(!found->kind == !*found->message);
+    bool is_clean = !found->kind && !found->has_stopped;
+    emulator_close(emulator);
+    return is_clean;
+}
+
 const FuzzTarget FUZZ_TARGETS[FUZZ_TARGET_COUNT] = {
     {"id", parse_id},   {"shape", parse_sweep},   {"case-file", parse_case_file},
-    {"npy", parse_npy}, {"report", parse_report}, {"baseline", parse_baseline}};
+    {"npy", parse_npy}, {"report", parse_report}, {"baseline", parse_baseline}, {"ptx", parse_ptx}};

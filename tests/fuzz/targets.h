@@ -9,5 +9,5 @@ typedef struct {
     bool (*parse)(Bytes input); /* whether it was accepted; a NUL follows the input */
 } FuzzTarget;
 
-enum { FUZZ_TARGET_COUNT = 6 };
+enum { FUZZ_TARGET_COUNT = 7 };
 extern const FuzzTarget FUZZ_TARGETS[FUZZ_TARGET_COUNT];

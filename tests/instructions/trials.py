@@ -273,4 +273,7 @@ def other_trials():
         "add.f32 R0, r0, -1.5e-1;": ["R0"],
         "add.s32 R0, r0, WARP_SZ;": ["R0"],
     }
+    for last in ("add.f32 R0, R1, r2;", "sub.f32 R0, R1, r2;", "sub.f32 R0, r2, R1;"):
+        for product in ("mul.f32 R1, r0, r1;", "mul.rn.f32 R1, r0, r1;"):  # fused, and not
+            yield Trial(f"{product} {last}", product + last + keep("R0"), ("f32",) * 3)
     yield from (Trial(line, line + keep(*kept), ("b32",) * 4) for line, kept in lines.items())

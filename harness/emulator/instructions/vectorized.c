@@ -184,8 +184,6 @@ NARROW(min_f32, f32_extreme(a[i], b[i], FB < FA, a[i] | b[i]))
 NARROW(max_f32, f32_extreme(a[i], b[i], FB > FA, a[i] & b[i]))
 NARROW(add_ftz, f32_result(flushed(as_bits(flushed(a[i]) + flushed(b[i])))))
 NARROW(sub_ftz, f32_result(flushed(as_bits(flushed(a[i]) - flushed(b[i])))))
-BY_LANE(VECTORIZED_WITH_FMA, fma_f32, uint32_t, uint32_t, uint32_t,
-        f32_result(fmaf(FA, FB, as_float(c[i]))))
 NARROW(s32_to_f32, as_bits((float)(int32_t)a[i]))
 NARROW(from_f16, f16_to_f32(a[i]))
 NARROW(to_f16, f32_to_f16(a[i]))
@@ -200,8 +198,17 @@ WIDE(add_f64, bits_of(DA + DB))
 WIDE(sub_f64, bits_of(DA - DB))
 WIDE(mul_f64, bits_of((DA * DB)))
 WIDE(div_f64, bits_of(DA / DB))
-BY_LANE(VECTORIZED_WITH_FMA, fma_f64, uint64_t, uint64_t, uint64_t,
-        bits_of(fma(DA, DB, double_from(c[i]))))
+
+#define FUSED(name, Word, expression) BY_LANE(VECTORIZED_WITH_FMA, name, Word, Word, Word, expression)
+FUSED(fma_f32, uint32_t, f32_result(fmaf(FA, FB, as_float(c[i]))))
+FUSED(product_minus_f32, uint32_t, f32_result(fmaf(FA, FB, -as_float(c[i]))))
+FUSED(minus_product_f32, uint32_t, f32_result(fmaf(-FA, FB, as_float(c[i]))))
+FUSED(fma_f64, uint64_t, bits_of(fma(DA, DB, double_from(c[i]))))
+FUSED(product_minus_f64, uint64_t, bits_of(fma(DA, DB, -double_from(c[i]))))
+FUSED(minus_product_f64, uint64_t, bits_of(fma(-DA, DB, double_from(c[i]))))
+
+WarpFunction *const FUSED_F32[FUSION_COUNT] = {fma_f32, product_minus_f32, minus_product_f32};
+WarpFunction *const FUSED_F64[FUSION_COUNT] = {fma_f64, product_minus_f64, minus_product_f64};
 
 COMPARE(eq_32, uint32_t, a[i] == b[i])
 COMPARE(ne_32, uint32_t, a[i] != b[i])

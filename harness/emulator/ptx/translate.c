@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "emulator/ptx/classify_accesses.h"
+#include "emulator/ptx/fuse_products.h"
 #include "emulator/ptx/symbols.h"
 #include "emulator/ptx/translate_body.h"
 
@@ -73,6 +74,8 @@ bool translate(const Module *module, const char *kernel, const FormTable *forms,
     Lexer lexer = function->header;
     if (take_header(&t, &lexer))
         translate_kernel_body(&t, function, lexer);
+    if (!translation_has_failed(&t))
+        fuse_products(program, &scratch);
     bool is_whole = !translation_has_failed(&t);
     pool_free(&scratch);
     *lack = short_text("%s", *t.impossible.text ? t.impossible.text : "the memory for a kernel");
