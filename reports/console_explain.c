@@ -13,7 +13,8 @@ static void put_checks(FILE *file, const Record *record, const Palette *color) {
     fprintf(file, "\n  %s%-18s %-13s %s%s\n", color->strong, "check", "forward", "backward",
             color->plain);
     for (Check check = 0; check < CHECK_COUNT; check++) {
-        if (check_is_occasional(check) && !record->outcomes[FORWARD][check] && !record->outcomes[BACKWARD][check])
+        if (check_is_occasional(check) && !record->outcomes[FORWARD][check] &&
+            !record->outcomes[BACKWARD][check])
             continue;
         fprintf(file, "  %-18s", CHECK_NAMES[check]);
         for (Direction d = 0; d < DIRECTION_COUNT; d++) {

@@ -138,7 +138,8 @@ static json_t *group_json(const SubjectRun *subject, const FailureGroup *g) {
                      case_id(shown).text, "message", text(g->message), "boundary",
                      text(g->boundary), "smallest", case_id(&g->smallest).text, "sequence",
                      text(g->sequence_text), "replay", text(g->replay), "replay_repeats",
-                     g->replay_repeats, "closeup", details_json(shown, g->details), "emulated", g->emulated ? text(g->emulated) : NULL);
+                     g->replay_repeats, "closeup", details_json(shown, g->details), "emulated",
+                     g->emulated ? text(g->emulated) : NULL);
 }
 
 static json_t *flag_names(uint64_t bits) {
@@ -259,16 +260,16 @@ static json_t *subject_json(const SubjectRun *s) {
         json_array_append_new(unchecked, text(gaps[i].text));
     for (int g = 0; g < s->group_count; g++)
         json_array_append_new(groups, group_json(s, &s->groups[g]));
-    return json_pack("{so sb sb sb so so so so sb sI sI sf so so so so so* so* so* so*}", "name",
-                     text(s->subject.name), "named", s->named, "in_trouble", s->in_trouble,
-                     "uses_cudnn", s->uses_cudnn, "declares", declarations(&s->subject), "skipped",
-                     text(s->skipped), "cut_short", text(s->cut_short), "plan_hash",
-                     hexadecimal(s->plan_hash), "sweep", s->is_sweep, "shapes_asked",
-                     (json_int_t)s->shapes_asked, "shapes_left_out", (json_int_t)s->shapes_left_out,
-                     "seconds", s->seconds, "totals", totals(&tally), "table", table_json(s),
-                     "unchecked", unchecked, "groups", groups, "explanation",
-                     s->details && s->count ? explanation_json(s) : NULL, "inferred",
-                     inferred_json(s), "passes_with", remedy_json(&s->remedy), "emulated", emulation_json(s));
+    return json_pack(
+        "{so sb sb sb so so so so sb sI sI sf so so so so so* so* so* so*}", "name",
+        text(s->subject.name), "named", s->named, "in_trouble", s->in_trouble, "uses_cudnn",
+        s->uses_cudnn, "declares", declarations(&s->subject), "skipped", text(s->skipped),
+        "cut_short", text(s->cut_short), "plan_hash", hexadecimal(s->plan_hash), "sweep",
+        s->is_sweep, "shapes_asked", (json_int_t)s->shapes_asked, "shapes_left_out",
+        (json_int_t)s->shapes_left_out, "seconds", s->seconds, "totals", totals(&tally), "table",
+        table_json(s), "unchecked", unchecked, "groups", groups, "explanation",
+        s->details && s->count ? explanation_json(s) : NULL, "inferred", inferred_json(s),
+        "passes_with", remedy_json(&s->remedy), "emulated", emulation_json(s));
 }
 
 static json_t *rule_json(const Rule *rule) {

@@ -190,7 +190,7 @@ static void read_group(Reader *r, const json_t *json, const SubjectRun *subject,
                         .weighed = count_in(r, json, "tested", INT32_MAX),
                         .details = read_details(r, json_object_get(json, "closeup"), &shown),
                         .sequence_text = kept_text(r, json, "sequence"),
-.emulated = kept_text(r, json, "emulated"),
+                        .emulated = kept_text(r, json, "emulated"),
                         .replay = replay ? replay : "",
                         .replay_repeats = json_is_true(json_object_get(json, "replay_repeats"))};
     SET_TEXT(g->message, "%s", text_in(json, "message"));

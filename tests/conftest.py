@@ -7,7 +7,10 @@ from support import NORMCHECK, compile_library, has_gpu
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("no GPU")
-    if item.get_closest_marker("emulated") and not (NORMCHECK.parent / "subjects/emulated").exists():
+    if (
+        item.get_closest_marker("emulated")
+        and not (NORMCHECK.parent / "subjects/emulated").exists()
+    ):
         pytest.skip("no nvcc")
 
 

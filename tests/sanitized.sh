@@ -2,7 +2,7 @@
 # Runs a sanitized normcheck through each of its paths. A sanitizer's report is the only failure
 # looked for here; the verdicts are the other tests' business.
 set -euo pipefail
-normcheck=$1
+normcheck=$1 nvcc=${2:-}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export ASAN_OPTIONS="log_path=$work/finding:handle_segv=0:handle_sigfpe=0:exitcode=99"
@@ -35,6 +35,12 @@ for shard in 1 2; do
 done
 expect 0 merge "$work"/[12].json --baseline "$work/known" --update-baseline "${reports[@]}"
 expect 0 run cpu --suite tests/samples/case-file/version-1.yaml --time 1s
+if [ -n "$nvcc" ]; then
+    for file in synchronization emulated_features; do
+        NVCC=$nvcc expect 1 run tests/subjects/$file.cu --emulate --no-shrink \
+            --case rms_norm/f32/2x8/no-gamma --case rms_norm/f32/2x8/no-gamma/stream "${reports[@]}"
+    done
+fi
 expect 0 list
 expect 2 run --shape 2,12,3 --groups 5
 echo "whole runs are clean under ASan and UBSan"

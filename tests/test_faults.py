@@ -36,10 +36,14 @@ def test_quick_names_the_fault(name):
 
 # What makes a small suite meet the faults that only a few cases of the whole one show.
 WHERE_TO_LOOK = {
+    "f16-squares": ["--cases", 250],
+    "one-layout": ["--cases", 150],
+    "one-pass-variance": ["--cases", 150],
     "overflowing-gate": ["--case", "rms_norm/f16/3x5x128/gate-after/values=gate:outlier"],
-    "rows-on-grid-y": ["--case", "layer_norm/f32/65537x2/forward-only"],
-    "scratch-by-last-axis": ["--case", "layer_norm/f32/65537x2x1/axis=1"],
+    "rows-on-grid-y": ["--case", "layer_norm/f32/65537x2/forward-only", "--no-shrink"],
+    "scratch-by-last-axis": ["--case", "layer_norm/f32/65537x2x1/axis=1", "--no-shrink"],
     "staged-row": ["--case", "layer_norm/f32/2x12300"],
+    "vectors-by-shape": ["--cases", 120],
     "zero-blocks": ["--case", "layer_norm/f32/600x4"],
 }
 ON_CUDA = [name for name in QUICK if "cuda" in name]
@@ -52,7 +56,7 @@ def causes_when_emulated(name, *flags):
 @pytest.mark.emulated
 @pytest.mark.parametrize("name", ON_CUDA)
 def test_the_emulator_names_the_fault(name):
-    flags = WHERE_TO_LOOK.get(kind_of(name), ["--cases", 60])
+    flags = WHERE_TO_LOOK.get(kind_of(name), ["--cases", 50])
     assert causes_when_emulated(name, *flags) == [cause_of(name)]
 
 

@@ -45,7 +45,7 @@ test-unit: $(BUILD)/unit
 # The unit tests again, and whole runs with every report, under ASan and UBSan.
 test-sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' NVCC= all test-unit
-	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck
+	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck '$(NVCC)'
 
 test-cli: all $(BUILD)/python-tables $(BUILD)/emulator-probe.so $(PYTHON_DEPS)
 	$(PYTEST) -m "not outside and not slow"

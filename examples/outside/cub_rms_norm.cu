@@ -30,7 +30,8 @@ __global__ void rms_norm(const Pair *x, const Pair *gamma, Pair *y, int64_t pair
 }
 
 static nc_status forward(const nc_call *c) {
-    rms_norm<<<c->rows, THREADS>>>(static_cast<Pair *>(c->x.data), static_cast<Pair *>(c->gamma.data),
+    rms_norm<<<c->rows, THREADS>>>(static_cast<Pair *>(c->x.data),
+                                   static_cast<Pair *>(c->gamma.data),
                                    static_cast<Pair *>(c->y.data), c->cols / 2, float(c->eps));
     return NC_OK;
 }

@@ -47,7 +47,8 @@ static bool apply_flags(const Options *o, SubjectList *subjects, Error *error) {
 
 bool choose_subjects(const Options *o, int count, bool all_builtins, SubjectList *subjects,
                      Error *error) {
-    *subjects = (SubjectList){.limits = &o->limits, .emulates = o->emulates,
+    *subjects = (SubjectList){.limits = &o->limits,
+                              .emulates = o->emulates,
                               .build_dir = {.extra = o->extra,
                                             .extra_count = o->extra_count,
                                             .interrupted = o->limits.interrupted}};

@@ -2,7 +2,8 @@
 
 #include "model/emulation_cost.h"
 
-/* A few seconds of emulation. It stops looking at the first race, but runs the kernel to its end. */
+/* A few seconds of emulation. It stops looking at the first race, but runs the kernel to its end.
+ */
 static const double MOST_COST = 1 << 24;
 
 static bool may_be_race(const FailureGroup *group) {

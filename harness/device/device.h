@@ -48,7 +48,7 @@ struct Device {
      * it cannot tell. It waits for the queue. NULL where the host can read that memory itself. */
     bool (*same)(Device *device, const void *a, const void *b, size_t bytes);
     void *stream;
-    bool has_own_memory; /* which the host cannot read or write itself */
+    bool has_own_memory;       /* which the host cannot read or write itself */
     struct Emulator *emulator; /* that runs its kernels, or NULL */
 };
 

@@ -28,12 +28,12 @@ enum { NO_LABEL = -1 };
 typedef struct {
     FindingKind kind;
     char message[512];
-    uint64_t site; /* the same for findings at the same lines */
-    int label;     /* of the given block that was overrun, or NO_LABEL */
-    bool has_stopped; /* a kernel did not run to its end, and no later one has run */
-    bool was_too_long; /* and that is why */
-    Text refusal;     /* why the call could not be checked, or empty */
-    Text bad_launch;  /* the limit that a launch was over, or empty */
+    uint64_t site;                   /* the same for findings at the same lines */
+    int label;                       /* of the given block that was overrun, or NO_LABEL */
+    bool has_stopped;                /* a kernel did not run to its end, and no later one has run */
+    bool was_too_long;               /* and that is why */
+    Text refusal;                    /* why the call could not be checked, or empty */
+    Text bad_launch;                 /* the limit that a launch was over, or empty */
     Text undefined[UNDEFINED_COUNT]; /* where each was first met, or empty */
 } Findings;
 

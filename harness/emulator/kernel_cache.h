@@ -16,5 +16,4 @@ typedef struct {
 /* On NULL or 0, `lack` names what the emulator would need. */
 const Program *cache_kernel(KernelCache *cache, EmulatedSymbol kernel, AddressSpace *space,
                             Text *lack);
-uint64_t cache_variable(KernelCache *cache, EmulatedSymbol variable, AddressSpace *space,
-                        Text *lack);
+uint64_t cache_variable(KernelCache *cache, EmulatedSymbol symbol, AddressSpace *space, Text *lack);

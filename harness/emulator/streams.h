@@ -4,7 +4,8 @@
 
 #include "emulator/findings.h"
 
-/* A stream, an event, or the host, and what is sure to be over when it gets to its present point. */
+/* A stream, an event, or the host, and what is sure to be over when it gets to its present point.
+ */
 typedef struct {
     const void *handle;
     bool follows_inputs;

@@ -2,10 +2,11 @@
 
 #include "diagnose/faults/precision.h"
 #include "diagnose/hypotheses.h"
+#include "model/emulation_cost.h"
 #include "model/patterns.h"
 
 /* Wide groups show a lost term that narrow ones hide, so the largest failures are taken. */
-enum { SUBJECTS = 3, MOST_ELEMENTS = 1 << 21 };
+enum { SUBJECTS = 3, MOST_ELEMENTS = 1 << 21, MOST_EMULATION_COST = 1 << 15 };
 
 static const double CONTROL_SECONDS = 3;
 
@@ -16,13 +17,18 @@ static int64_t size_for(int hypothesis, const Case *c) {
     return is_about_data ? case_view(c).group_size : case_elements(c);
 }
 
+static bool is_affordable(const Investigation *investigation, const Case *c) {
+    return subject_is_emulated(investigation->subject) ? emulation_cost(c) <= MOST_EMULATION_COST
+                                                       : case_elements(c) <= MOST_ELEMENTS;
+}
+
 /* Copies the cases of the largest failures that fit, and returns how many there are. */
 static int largest_fits(const Investigation *investigation, int finding, int hypothesis,
                         Case cases[SUBJECTS]) {
     int count = 0;
     FOR_EACH_OF_FINDING (seen, investigation, finding) {
         if (!set_has(&seen->failure->evidence.fits, hypothesis) ||
-            case_elements(&seen->c) > MOST_ELEMENTS)
+            !is_affordable(investigation, &seen->c))
             continue;
         int least = 0;
         for (int i = 1; i < count; i++)

@@ -11,7 +11,8 @@ static const Case *shown_case(const Investigation *investigation, const Finding 
 static bool starts_alike(const Investigation *investigation, const Finding *f,
                          const Observation *seen) {
     Cause cause = direct_cause(seen->failure);
-    return f->group.direction == seen->direction && f->group.cause == cause && f->site == seen->failure->site &&
+    return f->group.direction == seen->direction && f->group.cause == cause &&
+           f->site == seen->failure->site &&
            f->blames_forward == (seen->failure->check == CHECK_CONSISTENCY) &&
            (cause || shown_case(investigation, f)->op == seen->c.op);
 }
@@ -54,7 +55,8 @@ static bool is_same_fault(const Investigation *investigation, int from, int into
     enum { ENOUGH_TO_DIFFER = 50 };
     const Finding *a = &investigation->findings[from];
     const Finding *b = &investigation->findings[into];
-    if (into > from || a->group.cause != b->group.cause || a->site != b->site || a->blames_forward != b->blames_forward)
+    if (into > from || a->group.cause != b->group.cause || a->site != b->site ||
+        a->blames_forward != b->blames_forward)
         return false;
     if (a->hypothesis != NO_HYPOTHESIS)
         return a->group.direction != b->group.direction || a->hypothesis == b->hypothesis ||

@@ -1,5 +1,6 @@
 #include "explain/investigation.h"
 
+#include "model/emulation_cost.h"
 #include "model/patterns.h"
 #include "model/tidy_case.h"
 
@@ -60,13 +61,20 @@ const Failure *failure_in_part(Investigation *investigation, const Failure *fail
     return own;
 }
 
+/* In the emulator a try is charged what it usually takes, so that a slow machine names the same
+ * cause as a quick one. The clock then only stops a kernel that is far slower than usual. */
+static const double SECONDS_PER_EMULATED_TRY = 0.01, SECONDS_PER_EMULATION_COST = 4e-6;
+enum { EMULATED_PATIENCE = 5 };
+
 void allow_seconds(Investigation *investigation, double seconds) {
-    investigation->deadline = seconds_now() + seconds;
+    int patience = subject_is_emulated(investigation->subject) ? EMULATED_PATIENCE : 1;
+    investigation->deadline = seconds_now() + patience * seconds;
+    investigation->seconds_to_charge = seconds;
 }
 
 bool has_time(const Investigation *investigation) {
     return investigation->workers && seconds_now() < investigation->deadline &&
-           investigation->timeouts < MOST_TIMEOUTS;
+           investigation->seconds_to_charge > 0 && investigation->timeouts < MOST_TIMEOUTS;
 }
 
 Observation *try_case(Investigation *investigation, Case c, Direction direction) {
@@ -77,6 +85,9 @@ Observation *try_case(Investigation *investigation, Case c, Direction direction)
         !subject_admits(investigation->subject, &c, &why) ||
         !workers_try(investigation->workers, &c, &investigation->settings, &result, NULL))
         return NULL;
+    if (subject_is_emulated(investigation->subject))
+        investigation->seconds_to_charge -=
+            SECONDS_PER_EMULATED_TRY + SECONDS_PER_EMULATION_COST * emulation_cost(&c);
     const PassResult *pass = &result.passes[direction];
     for (Direction d = 0; d < DIRECTION_COUNT; d++)
         investigation->timeouts += any_failed(result.passes[d].outcomes) &&

@@ -26,7 +26,7 @@ typedef struct {
     double fitted;
     double least_score; /* that a smaller case must reach to count as the same failure */
     Symptom symptom;
-    uint64_t site; /* as in a Failure */
+    uint64_t site;       /* as in a Failure */
     bool blames_forward; /* the gradients are right, but are not those of its own forward */
     TensorSet wrong;
     int64_t explained, weighed;
@@ -45,7 +45,7 @@ typedef struct {
     WorkerPool *workers;
     Settings settings;
     TensorSet part; /* tries see only these outputs, unless it is 0 */
-    double deadline;
+    double deadline, seconds_to_charge;
     int timeouts;
     Observation *observations; /* the run's failures, then whatever is tried here */
     int64_t count, capacity;

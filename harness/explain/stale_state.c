@@ -261,8 +261,8 @@ bool fails_only_when_first(Investigation *investigation, int finding) {
     Sequence none = {0};
     Failure first;
     Failure second;
-    if (!investigation->workers || (f->group.cause && !is_chance_race(f)) ||
-        needs_its_check(f) || case_elements(c) > MOST_ELEMENTS ||
+    if (!investigation->workers || (f->group.cause && !is_chance_race(f)) || needs_its_check(f) ||
+        case_elements(c) > MOST_ELEMENTS ||
         fails_fresh(investigation, direction, &(Sequence){c, .count = 1}, *c, later, &first) ||
         !fails_fresh(investigation, direction, &none, *c, 1, &first) ||
         !fails_fresh(investigation, direction, &none, *c, 1, &second) ||

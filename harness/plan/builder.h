@@ -7,7 +7,7 @@ typedef struct {
     Case *cases; /* the cheapest first, unless the user listed them all */
     int64_t count, capacity;
     int64_t shapes_asked, shapes_left_out; /* of the sweeps */
-    int64_t too_dear; /* cases that were left out for the emulator */
+    int64_t too_dear;                      /* cases that were left out for the emulator */
 } Plan;
 
 typedef struct {

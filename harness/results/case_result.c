@@ -1,7 +1,8 @@
 #include "results/case_result.h"
 
 const char *const CHECK_NAMES[CHECK_COUNT] = {
-    "reference", "finite-difference", "consistency", "memory", "repeat", "status", "second-order", "synchronization"};
+    "reference", "finite-difference", "consistency",    "memory", "repeat",
+    "status",    "second-order",      "synchronization"};
 const char *const OUTCOME_NAMES[OUTCOME_COUNT] = {"not-run", "pass", "inconclusive", "fail"};
 const char *const VERDICT_NAMES[VERDICT_COUNT] = {"not-run", "pass", "fail", "skip"};
 
@@ -27,11 +28,10 @@ void pass_note(PassResult *pass, Check check, Outcome outcome) {
 
 void pass_fail(PassResult *pass, const Failure *failure) {
     /* A crash explains a stray write, which explains a race or a wrong value, and so on down. */
-    static const int RANK[CHECK_COUNT] = {[CHECK_STATUS] = 6, [CHECK_MEMORY] = 5, [CHECK_SYNCHRONIZATION] = 4,
-                                          [CHECK_REFERENCE] = 3,
-                                          [CHECK_REPEAT] = 2,
-                                          [CHECK_FINITE_DIFFERENCE] = 1,
-                                          [CHECK_CONSISTENCY] = 0};
+    static const int RANK[CHECK_COUNT] = {
+        [CHECK_STATUS] = 6,     [CHECK_MEMORY] = 5, [CHECK_SYNCHRONIZATION] = 4,
+        [CHECK_REFERENCE] = 3,  [CHECK_REPEAT] = 2, [CHECK_FINITE_DIFFERENCE] = 1,
+        [CHECK_CONSISTENCY] = 0};
     TensorSet wrong = pass->failure.wrong | failure->wrong;
     if (!any_failed(pass->outcomes) || RANK[failure->check] > RANK[pass->failure.check])
         pass->failure = *failure;

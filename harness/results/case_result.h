@@ -10,7 +10,7 @@ typedef enum {
     CHECK_MEMORY,
     CHECK_REPEAT,
     CHECK_STATUS,
-    CHECK_SECOND_ORDER, /* only on request */
+    CHECK_SECOND_ORDER,    /* only on request */
     CHECK_SYNCHRONIZATION, /* only in the emulator */
     CHECK_COUNT
 } Check;
@@ -122,7 +122,7 @@ typedef struct {
     double got, want, budget, score;
     int earlier_calls; /* of this case and direction, which were right */
     TensorSet wrong;   /* every output that `reference` rejects */
-    uint64_t site; /* tells apart races at different lines; otherwise 0 */
+    uint64_t site;     /* tells apart races at different lines; otherwise 0 */
     char message[512];
     Evidence evidence;
     PartFailure parts[PART_COUNT];

@@ -168,7 +168,11 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
         {"wrong-clamp", "Clamp at the ends of y's dtype, or declare a lower limit in `y_limit`."},
     [CAUSE_UNSATURATED_CAST] = {"unsaturated-cast",
                                 "Clamp to the ends of y's dtype before the cast."},
-    [CAUSE_MISSING_FENCE] = {"missing-fence", "Call __threadfence() between writing the data and setting the flag."},
-    [CAUSE_DIVERGENT_BARRIER] = {"divergent-barrier", "Move __syncthreads() out of any branch or loop that only some threads of the block take."},
-    [CAUSE_DEADLOCK] = {"deadlock", "Look for a mask that names lanes which go elsewhere, a barrier's count, or a lock that is never released."},
+    [CAUSE_MISSING_FENCE] = {"missing-fence",
+                             "Call __threadfence() between writing the data and setting the flag."},
+    [CAUSE_DIVERGENT_BARRIER] = {"divergent-barrier",
+                                 "Move __syncthreads() out of any branch or loop that only some "
+                                 "threads of the block take."},
+    [CAUSE_DEADLOCK] = {"deadlock", "Look for a mask that names lanes which go elsewhere, a "
+                                    "barrier's count, or a lock that is never released."},
 };

@@ -73,7 +73,7 @@ typedef struct {
     uint64_t plan_hash; /* of the cases of all shards */
     int64_t shapes_asked, shapes_left_out;
     int64_t too_dear; /* cases of the suite that were left out, to be emulated in time */
-    bool is_sweep; /* and nothing else, so a grid shows it well */
+    bool is_sweep;    /* and nothing else, so a grid shows it well */
     FailureGroup *groups;
     int group_count;
     /* `explain` alone: its one case close up, and the commands to debug it with. */

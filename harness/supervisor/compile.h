@@ -28,6 +28,7 @@ bool has_gpu_driver(void);
 
 /* The compiler's own messages go to stderr, untouched. With `emulates`, CUDA is built for the
  * emulator. */
-bool compile_subject(BuildDir *build_dir, const char *source, bool emulates, char library[PATH_MAX], Error *error);
+bool compile_subject(BuildDir *build_dir, const char *source, bool emulates, char library[PATH_MAX],
+                     Error *error);
 
 void build_dir_remove(BuildDir *build_dir);

@@ -14,14 +14,9 @@ EMBED_FILE(RUNTIME_STREAMS, "harness/emulator/runtime/streams.cuh");
 
 /* As a .cpp file, nvcc leaves it to the host's compiler, which is quicker. */
 const CarriedFile EMULATED_RUNTIME[] = {
-    {"runtime.cpp", RUNTIME_MAIN},
-    {"device.cuh", RUNTIME_DEVICE},
-    {"interface.h", RUNTIME_INTERFACE},
-    {"kernels.cuh", RUNTIME_KERNELS},
-    {"memory.cuh", RUNTIME_MEMORY},
-    {"refused.cuh", RUNTIME_REFUSED},
-    {"registry.cuh", RUNTIME_REGISTRY},
-    {"state.cuh", RUNTIME_STATE},
-    {"streams.cuh", RUNTIME_STREAMS},
-    {0},
+    {"runtime.cpp", RUNTIME_MAIN},      {"device.cuh", RUNTIME_DEVICE},
+    {"interface.h", RUNTIME_INTERFACE}, {"kernels.cuh", RUNTIME_KERNELS},
+    {"memory.cuh", RUNTIME_MEMORY},     {"refused.cuh", RUNTIME_REFUSED},
+    {"registry.cuh", RUNTIME_REGISTRY}, {"state.cuh", RUNTIME_STATE},
+    {"streams.cuh", RUNTIME_STREAMS},   {0},
 };

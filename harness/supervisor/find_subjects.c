@@ -63,11 +63,13 @@ static void suggest(const char *name, const Subject *listed, int count, Error *e
         APPEND(error->text, "did you mean %s? ", names[nearest]);
 }
 
-static bool describe_builtin(SubjectList *subjects, const Builtin *builtin, bool emulates, const char **library,
-                             Subject **listed, int *count, Error *error) {
+static bool describe_builtin(SubjectList *subjects, const Builtin *builtin, bool emulates,
+                             const char **library, Subject **listed, int *count, Error *error) {
     char path[PATH_MAX] = EMBEDDED_LIBRARY;
     if (*builtin->file) {
-        Text name = short_text("subjects/%s%s", emulates && builtin->has_emulated_twin ? "emulated/" : "", builtin->file);
+        Text name =
+            short_text("subjects/%s%s", emulates && builtin->has_emulated_twin ? "emulated/" : "",
+                       builtin->file);
         if (!installed_path(name.text, path, error))
             return builtin->needs &&
                    FAIL(error, "it was not built, which needs %s", builtin->needs);
@@ -82,7 +84,8 @@ static bool add_builtin(SubjectList *subjects, const Builtin *builtin, const cha
     SubjectEntry entry = {.named = name != NULL};
     Subject *listed = NULL;
     int count = 0;
-    if (!describe_builtin(subjects, builtin, subjects->emulates, &entry.target.library, &listed, &count, error)) {
+    if (!describe_builtin(subjects, builtin, subjects->emulates, &entry.target.library, &listed,
+                          &count, error)) {
         SET_TEXT(entry.target.subject.name, "%s%s", name ? name : builtin->prefix,
                  name || builtin->by_default ? "" : "*");
         entry.argument = pool_text(&subjects->pool, entry.target.subject.name);
@@ -154,7 +157,8 @@ static bool add_file(SubjectList *subjects, const char *argument, Error *error) 
         return false;
     if (is_python_subject(path) && subjects->limits->in_process)
         return FAIL(error, "a Python subject needs a worker; leave out --in-process");
-    if (is_source_file(argument) && !compile_subject(&subjects->build_dir, argument, subjects->emulates, path, error))
+    if (is_source_file(argument) &&
+        !compile_subject(&subjects->build_dir, argument, subjects->emulates, path, error))
         return false;
     Subject *listed = NULL;
     int count = 0;

@@ -16,7 +16,7 @@ typedef struct {
     SubjectEntry *entries;
     int64_t count, capacity;
     bool is_of_files; /* as in a Run */
-    bool emulates; /* CUDA subjects are to run in the emulator */
+    bool emulates;    /* CUDA subjects are to run in the emulator */
     BuildDir build_dir;
     const Limits *limits;
     Pool pool;

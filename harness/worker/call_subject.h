@@ -40,7 +40,7 @@ typedef enum {
     CALL_DAMAGED, /* the outputs were read, but other memory changed too, or it raced */
     CALL_FAILED,
     CALL_UNSUPPORTED,
-    CALL_TOO_LONG, /* for the emulator */
+    CALL_TOO_LONG,  /* for the emulator */
     CALL_IN_TROUBLE /* normcheck lacked memory or an instruction, as the shared result says */
 } CallEnd;
 

@@ -30,7 +30,9 @@ void emulated_call_begin(Device *device, const Buffers *b, RunOptions options, C
     options.most_steps = most_steps(b ? b->data : NULL);
     emulator_begin_call(device->emulator,
                         &(EmulatedCall){options, result->trouble, sizeof result->trouble});
-    FOR_EACH_TENSOR (tensor, b ? b->stored : 0)
+    if (!b)
+        return;
+    FOR_EACH_TENSOR (tensor, b->stored)
         emulator_give(device->emulator,
                       &(GivenMemory){b->of[tensor].layout.data, b->of[tensor].bytes,
                                      DTYPES[b->of[tensor].dtype].size, TENSOR_NAMES[tensor],

@@ -36,9 +36,10 @@ static bool has_other_mask(const Pass *pass) {
 static void call_again(Pass *pass, Evidence *evidence) {
     CallPlan plan = {pass->direction, &pass->data->inputs, .poison = pass->poison};
     enum { MORE_CALLS = 3 };
-    int calls = pass->caller->device->emulator ? 1 : MORE_CALLS; /* which leaves nothing to chance */
-    for (int call = 0;
-         call < calls && !evidence->sometimes_right && !pass->caller->shared->retire; call++) {
+    int calls =
+        pass->caller->device->emulator ? 1 : MORE_CALLS; /* which leaves nothing to chance */
+    for (int call = 0; call < calls && !evidence->sometimes_right && !pass->caller->shared->retire;
+         call++) {
         Failure ignored;
         if (call_subject(pass->caller, pass->data, &plan, &pass->again, &ignored) != CALL_CLEAN)
             return;

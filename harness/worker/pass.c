@@ -7,8 +7,7 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
         return false;
     CallPlan plan = {pass->direction, &pass->data->inputs, poison, .busy = busy};
     /* The emulator would otherwise always add atomically in the same order. */
-    plan.emulation.reverses_blocks =
-        poison.finite && (pass->data->conventions & NC_DETERMINISTIC);
+    plan.emulation.reverses_blocks = poison.finite && (pass->data->conventions & NC_DETERMINISTIC);
     Failure failure;
     CallEnd end = call_subject(pass->caller, pass->data, &plan, outputs, &failure);
     if (end == CALL_IN_TROUBLE)

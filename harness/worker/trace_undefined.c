@@ -19,7 +19,8 @@ void trace_undefined(Pass *pass) {
     } SOURCES[UNDEFINED_COUNT] = {
         [UNWRITTEN_SHARED] = {SAW_SCRATCH_READ, "shared memory that was never written, first read"},
         [ABSENT_LANE] = {SAW_SCRATCH_READ, "a shuffle from a lane that takes no part, first"},
-        [UNFINISHED_COPY] = {SAW_RACE, "what is read before its cp.async is waited for; the first is"}};
+        [UNFINISHED_COPY] = {SAW_RACE,
+                             "what is read before its cp.async is waited for; the first is"}};
     const Findings *latest = emulated_call_findings(pass->caller->device);
     if (!latest || !any_failed(pass->result->outcomes) ||
         pass->result->failure.check != CHECK_REFERENCE)

@@ -147,8 +147,11 @@ static bool parse_ptx(Bytes input) {
     parameter[0] = (uintptr_t)calls->allocate(emulator, BUFFER_BYTES);
     for (size_t i = 0; i < MIN(input.size, MOST_PARAMETERS); i++) /* it has no more than these */
         arguments[i] = parameter;
-    calls->launch(emulator, &(EmulatedLaunch){{input.data, "k"}, {2, 1, 1}, {40, 1, 1},
-                                              .shared_bytes = BUFFER_BYTES, .arguments = arguments});
+    calls->launch(emulator, &(EmulatedLaunch){{input.data, "k"},
+                                              {2, 1, 1},
+                                              {40, 1, 1},
+                                              .shared_bytes = BUFFER_BYTES,
+                                              .arguments = arguments});
     const Findings *found = emulator_findings(emulator);
     require(!found->kind == !*found->message);
     bool is_clean = !found->kind && !found->has_stopped;
@@ -158,4 +161,5 @@ static bool parse_ptx(Bytes input) {
 
 const FuzzTarget FUZZ_TARGETS[FUZZ_TARGET_COUNT] = {
     {"id", parse_id},   {"shape", parse_sweep},   {"case-file", parse_case_file},
-    {"npy", parse_npy}, {"report", parse_report}, {"baseline", parse_baseline}, {"ptx", parse_ptx}};
+    {"npy", parse_npy}, {"report", parse_report}, {"baseline", parse_baseline},
+    {"ptx", parse_ptx}};

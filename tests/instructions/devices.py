@@ -7,9 +7,10 @@ import re
 from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint64, c_void_p
 
 import numpy as np
+from support import NORMCHECK
+
 from instructions.inputs import THREADS, input_bytes
 from instructions.trials import BLOCK, HEADER, other_trials, trial_of
-from support import NORMCHECK
 
 
 @functools.cache
@@ -40,7 +41,7 @@ def module_of(trials):
 
 
 def digest(trial, results):
-    """Which of two NaNs a sum or product of f64 keeps is up to the compiler, so all count as one."""
+    """Which of two NaNs f64 arithmetic keeps is up to the compiler, so all count as one."""
     if re.fullmatch(r"(add|sub|mul|fma|mad|div|min|max|atom|red)\..*f64", trial.name):
         words = np.frombuffer(results, np.uint64)
         results = np.where(np.isnan(words.view(np.float64)), ~np.uint64(0), words).tobytes()
@@ -57,7 +58,9 @@ def in_emulator(trials):
         inputs, outputs = ((ctypes.c_longdouble * (len(given) // 16))() for _ in range(2))
         ctypes.memmove(inputs, given, len(given))
         sizes = (THREADS // BLOCK, BLOCK)
-        wrong = probe().probe_run(emulator, ptx, name, *sizes, inputs, outputs, c_size_t(len(given)))
+        wrong = probe().probe_run(
+            emulator, ptx, name, *sizes, inputs, outputs, c_size_t(len(given))
+        )
         assert not wrong, (trial.name, wrong)
         yield bytes(outputs)
 

@@ -168,7 +168,9 @@ def exchanged(form):
     if form.startswith("shfl"):  # whose limits are the same for a warp, and of every width
         limits = "mov.u32 R2, %ctaid.x; rem.u32 R2, R2, 6; shl.b32 R2, 0x1f00, R2;"
         limits += f"and.b32 R2, R2, 0x1f00; or.b32 R2, R2, {0 if '.up' in form else 31};"
-        return Trial(form, f"{limits} {form} R0|P0, r0, r1, R2, -1;" + keep("R0", "P0"), ("b32",) * 2)
+        return Trial(
+            form, f"{limits} {form} R0|P0, r0, r1, R2, -1;" + keep("R0", "P0"), ("b32",) * 2
+        )
     if form.startswith("vote"):
         to = "R0" if "ballot" in form else "P0"
         vote = "mov.u32 R2, %ctaid.x; setp.lt.u32 P1, thread, R2; setp.gt.or.u32 P1, R2, 28, P1;"
@@ -213,8 +215,9 @@ def passed_through(form):
         "bra": f"{condition} @P0 {form} OVER; not.b64 w0, w0; OVER:",
         "ret": f"{condition} @P0 {form};",
         "exit": "@p0 exit;",
-        "call": through_call("st.param.v2.b64 [argument], {w1, w0};", "ld.param.b64 w0, [answer];")
-        .replace("call.uni", form),
+        "call": through_call(
+            "st.param.v2.b64 [argument], {w1, w0};", "ld.param.b64 w0, [answer];"
+        ).replace("call.uni", form),
         "nanosleep": f"{form} 10;",
         "prefetch": f"{form} [in];",
         "membar": f"{form}{'.gl' * (form == opcode)};",
@@ -259,7 +262,9 @@ def other_trials():
         yield passed_through(fence)
     yield from (copied(f"cp.async of {size}", size) for size in (4, 8))
     yield copied("cp.async of a part", rest=", R0")
-    yield from (Trial(f"%{name}", f"mov.u32 R0, %{name};" + keep("R0")) for name in SPECIALS.split())
+    yield from (
+        Trial(f"%{name}", f"mov.u32 R0, %{name};" + keep("R0")) for name in SPECIALS.split()
+    )
     lines = {
         "mov.b32 R0, {h0, h1};": ["R0"],
         "mov.b64 W0, {r0, r1};": ["W0"],

@@ -26,7 +26,8 @@ struct Rows {
     }
     __device__ void store(float squares) const {
         for (int64_t c = threadIdx.x; c < cols; c += blockDim.x)
-            y[blockIdx.x * cols + c] = x[blockIdx.x * cols + c] * rsqrtf(squares / float(cols) + eps);
+            y[blockIdx.x * cols + c] =
+                x[blockIdx.x * cols + c] * rsqrtf(squares / float(cols) + eps);
     }
 };
 
@@ -72,7 +73,8 @@ __global__ void staged(Rows rows) {
     auto to = unsigned(__cvta_generic_to_shared(row + threadIdx.x));
     const float *from = rows.x + blockIdx.x * rows.cols + threadIdx.x;
     int bytes = threadIdx.x < rows.cols ? 4 : 0;
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                 : "memory");
     if (WAITS)
         asm volatile("cp.async.wait_all;" ::: "memory");
     rows.store(warp_sum(row[threadIdx.x] * row[threadIdx.x]));

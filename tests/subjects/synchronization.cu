@@ -44,7 +44,8 @@ __global__ void last_block_adds(Memory *m) {
     if (!is_last_of<FENCE, MEETS>(m->flags, gridDim.x))
         return;
     for (unsigned block = 0; block < gridDim.x; block++)
-        m->totals[threadIdx.x] += m->parts[block * THREADS + threadIdx.x]; // unfenced-flag early-flag
+        m->totals[threadIdx.x] +=
+            m->parts[block * THREADS + threadIdx.x]; // unfenced-flag early-flag
     if (threadIdx.x == 0)
         m->flags[0] = 0;
 }

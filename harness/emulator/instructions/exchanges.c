@@ -26,8 +26,8 @@
 static inline void read_lanes(Exchange *e, const int sources[LANES], LaneSet present) {
     for (int lane = 0; lane < LANES; lane++)
         e->result[lane] = e->value[sources[lane]];
-    FOR_EACH_LANE (lane, present == ALL_LANES ? 0 : present)
-        e->lacked_source |= (LaneSet)!has_bit(present, (unsigned)sources[lane]) << lane;
+    FOR_EACH_LANE(lane, present == ALL_LANES ? 0 : present)
+    e->lacked_source |= (LaneSet)!has_bit(present, (unsigned)sources[lane]) << lane;
 }
 
 SHUFFLE(shuffle_up, own - step, >=)
@@ -37,8 +37,8 @@ SHUFFLE(shuffle_indexed, (own & segment) | (step & ~segment), <=)
 
 static LaneSet lanes_that_hold(const Exchange *e, LaneSet among, uint32_t value) {
     LaneSet found = 0;
-    FOR_EACH_LANE (lane, among)
-        found |= (LaneSet)(e->value[lane] == value) << lane;
+    FOR_EACH_LANE(lane, among)
+    found |= (LaneSet)(e->value[lane] == value) << lane;
     return found;
 }
 
@@ -47,7 +47,7 @@ static LaneSet lanes_that_hold(const Exchange *e, LaneSet among, uint32_t value)
     static void name(const Spelling *s, Exchange *e, LaneSet present) {                            \
         LaneSet all_ayes = lanes_that_hold(e, present, 1);                                         \
         (void)s;                                                                                   \
-        FOR_EACH_LANE (lane, present) {                                                            \
+        FOR_EACH_LANE(lane, present) {                                                             \
             LaneSet voters = e->members[lane] & present;                                           \
             LaneSet ayes = all_ayes & voters;                                                      \
             e->result[lane] = (expression);                                                        \
@@ -61,16 +61,16 @@ VOTE(vote_ballot, ayes)
 
 static void match_any(const Spelling *s, Exchange *e, LaneSet present) {
     (void)s;
-    FOR_EACH_LANE (lane, present)
-        e->result[lane] = lanes_that_hold(e, e->members[lane] & present, e->value[lane]);
+    FOR_EACH_LANE(lane, present)
+    e->result[lane] = lanes_that_hold(e, e->members[lane] & present, e->value[lane]);
 }
 
 #define REDUCTION(name, combine)                                                                   \
     static void name(const Spelling *s, Exchange *e, LaneSet present) {                            \
-        FOR_EACH_LANE (lane, present) {                                                            \
+        FOR_EACH_LANE(lane, present) {                                                             \
             uint64_t total = e->value[lane];                                                       \
-            FOR_EACH_LANE (other, e->members[lane] & present & ~(1U << lane))                      \
-                total = combine(s, (uint64_t[MOST_SOURCES]){total, e->value[other]});              \
+            FOR_EACH_LANE(other, e->members[lane] & present & ~(1U << lane))                       \
+            total = combine(s, (uint64_t[MOST_SOURCES]){total, e->value[other]});                  \
             e->result[lane] = (uint32_t)total;                                                     \
         }                                                                                          \
     }

@@ -62,8 +62,8 @@ static uint64_t code_of_finite(Type type, double value, uint32_t modifiers) {
     /* A result is flushed if it is too small once rounded as if exponents had no lower end. */
     int floor_exponent = least - ((modifiers & FLUSHES) != 0);
     int exponent = MAX((int)(bits_of(value) >> 52 & 0x7ff) - 1023, floor_exponent);
-    double steps = fabs(float_to_whole(value * power_of_two(format->fraction_bits - exponent),
-                                       modifiers));
+    double steps =
+        fabs(float_to_whole(value * power_of_two(format->fraction_bits - exponent), modifiers));
     uint64_t least_normal = UINT64_C(1) << format->fraction_bits;
     if (exponent < least)
         return (uint64_t)steps == 2 * least_normal ? least_normal : 0;
@@ -82,7 +82,8 @@ uint64_t float_write(Type type, double value, int element, uint32_t modifiers) {
     int size = element_bits(&TYPES[type]);
     if (isnan(value))
         return low_bits(size - 1) << size * element;
-    uint64_t code = isinf(value) ? largest_finite(type) + 1 : code_of_finite(type, value, modifiers);
+    uint64_t code =
+        isinf(value) ? largest_finite(type) + 1 : code_of_finite(type, value, modifiers);
     if (modifiers & STAYS_FINITE)
         code = MIN(code, largest_finite(type));
     return (code | bits_of(value) >> 63 << (size - 1)) << size * element;

@@ -13,8 +13,8 @@
         uint64_t result = 0;                                                                       \
         for (int element = 0; element < TYPES[s->type].elements; element++) {                      \
             double a = float_read(s->type, in[0], element, s->modifiers);                          \
-            double b = float_read(s->type, in[1], element, s->modifiers); \
-            double c = float_read(s->type, in[2], element, s->modifiers); \
+            double b = float_read(s->type, in[1], element, s->modifiers);                          \
+            double c = float_read(s->type, in[2], element, s->modifiers);                          \
             (void)b, (void)c;                                                                      \
             result |= float_write(s->type, (expression), element, s->modifiers);                   \
         }                                                                                          \
@@ -57,7 +57,8 @@ static double rough_tanh(double a) {
     enum { KEPT_BITS = 12 };
     int exponent = 0;
     double fraction = frexp(tanh(a), &exponent);
-    return fabs(a) < 0x1p-12 ? a : ldexp(nearbyint(ldexp(fraction, KEPT_BITS)), exponent - KEPT_BITS);
+    return fabs(a) < 0x1p-12 ? a
+                             : ldexp(nearbyint(ldexp(fraction, KEPT_BITS)), exponent - KEPT_BITS);
 }
 
 /* The quick f64 reciprocals read and write only the upper word. */
@@ -65,32 +66,35 @@ static double upper_word(double value) {
     return double_from(bits_of(value) >> 32 << 32);
 }
 
-FOR_EACH_ELEMENT(floating_add, a + b)
-static FOR_EACH_ELEMENT(subtract, a - b)
-static FOR_EACH_ELEMENT(multiply, (a * b))
-static FOR_EACH_ELEMENT(multiply_add, fused(s, a, b, c))
-static FOR_EACH_ELEMENT(divide, a / b)
-static FOR_EACH_ELEMENT(divide_approximately, approximate_quotient(a, b))
-static FOR_EACH_ELEMENT(negate, isnan(a) ? a + a : -a)
-static FOR_EACH_ELEMENT(absolute, isnan(a) ? a + a : fabs(a))
-static FOR_EACH_ELEMENT(least, extreme(s, a, b, true))
-static FOR_EACH_ELEMENT(greatest, extreme(s, a, b, false))
-static FOR_EACH_ELEMENT(reciprocal, 1 / a)
-static FOR_EACH_ELEMENT(root, sqrt(a))
-static FOR_EACH_ELEMENT(reciprocal_root, 1 / sqrt(a))
-static FOR_EACH_ELEMENT(quick_reciprocal, upper_word(1 / upper_word(a)))
-static FOR_EACH_ELEMENT(quick_reciprocal_root, upper_word(1 / sqrt(upper_word(a))))
-static FOR_EACH_ELEMENT(power_of_two, exp2(a))
-static FOR_EACH_ELEMENT(logarithm, log2(a))
-static FOR_EACH_ELEMENT(sine, sin(a))
-static FOR_EACH_ELEMENT(cosine, cos(a))
-static FOR_EACH_ELEMENT(hyperbolic_tangent, rough_tanh(a))
+FOR_EACH_ELEMENT (floating_add, a + b)
+    static FOR_EACH_ELEMENT (
+        subtract,
+        a - b) static FOR_EACH_ELEMENT (multiply,
+                                        (a * b)) static FOR_EACH_ELEMENT (multiply_add, fused(s, a,
+                                                                                              b,
+                                                                                              c)) static FOR_EACH_ELEMENT (divide, a / b) static FOR_EACH_ELEMENT (divide_approximately, approximate_quotient(a, b)) static FOR_EACH_ELEMENT (negate, isnan(a) ? a + a : -a) static FOR_EACH_ELEMENT (absolute, isnan(a) ? a + a
+                                                                                                                                                                                                                                                                                                                         : fabs(
+                                                                                                                                                                                                                                                                                                                               a)) static FOR_EACH_ELEMENT (least,
+                                                                                                                                                                                                                                                                                                                                                            extreme(s, a, b, true)) static FOR_EACH_ELEMENT (greatest,
+                                                                                                                                                                                                                                                                                                                                                                                                             extreme(
+                                                                                                                                                                                                                                                                                                                                                                                                                 s,
+                                                                                                                                                                                                                                                                                                                                                                                                                 a,
+                                                                                                                                                                                                                                                                                                                                                                                                                 b, false)) static FOR_EACH_ELEMENT (reciprocal, 1 / a) static FOR_EACH_ELEMENT (root,
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                 sqrt(
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                     a)) static FOR_EACH_ELEMENT (reciprocal_root,
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                  1 / sqrt(a)) static FOR_EACH_ELEMENT (quick_reciprocal, upper_word(1 / upper_word(a))) static FOR_EACH_ELEMENT (quick_reciprocal_root,
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                  upper_word(1 /
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                             sqrt(upper_word(
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                 a)))) static FOR_EACH_ELEMENT (power_of_two, exp2(a)) static FOR_EACH_ELEMENT (logarithm, log2(a)) static FOR_EACH_ELEMENT (sine, sin(a)) static FOR_EACH_ELEMENT (cosine,
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                    cos(a)) static FOR_EACH_ELEMENT (hyperbolic_tangent,
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                     rough_tanh(
+                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                                         a))
 
-/* The sign of the first source goes on the second. */
-static uint64_t copy_sign(const Spelling *s, const uint64_t in[MOST_SOURCES]) {
-    uint64_t magnitude = low_bits(TYPES[s->type].bits - 1);
-    return (in[0] & ~magnitude) | (in[1] & magnitude);
-}
+        /* The sign of the first source goes on the second. */
+        static uint64_t copy_sign(const Spelling *s, const uint64_t in[MOST_SOURCES]) {
+        uint64_t magnitude = low_bits(TYPES[s->type].bits - 1);
+        return (in[0] & ~magnitude) | (in[1] & magnitude);
+    }
 
 #define ROUNDINGS "{.rn,.rz,.rm,.rp}"
 #define ANY_ROUNDING "{,.rn,.rz,.rm,.rp}"

@@ -52,8 +52,8 @@ typedef struct {
     uint32_t value[LANES], selector[LANES], limits[LANES];
     LaneSet members[LANES];
     uint32_t result[LANES];
-    LaneSet found_source;   /* the predicate of a shuffle */
-    LaneSet lacked_source;  /* those that read a lane which took no part */
+    LaneSet found_source;  /* the predicate of a shuffle */
+    LaneSet lacked_source; /* those that read a lane which took no part */
 } Exchange;
 
 typedef void ExchangeFunction(const Spelling *spelling, Exchange *exchange, LaneSet present);

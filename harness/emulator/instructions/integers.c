@@ -174,7 +174,7 @@ static uint64_t extract_field(const Spelling *s, const uint64_t in[MOST_SOURCES]
 
 static uint64_t insert_field(const Spelling *s, const uint64_t in[MOST_SOURCES]) {
     int start = field_bound(s, in[2]);
-    if (start >= width(s))
+    if (start >= MIN(width(s), 64))
         return in[1];
     uint64_t field = low_bits(field_bound(s, in[3])) << start;
     return (in[0] << start & field) | (in[1] & ~field);

@@ -199,7 +199,8 @@ WIDE(sub_f64, bits_of(DA - DB))
 WIDE(mul_f64, bits_of((DA * DB)))
 WIDE(div_f64, bits_of(DA / DB))
 
-#define FUSED(name, Word, expression) BY_LANE(VECTORIZED_WITH_FMA, name, Word, Word, Word, expression)
+#define FUSED(name, Word, expression)                                                              \
+    BY_LANE(VECTORIZED_WITH_FMA, name, Word, Word, Word, expression)
 FUSED(fma_f32, uint32_t, f32_result(fmaf(FA, FB, as_float(c[i]))))
 FUSED(product_minus_f32, uint32_t, f32_result(fmaf(FA, FB, -as_float(c[i]))))
 FUSED(minus_product_f32, uint32_t, f32_result(fmaf(-FA, FB, as_float(c[i]))))

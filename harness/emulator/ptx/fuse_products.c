@@ -48,7 +48,8 @@ static void fuse(Program *p, const bool *is_target, int64_t at) {
         if (!product)
             continue;
         Fusion fusion = side == 0 ? PRODUCT_MINUS_C : C_MINUS_PRODUCT;
-        in->for_warp = (type == TYPE_F32 ? FUSED_F32 : FUSED_F64)[subtracts ? fusion : PRODUCT_PLUS_C];
+        in->for_warp =
+            (type == TYPE_F32 ? FUSED_F32 : FUSED_F64)[subtracts ? fusion : PRODUCT_PLUS_C];
         in->sources[2] = in->sources[!side];
         in->sources[0] = product->sources[0];
         in->sources[1] = product->sources[1];

@@ -68,8 +68,8 @@ static bool path_has(Token path, const char *part) {
 /* nvcc reaches its own headers from the folder that it lies in. */
 static bool is_in_toolkit(const Program *p, int place) {
     Token path = path_of(p, place);
-    return path_has(path, "/bin/../") ||
-           path_has(path, "/usr/include/") || path_has(path, "/include/c++/");
+    return path_has(path, "/bin/../") || path_has(path, "/usr/include/") ||
+           path_has(path, "/include/c++/");
 }
 
 static int own_place(const Program *p, int place) {
@@ -82,7 +82,8 @@ static Text line_text(const Program *p, int place) {
     Token path = path_of(p, place);
     const char *slash = memrchr(path.text, '/', (size_t)path.length);
     const char *name = slash ? slash + 1 : path.text;
-    return short_text("%.*s:%d", (int)(path.text + path.length - name), name, p->places[place].line);
+    return short_text("%.*s:%d", (int)(path.text + path.length - name), name,
+                      p->places[place].line);
 }
 
 Text place_text(const Program *p, int place) {

@@ -42,7 +42,8 @@ static bool take_local_memory(Translation *t, const Declaration *d, Symbol *symb
     symbol->address = LOCAL_WINDOW + (uint64_t)start;
     t->scope.local_bytes = start + d->bytes;
     t->program->local_bytes = MAX(t->program->local_bytes, t->scope.local_bytes);
-    return t->scope.local_bytes <= MOST_LOCAL_BYTES || REFUSE_KERNEL(t, "room for so much local memory");
+    return t->scope.local_bytes <= MOST_LOCAL_BYTES ||
+           REFUSE_KERNEL(t, "room for so much local memory");
 }
 
 /* A function that is inlined twice still has one of each shared variable. */

@@ -27,7 +27,8 @@ static void translate_block(Frame *f);
 
 static void add_instruction(Translation *t, Instruction in) {
     Program *p = t->program;
-    if (p->length + 1 >= 1 << INSTRUCTION_NUMBER_BITS && !REFUSE_KERNEL(t, "room for so long a kernel"))
+    if (p->length + 1 >= 1 << INSTRUCTION_NUMBER_BITS &&
+        !REFUSE_KERNEL(t, "room for so long a kernel"))
         return;
     Instruction *grown = pool_grow(t->pool, p->code, p->length, &t->code_capacity, sizeof *grown);
     if (!grown)
@@ -95,8 +96,14 @@ static bool inline_call(Frame *f, const Function *function, const CallArguments 
     for (const Frame *outer = f; outer; outer = outer->caller)
         if (outer->function == function)
             return REFUSE_STATEMENT(t, "recursion");
-    Frame callee = {t, f, function, function->header, .first_place = t->program->place_count,
-                    .call_place = t->place, .depth = f->depth, .statements = f->statements};
+    Frame callee = {t,
+                    f,
+                    function,
+                    function->header,
+                    .first_place = t->program->place_count,
+                    .call_place = t->place,
+                    .depth = f->depth,
+                    .statements = f->statements};
     Scope scope = t->scope;
     int64_t first_visible = t->first_visible;
     t->first_visible = scope.symbol_count;

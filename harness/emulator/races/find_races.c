@@ -63,8 +63,8 @@ static inline bool read_races(const Search *s, ShadowCell *cell, AccessRecord no
 /* Atomics have a record of their own, or the first would hide the plain store that cleared their
  * sum. The oldest is kept, but of one warp's the last, since its first lane often reads the sum. */
 static inline void keep_atomic(const Search *s, ShadowCell *cell, AccessRecord now) {
-    bool is_of_this_warp =
-        cell->atomic.time >= s->order->block_start && cell->atomic.thread / LANES == now.thread / LANES;
+    bool is_of_this_warp = cell->atomic.time >= s->order->block_start &&
+                           cell->atomic.thread / LANES == now.thread / LANES;
     if (is_of_this_warp || !is_suspect(s, cell->atomic, now))
         cell->atomic = now;
 }
@@ -101,7 +101,7 @@ static inline bool any_races(Order *order, const WarpAccess *access, Race *race,
     size_t count = access->size >> shadow.cell_shift;
     AccessRecord now = {order->now, .strength = access->strength,
                         .instruction = (uint32_t)access->instruction};
-    FOR_EACH_LANE (lane, access->lanes) {
+    FOR_EACH_LANE(lane, access->lanes) {
         ShadowCell *cells = &shadow.cells[access->offsets[lane] >> shadow.cell_shift];
         now.thread = (unsigned)access->warp * LANES + lane;
         for (size_t i = 0; i < count; i++)
@@ -122,7 +122,7 @@ bool race_in_write(Order *order, const WarpAccess *access, Race *race) {
 
 bool is_written_in_block(const Order *order, const WarpAccess *access) {
     const Shadow *shadow = &access->allocation->shadow;
-    FOR_EACH_LANE (lane, access->lanes) {
+    FOR_EACH_LANE(lane, access->lanes) {
         const ShadowCell *cell = &shadow->cells[access->offsets[lane] >> shadow->cell_shift];
         if (MAX(cell->write.time, cell->atomic.time) < order->block_start)
             return false;

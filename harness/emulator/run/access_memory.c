@@ -60,7 +60,8 @@ static inline bool put_value(char *data, size_t size, uint64_t value) {
 
 void fence(Launch *launch, const Warp *warp, const Instruction *in, LaneSet lanes) {
     EventKind kind = in->spelling.modifiers & BLOCK_SCOPE ? BLOCK_FENCE : DEVICE_FENCE;
-    order_note(&launch->order, (Event){.kind = kind, .warp = (uint8_t)warp->number, .lanes = lanes});
+    order_note(&launch->order,
+               (Event){.kind = kind, .warp = (uint8_t)warp->number, .lanes = lanes});
 }
 
 /* Any whole number that is written or read as volatile or atomic may be a flag. */
@@ -108,8 +109,8 @@ static inline void gather(const Target *target, size_t at, size_t size, uint64_t
         return;
     }
     memset(values, 0, LANES * sizeof *values);
-    FOR_EACH_LANE (lane, target->lanes)
-        values[lane] = value_at(target->data + at + target->offsets[lane], size);
+    FOR_EACH_LANE(lane, target->lanes)
+    values[lane] = value_at(target->data + at + target->offsets[lane], size);
 }
 
 static void load_element(const Accesses *a, const Target *target, int element) {
@@ -159,8 +160,8 @@ void store(Launch *launch, Warp *warp, const Instruction *in, LaneSet lanes) {
         for (int element = 0; element < in->source_count; element++) {
             char *data = target.data + (size_t)element * size;
             read_operand(warp, in->sources[element], values);
-            FOR_EACH_LANE (lane, target.lanes)
-                changed |= (LaneSet)put_value(data + target.offsets[lane], size, values[lane]) << lane;
+            FOR_EACH_LANE(lane, target.lanes)
+            changed |= (LaneSet)put_value(data + target.offsets[lane], size, values[lane]) << lane;
         }
         finish(&a, &target, changed);
     }
@@ -182,7 +183,7 @@ void update_atomically(Launch *launch, Warp *warp, const Instruction *in, LaneSe
         if (spelling.type == TYPE_F32 &&
             window_of(a.addresses[__builtin_ctz(target.lanes)]) != SHARED_WINDOW)
             spelling.modifiers |= FLUSHES;
-        FOR_EACH_LANE (lane, target.lanes) {
+        FOR_EACH_LANE(lane, target.lanes) {
             char *data = target.data + target.offsets[lane];
             old[lane] = value_at(data, a.size);
             const uint64_t values[MOST_SOURCES] = {old[lane], given[0][lane], given[1][lane]};

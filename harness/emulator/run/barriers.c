@@ -30,9 +30,9 @@ static void release(Launch *launch, int number) {
         LaneSet lanes = barrier->waiting[w];
         warp->runnable |= lanes;
         if (lanes && barrier->expected_threads)
-            order_note(&launch->order, (Event){(uint64_t)number, lanes, .kind = LANES_DEPART,
-                                               .warp = (uint8_t)w});
-        FOR_EACH_LANE (lane, barrier->voters ? lanes : 0) {
+            order_note(&launch->order,
+                       (Event){(uint64_t)number, lanes, .kind = LANES_DEPART, .warp = (uint8_t)w});
+        FOR_EACH_LANE(lane, barrier->voters ? lanes : 0) {
             const Instruction *in = &launch->program->code[warp->next[lane] - 1];
             write_uniform(warp, in->results[0], tally(barrier, in), 1U << lane);
         }

@@ -20,7 +20,7 @@ void compute_by_lane(const Warp *warp, const Instruction *in, LaneSet lanes) {
     uint64_t values[MOST_SOURCES] = {0};
     uint64_t result = 0;
     bool is_new = true;
-    FOR_EACH_LANE (lane, lanes) { /* which often have the same values */
+    FOR_EACH_LANE(lane, lanes) { /* which often have the same values */
         for (int i = 0; i < in->source_count; i++) {
             is_new |= values[i] != sources[i][lane];
             values[i] = sources[i][lane];

@@ -15,7 +15,7 @@ static void read_sources(Accesses *a, LaneSet lanes, size_t size, char bytes[LAN
     read_operand(a->warp, a->in->sources[a->in->source_count - 1], wanted);
     read_addresses(a, a->in->addresses[1], false);
     a->lanes = 0;
-    FOR_EACH_LANE (lane, lanes) {
+    FOR_EACH_LANE(lane, lanes) {
         const char *part = NULL;
         if (wanted[lane] < size)
             part = readable_bytes(a->launch, a->warp, (int)lane, a->addresses[lane], wanted[lane]);
@@ -25,8 +25,8 @@ static void read_sources(Accesses *a, LaneSet lanes, size_t size, char bytes[LAN
             a->lanes |= 1U << lane;
     }
     while (next_target(a, &target)) {
-        FOR_EACH_LANE (lane, target.lanes)
-            memcpy(bytes[lane], target.data + target.offsets[lane], size);
+        FOR_EACH_LANE(lane, target.lanes)
+        memcpy(bytes[lane], target.data + target.offsets[lane], size);
         check_target(a, &target, 0);
     }
 }
@@ -60,7 +60,7 @@ void start_copies(Launch *launch, Warp *warp, const Instruction *in, LaneSet lan
     bool is_prompt = has_bit(launch->options.defined, UNFINISHED_COPY);
     note_undefined(launch, UNFINISHED_COPY, in);
     while (next_target(&a, &target)) {
-        FOR_EACH_LANE (lane, target.lanes) {
+        FOR_EACH_LANE(lane, target.lanes) {
             PendingCopy copy = {a.addresses[lane], warp->committed_groups[lane],
                                 number_of(launch, in), (uint8_t)lane, .size = (uint8_t)size};
             memcpy(copy.bytes, bytes[lane], size);
@@ -74,8 +74,8 @@ void start_copies(Launch *launch, Warp *warp, const Instruction *in, LaneSet lan
 }
 
 void commit_copies(Warp *warp, LaneSet lanes) {
-    FOR_EACH_LANE (lane, lanes)
-        warp->committed_groups[lane]++;
+    FOR_EACH_LANE(lane, lanes)
+    warp->committed_groups[lane]++;
 }
 
 /* The write is noted again, since only what follows the wait may read it. */

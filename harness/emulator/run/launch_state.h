@@ -35,7 +35,7 @@ typedef struct {
     LaneSet arrived[MOST_WARPS]; /* of the warps that are not complete yet */
     LaneSet waiting[MOST_WARPS];
     uint32_t complete_warps; /* a set */
-    int expected_threads; /* or 0 for the whole block */
+    int expected_threads;    /* or 0 for the whole block */
     int first_instruction, first_thread;
     bool is_in_use;
     int ayes, voters;
@@ -63,8 +63,8 @@ typedef struct {
     Allocation parameters, shared[SHARED_SLOT_COUNT];
     Barrier barriers[BARRIER_COUNT];
     int64_t block_start_steps;
-    int64_t idle_polls; /* since the block last did anything else with memory */
-    bool touched_given; /* memory that the harness gave */
+    int64_t idle_polls;     /* since the block last did anything else with memory */
+    bool touched_given;     /* memory that the harness gave */
     Allocation *recent[64]; /* what an instruction found last, by its number */
 } Launch;
 

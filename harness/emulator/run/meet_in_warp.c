@@ -17,7 +17,7 @@ VECTORIZED static LaneSet bring_operands(Warp *warp, const Instruction *in, Lane
                                          LaneSet *common) {
     Exchange *e = &warp->exchange;
     uint32_t *const roles[] = {e->value, e->selector, e->limits};
-    for (int i = 0; i < in->source_count - 1; i++)
+    for (int i = 0; i < MIN(in->source_count - 1, COUNT_OF(roles)); i++)
         bring(warp, in->sources[i], roles[i], lanes);
     bring(warp, in->sources[in->source_count - 1], e->members, lanes);
     LaneSet any = 0;
@@ -85,18 +85,18 @@ static const Instruction *holding(const Launch *launch, const Warp *warp, unsign
 
 /* Lanes may meet from different places in the code, if the instruction is of the same form. */
 void settle_exchanges(Launch *launch, Warp *warp) {
-    FOR_EACH_LANE (leader, warp->exchanging) {
+    FOR_EACH_LANE(leader, warp->exchanging) {
         const Instruction *in = holding(launch, warp, leader);
         LaneSet members = warp->exchange.members[leader] & warp->live;
         LaneSet present = 0;
-        FOR_EACH_LANE (lane, members & warp->exchanging)
-            if (holding(launch, warp, lane)->spelling.key == in->spelling.key)
-                present |= 1U << lane;
+        FOR_EACH_LANE(lane, members & warp->exchanging)
+        if (holding(launch, warp, lane)->spelling.key == in->spelling.key)
+            present |= 1U << lane;
         if (present != members)
             continue;
         exchange_values(warp, in, present);
-        FOR_EACH_LANE (lane, present)
-            deliver(launch, warp, holding(launch, warp, lane), 1U << lane);
+        FOR_EACH_LANE(lane, present)
+        deliver(launch, warp, holding(launch, warp, lane), 1U << lane);
         note_meetings(launch, warp, present);
         warp->exchanging &= ~present;
         warp->runnable |= present;

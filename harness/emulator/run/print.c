@@ -68,7 +68,7 @@ void print(Launch *launch, const Warp *warp, const Instruction *in, LaneSet lane
     uint64_t arguments[LANES];
     read_operand(warp, in->sources[0], formats);
     read_operand(warp, in->sources[1], arguments);
-    FOR_EACH_LANE (lane, lanes) {
+    FOR_EACH_LANE(lane, lanes) {
         Reader reader = {launch, warp, (int)lane, arguments[lane]};
         LongText format = string_at(&reader, formats[lane]);
         for (const char *at = format.text; *at;)

@@ -23,13 +23,13 @@ IN_VECTORIZED void blend(const Warp *warp, Operand operand, const void *values, 
 #pragma omp simd
         for (int i = 0; i < LANES; i++)
             to[i] ^= (to[i] ^ ((const uint64_t *)values)[i]) &
-                     (uint64_t)(int64_t)-(int32_t)((lanes & LANE_BITS[i]) != 0);
+                     (uint64_t)(int64_t) - (int32_t)((lanes & LANE_BITS[i]) != 0);
     } else if (operand.bits > 1) {
         uint32_t *to = operand_data(warp, operand);
 #pragma omp simd
         for (int i = 0; i < LANES; i++)
-            to[i] ^= (to[i] ^ ((const uint32_t *)values)[i]) &
-                     -(uint32_t)((lanes & LANE_BITS[i]) != 0);
+            to[i] ^=
+                (to[i] ^ ((const uint32_t *)values)[i]) & -(uint32_t)((lanes & LANE_BITS[i]) != 0);
     } else if (operand.bits) {
         LaneSet *to = operand_data(warp, operand);
         *to ^= (*to ^ *(const LaneSet *)values) & lanes;

@@ -9,8 +9,8 @@
 static Text position_text(const unsigned size[3], int64_t number) {
     if (size[1] == 1 && size[2] == 1)
         return short_text("%lld", (long long)number);
-    Text text = short_text("(%u,%u", (unsigned)(number % size[0]),
-                           (unsigned)(number / size[0] % size[1]));
+    Text text =
+        short_text("(%u,%u", (unsigned)(number % size[0]), (unsigned)(number / size[0] % size[1]));
     if (size[2] > 1)
         APPEND(text.text, ",%u", (unsigned)(number / size[0] / size[1]));
     APPEND(text.text, ")");
@@ -65,7 +65,8 @@ void report_race(Launch *launch, const Allocation *allocation, const Race *race)
     Findings *findings = launch->findings;
     uint64_t site = place_hash(p, p->code[race->earlier.instruction].place) +
                     place_hash(p, p->code[race->later.instruction].place);
-    if (!findings_begin(findings, race->lacks_only_a_fence ? FOUND_MISSING_FENCE : FOUND_RACE, site))
+    if (!findings_begin(findings, race->lacks_only_a_fence ? FOUND_MISSING_FENCE : FOUND_RACE,
+                        site))
         return;
     SET_TEXT(findings->message, "%s on %s %s of %s: %s, and %s, %s",
              race->lacks_only_a_fence ? "a missing fence" : "a race",
@@ -102,9 +103,9 @@ void report_bad_access(Launch *launch, const Instruction *in, int thread, uint64
     const Allocation *meant = meant_allocation(launch, address);
     const char *noun = writes ? "store" : "load";
     if (address % size) {
-        Text what = short_text("a %s of %zu bytes%s%s is misaligned by %zu", noun, size,
-                               meant ? " in " : "", meant ? meant->name : "",
-                               (size_t)(address % size));
+        Text what =
+            short_text("a %s of %zu bytes%s%s is misaligned by %zu", noun, size,
+                       meant ? " in " : "", meant ? meant->name : "", (size_t)(address % size));
         stop_at(launch, FOUND_MISALIGNED_ACCESS, in, thread, what.text);
     } else if (!meant) {
         stop_at(launch, FOUND_STRAY_ACCESS, in, thread,
@@ -138,7 +139,7 @@ void report_deadlock(Launch *launch) {
         return;
     const Instruction *first = NULL;
     for (const Warp *warp = launch->warps; warp < launch->warps + launch->warp_count; warp++)
-        FOR_EACH_LANE (lane, warp->live) {
+        FOR_EACH_LANE(lane, warp->live) {
             const Instruction *in = &launch->program->code[warp->next[lane] - 1];
             if (in == first)
                 continue;

@@ -53,9 +53,9 @@ static bool take_memory(Launch *launch) {
 
 static void describe_memories(Launch *launch, size_t dynamic_shared_bytes) {
     const Program *p = launch->program;
-    launch->parameters = (Allocation){PARAMETER_WINDOW, (size_t)p->parameter_bytes,
-                                      .name = "the kernel's parameters", .element_size = 1,
-                                      .is_read_only = true};
+    launch->parameters =
+        (Allocation){PARAMETER_WINDOW, (size_t)p->parameter_bytes,
+                     .name = "the kernel's parameters", .element_size = 1, .is_read_only = true};
     for (int slot = DYNAMIC_SHARED_SLOT; slot < p->shared_slots; slot++) {
         Allocation *shared = &launch->shared[slot];
         *shared = (Allocation){SHARED_WINDOW | shared_slot_address(slot), dynamic_shared_bytes,
@@ -81,15 +81,15 @@ static void split_position(const unsigned size[3], uint64_t number, uint32_t pos
 static void set_special_registers(const Launch *launch, const Warp *warp) {
     for (unsigned lane = 0; lane < LANES; lane++) {
         LaneSet own = 1U << lane;
-        uint32_t values[SPECIAL_COUNT] = {
-            [LANE_NUMBER] = lane,
-            [WARP_NUMBER] = (uint32_t)warp->number,
-            [OWN_LANE] = own,
-            [LANES_BELOW] = own - 1,
-            [LANES_UP_TO] = own | (own - 1),
-            [LANES_ABOVE] = ~(own | (own - 1)),
-            [LANES_FROM] = ~(own - 1),
-            [DYNAMIC_SHARED_BYTES] = (uint32_t)launch->shared[DYNAMIC_SHARED_SLOT].bytes};
+        uint32_t values[SPECIAL_COUNT] = {[LANE_NUMBER] = lane,
+                                          [WARP_NUMBER] = (uint32_t)warp->number,
+                                          [OWN_LANE] = own,
+                                          [LANES_BELOW] = own - 1,
+                                          [LANES_UP_TO] = own | (own - 1),
+                                          [LANES_ABOVE] = ~(own | (own - 1)),
+                                          [LANES_FROM] = ~(own - 1),
+                                          [DYNAMIC_SHARED_BYTES] =
+                                              (uint32_t)launch->shared[DYNAMIC_SHARED_SLOT].bytes};
         split_position(launch->block, (unsigned)warp->number * LANES + lane, &values[THREAD_X]);
         memcpy(&values[BLOCK_SIZE_X], launch->block, sizeof launch->block);
         memcpy(&values[GRID_SIZE_X], launch->grid, sizeof launch->grid);
@@ -103,7 +103,8 @@ static void begin_block(Launch *launch) {
     int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
     uint32_t position[3];
     split_position(launch->grid,
-                   (uint64_t)(launch->is_reversed ? launch->block_count - 1 - turn : turn), position);
+                   (uint64_t)(launch->is_reversed ? launch->block_count - 1 - turn : turn),
+                   position);
     for (Warp *warp = launch->warps; warp < launch->warps + launch->warp_count; warp++) {
         for (int axis = 0; axis < 3; axis++)
             for (int lane = 0; lane < LANES; lane++)

@@ -50,7 +50,8 @@ VECTORIZED static Path lowest_path(const Warp *warp, LaneSet ready) {
 bool is_over_budget(Launch *launch) {
     Findings *findings = launch->findings;
     int64_t most = findings->kind ? MOST_STEPS_IF_FAILED : launch->options.most_steps;
-    bool is_over = launch->steps + launch->order.events_searched > most || launch->order.is_exhausted;
+    bool is_over =
+        launch->steps + launch->order.events_searched > most || launch->order.is_exhausted;
     if (is_over && !findings->has_stopped)
         findings->has_stopped = findings->was_too_long = true;
     return findings->has_stopped;

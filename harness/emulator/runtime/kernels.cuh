@@ -50,7 +50,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
         const auto &cluster = given.val.clusterDim;
         if (given.id == cudaLaunchAttributeCooperative && given.val.cooperative)
             return refuse("cooperative launches");
-        if (given.id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1)
+        if (given.id == cudaLaunchAttributeClusterDimension &&
+            cluster.x * cluster.y * cluster.z > 1)
             return refuse("clusters");
     }
     return cudaLaunchKernel(func, config->gridDim, config->blockDim, args, config->dynamicSmemBytes,

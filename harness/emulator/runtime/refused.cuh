@@ -6,7 +6,7 @@
 
 // It is defined by the name of its symbol, and so needs no header's types.
 #define REFUSED(name)                                                                              \
-    extern "C" int refused_##name() __asm__(#name);       \
+    extern "C" int refused_##name() __asm__(#name);                                                \
     int refused_##name() {                                                                         \
         return refuse(#name);                                                                      \
     }

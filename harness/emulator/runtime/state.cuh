@@ -1,10 +1,10 @@
 // What all parts of the stand-in share.
 #pragma once
 
-#include <cuda_runtime_api.h>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <cuda_runtime_api.h>
 
 #include "interface.h"
 

@@ -47,7 +47,8 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     return cudaStreamSynchronize(stream);
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus *pCaptureStatus) {
+cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/,
+                                  cudaStreamCaptureStatus *pCaptureStatus) {
     *pCaptureStatus = cudaStreamCaptureStatusNone;
     return cudaSuccess;
 }
