@@ -111,6 +111,7 @@ static LongText marks_of(const Record *record) {
 
 static bool is_race(const SubjectRun *subject, const Record *record) {
     return subject->groups &&
+           !subject_is_emulated(&subject->subject) && /* which sees a race in every run */
            subject->groups[record->groups[record_direction(record)]].cause == CAUSE_RACE;
 }
 

@@ -84,11 +84,20 @@ def test_the_cuda_subject_passes_on_cases_of_a_gpus_suite():
     assert {case["id"] for case in subject["cases"]} == planned("--emulate") < planned()
 
 
-@pytest.mark.parametrize(("flags", "sm"), [([], 80), (["-arch=sm_90", "--use_fast_math"], 90)])
-def test_cub_and_cooperative_groups_run(flags, sm):
+def test_cub_and_cooperative_groups_run_on_a_chosen_architecture():
+    flags = ["-arch=sm_90", "--use_fast_math"]
     source = ROOT / "examples/outside/cub_rms_norm.cu"
     found = checked(source, "--emulate", "--cases", 100, "--fill", "varied", "--", "-w", *flags)
-    assert found["emulated"]["sm"] == sm and found["totals"]["passed"] > 40
+    assert found["emulated"]["sm"] == 90 and found["totals"]["passed"] > 40
+
+
+def test_a_race_inside_cub_has_the_users_lines():
+    source = (ROOT / "examples/outside/cub_rms_norm.cu").read_text()
+    once = "squares = Reduce(storage).Sum(squares);"
+    twice = f"float threads = Reduce(storage).Sum(1.0F);\n{once} squares *= threads / THREADS;"
+    Path("twice.cu").write_text(source.replace(once, twice))
+    (group,) = checked("twice.cu", "--emulate", "--case", "rms_norm/bf16/2x8", code=1)["groups"]
+    assert re.findall(r"[\w.]+:\d+", group["message"]) == ["twice.cu:22", "twice.cu:23"]
 
 
 def test_a_debug_build_runs():

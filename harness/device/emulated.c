@@ -75,7 +75,7 @@ static void close_emulated(Device *device) {
     free(device);
 }
 
-Device *emulated_open(void) {
+Device *emulated_open(bool has_own_memory) {
     Emulated *emulated = malloc(sizeof *emulated);
     Device *host = host_open();
     Emulator *emulator = emulated && host ? the_emulator() : NULL;
@@ -87,6 +87,10 @@ Device *emulated_open(void) {
     emulated->host = host;
     Device *device = &emulated->device;
     *device = *host;
+    device->emulator = emulator;
+    device->close = close_emulated;
+    if (!has_own_memory)
+        return device;
     device->map = map;
     device->unmap = unmap;
     device->upload = device->copy = copy;
@@ -94,9 +98,7 @@ Device *emulated_open(void) {
     device->fill = fill;
     device->hold = hold;
     device->release = release;
-    device->close = close_emulated;
     device->stream = emulated;
     device->has_own_memory = true;
-    device->emulator = emulator;
     return device;
 }

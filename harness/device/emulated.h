@@ -3,5 +3,6 @@
 
 #include "device/device.h"
 
-/* NULL if memory runs out. */
-Device *emulated_open(void);
+/* A subject that takes host tensors may copy them to a GPU itself, and then has no need of
+ * memory from here. NULL if memory runs out. */
+Device *emulated_open(bool has_own_memory);

@@ -12,6 +12,7 @@ typedef enum {
     FOUND_ENDLESS_LOOP,
     FOUND_DEADLOCK,
     FOUND_DIVERGENT_BARRIER,
+    FOUND_WRONG_MASK,
     FOUND_TRAP,
     FOUND_STRAY_ACCESS, /* far from any allocation */
     FOUND_MISALIGNED_ACCESS,

@@ -35,11 +35,11 @@ static CachedKernel *add_kernel(KernelCache *cache, EmulatedSymbol symbol, Addre
                                 Text *lack) {
     const Module *module = module_of(cache, symbol.ptx, lack);
     CachedKernel *added = module ? pool_take(&cache->pool, 1, sizeof *added) : NULL;
-    if (!added || (!cache->forms.count && !form_table_make(&cache->forms, &cache->pool)))
+    if (!added || !form_table())
         return NULL;
     added->next = cache->kernels;
     added->symbol = symbol;
-    if (translate(module, symbol.name, &cache->forms, space, &cache->pool, &added->program,
+    if (translate(module, symbol.name, form_table(), space, &cache->pool, &added->program,
                   &added->lack))
         added->lack.text[0] = '\0';
     return cache->kernels = added;

@@ -8,7 +8,6 @@
 /* Zero is empty. */
 typedef struct {
     Pool pool;
-    FormTable forms;
     struct CachedModule *modules;
     struct CachedKernel *kernels;
 } KernelCache;

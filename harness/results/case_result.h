@@ -67,6 +67,7 @@ typedef enum {
     SAW_MISSING_FENCE,
     SAW_DIVERGENT_BARRIER,
     SAW_DEADLOCK,
+    SAW_WRONG_MASK,
     SYMPTOM_COUNT
 } Symptom;
 

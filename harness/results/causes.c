@@ -173,6 +173,9 @@ const CauseInfo CAUSES[CAUSE_COUNT] = {
     [CAUSE_DIVERGENT_BARRIER] = {"divergent-barrier",
                                  "Move __syncthreads() out of any branch or loop that only some "
                                  "threads of the block take."},
+    [CAUSE_WRONG_MASK] =
+        {"wrong-mask",
+         "A mask must name each lane that makes the call, and a shuffle may read only those."},
     [CAUSE_DEADLOCK] = {"deadlock", "Look for a mask that names lanes which go elsewhere, a "
                                     "barrier's count, or a lock that is never released."},
 };

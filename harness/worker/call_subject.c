@@ -198,15 +198,15 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
 
 static Device *open_device(const Caller *caller, bool *is_absent) {
     SharedState *shared = caller->shared;
-    if (caller->subject->device == NC_HOST)
-        return host_open();
     if (subject_needs_gpu(caller->subject)) {
         Device *gpu = cuda_open(&shared->machine, is_absent, &shared->error);
         if (!gpu && *is_absent && !caller->library->interpreted)
             APPEND(shared->error.text, "; --emulate checks a .cu file or `cuda` without one");
         return gpu;
     }
-    Device *emulated = emulated_open();
+    if (!subject_is_emulated(caller->subject))
+        return host_open();
+    Device *emulated = emulated_open(caller->subject->device == NC_CUDA);
     if (emulated)
         caller->library->attach_emulator(emulator_calls(emulated->emulator));
     SET_TEXT(shared->machine.card, "emulated sm_%d", caller->subject->emulated_architecture);

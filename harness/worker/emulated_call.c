@@ -30,7 +30,7 @@ void emulated_call_begin(Device *device, const Buffers *b, RunOptions options, C
     options.most_steps = most_steps(b ? b->data : NULL);
     emulator_begin_call(device->emulator,
                         &(EmulatedCall){options, result->trouble, sizeof result->trouble});
-    if (!b)
+    if (!b || !device->has_own_memory)
         return;
     FOR_EACH_TENSOR (tensor, b->stored)
         emulator_give(device->emulator,
@@ -40,7 +40,7 @@ void emulated_call_begin(Device *device, const Buffers *b, RunOptions options, C
 }
 
 void emulated_call_give_scratch(Device *device, void *data, size_t bytes, int64_t number) {
-    if (!device->emulator)
+    if (!device->emulator || !device->has_own_memory)
         return;
     Text name = short_text("scratch block %s", count_text(number).text);
     emulator_give(device->emulator, &(GivenMemory){data, bytes, 1, name.text, .label = NO_LABEL});
@@ -59,6 +59,7 @@ bool emulated_call_failure(const Device *device, Failure *failure) {
         [FOUND_MISSING_FENCE] = {CHECK_SYNCHRONIZATION, SAW_MISSING_FENCE},
         [FOUND_DEADLOCK] = {CHECK_SYNCHRONIZATION, SAW_DEADLOCK},
         [FOUND_DIVERGENT_BARRIER] = {CHECK_SYNCHRONIZATION, SAW_DIVERGENT_BARRIER},
+        [FOUND_WRONG_MASK] = {CHECK_SYNCHRONIZATION, SAW_WRONG_MASK},
         [FOUND_WRONG_STREAM] = {CHECK_MEMORY, SAW_WRONG_STREAM},
         [FOUND_OVERRUN] = {CHECK_MEMORY, SAW_OVERRUN},
         [FOUND_ENDLESS_LOOP] = {CHECK_STATUS, SAW_TIMEOUT},

@@ -41,8 +41,8 @@ static bool open_and_describe(Library *library, const char *path, Error *error) 
     return true;
 }
 
-static int emulated_architecture(const Library *library, const nc_subject *entry) {
-    if (!library->attach_emulator || entry->device != NC_CUDA)
+static int emulated_architecture(const Library *library) {
+    if (!library->attach_emulator)
         return 0;
     return ((EmulatedArchitecture *)dlsym(library->handle, EMULATED_ARCHITECTURE_SYMBOL))();
 }
@@ -91,7 +91,7 @@ bool library_load(Library *library, const Source *source, Error *error) {
     for (int i = 0; i < library->count; i++) {
         Subject *subject = &library->subjects[i];
         copy_description(&library->entries[i], subject);
-        subject->emulated_architecture = emulated_architecture(library, &library->entries[i]);
+        subject->emulated_architecture = emulated_architecture(library);
         if (!copy_sizes(&library->entries[i], subject, error))
             return false;
         subject_complete(subject);

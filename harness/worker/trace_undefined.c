@@ -18,7 +18,7 @@ void trace_undefined(Pass *pass) {
         const char *text;
     } SOURCES[UNDEFINED_COUNT] = {
         [UNWRITTEN_SHARED] = {SAW_SCRATCH_READ, "shared memory that was never written, first read"},
-        [ABSENT_LANE] = {SAW_SCRATCH_READ, "a shuffle from a lane that takes no part, first"},
+        [ABSENT_LANE] = {SAW_WRONG_MASK, "a shuffle from a lane that takes no part, first"},
         [UNFINISHED_COPY] = {SAW_RACE,
                              "what is read before its cp.async is waited for; the first is"}};
     const Findings *latest = emulated_call_findings(pass->caller->device);
@@ -30,8 +30,8 @@ void trace_undefined(Pass *pass) {
         if (!*found.undefined[source].text || !is_right_with(pass, 1U << source))
             continue;
         Symptom symptom = SOURCES[source].symptom;
-        Failure failure = {symptom == SAW_RACE ? CHECK_SYNCHRONIZATION : CHECK_MEMORY, symptom,
-                           .tensor = NO_TENSOR};
+        Failure failure = {symptom == SAW_SCRATCH_READ ? CHECK_MEMORY : CHECK_SYNCHRONIZATION,
+                           symptom, .tensor = NO_TENSOR};
         SET_TEXT(failure.message, "an output depends on %s at %s", SOURCES[source].text,
                  found.undefined[source].text);
         pass_fail(pass->result, &failure);

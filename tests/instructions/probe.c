@@ -6,12 +6,9 @@
 /* Calls `each` with the name and the operands of every form. */
 NC_EXPORT void probe_list(void (*each)(const char *name, const char *operands,
                                        bool is_vectorized)) {
-    Pool pool = {0};
-    FormTable table;
-    if (form_table_make(&table, &pool))
-        for (const Form *form = table.forms; form < table.forms + table.count; form++)
-            each(form->name, form->family->operands, form->for_warp != NULL);
-    pool_free(&pool);
+    const FormTable *table = form_table();
+    for (const Form *form = table->forms; form < table->forms + table->count; form++)
+        each(form->name, form->family->operands, form->for_warp != NULL);
 }
 
 NC_EXPORT Emulator *probe_open(void) {

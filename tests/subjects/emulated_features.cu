@@ -161,6 +161,17 @@ nc_status read_on_host(const nc_call *c) {
     return *static_cast<volatile float *>(c->x.data) == 7 ? NC_FAILED : launch<plain>(c);
 }
 
+nc_status copy_in_and_out(const nc_call *c) {
+    size_t bytes = c->rows * c->cols * sizeof(float);
+    Rows rows(c);
+    cudaMalloc(&rows.y, bytes);
+    cudaMemcpy(rows.y, rows.x, bytes, cudaMemcpyHostToDevice);
+    rows.x = rows.y;
+    plain<<<c->rows, 32>>>(rows);
+    cudaMemcpy(c->y.data, rows.y, bytes, cudaMemcpyDeviceToHost);
+    return cudaFree(rows.y) == cudaSuccess ? NC_OK : NC_FAILED;
+}
+
 nc_status exit_on_error(const nc_call *c) {
     void *managed = nullptr;
     if (cudaMallocManaged(&managed, 4) != cudaSuccess)
@@ -187,6 +198,7 @@ NC_SUBJECTS(r) {
     add(r, "right/copy-waited-for", launch<staged<true>>);
     add(r, "right/unreached-instruction", launch<with_dot_product<5>>);
     add(r, "right/any-order", in_any_order);
+    add(r, "right/host-tensors", copy_in_and_out)->device = NC_HOST;
     add(r, "right/joined", on_own_stream<true>)->accepts = NC_STREAMS;
 
     add(r, "wrong-stream/not-joined", on_own_stream<false>)->accepts = NC_STREAMS;
@@ -194,7 +206,7 @@ NC_SUBJECTS(r) {
     add(r, "launch-error/many-threads", launch<plain, 1056>);
     add(r, "launch-error/not-opted-in", launch<plain, 32, LARGE_SHARED>);
     add(r, "uninitialized-read/unwritten-shared", launch<through_shared<16>>);
-    add(r, "uninitialized-read/absent-lanes", launch<plain, 16>);
+    add(r, "wrong-mask/absent-lanes", launch<plain, 16>);
     add(r, "race/copy-not-waited-for", launch<staged<false>>);
     add(r, "nondeterministic/any-order", in_any_order)->conventions |= NC_DETERMINISTIC;
     add(r, "overrun/long-memset", clear_too_much);

@@ -219,6 +219,23 @@ __global__ void shuffle_in_a_branch(Memory *m) {
     m->totals[blockIdx.x] = 1;
 }
 
+__global__ void mask_of_first_lanes(Memory *m) {
+    own_part(m) = __shfl_xor_sync(0xff, own_part(m), 1, 8); // first-lanes
+}
+
+__global__ void fence_for_a_barrier(Memory *m) {
+    atomicAdd(&m->totals[blockIdx.x], 1); // fence-for-a-barrier
+    __threadfence();
+    own_part(m) = *static_cast<volatile float *>(&m->totals[blockIdx.x]); // fence-for-a-barrier
+}
+
+__global__ void past_own_array(Memory *m) {
+    float values[4];
+    for (unsigned i = 0; i <= 4 + m->flags[0]; i++)
+        values[i] = m->totals[i]; // own-array
+    own_part(m) = values[m->flags[1]];
+}
+
 __global__ void never_ends(Memory *m) {
     for (unsigned i = m->flags[0]; i != 7; i += 2) // odd-bound
         own_part(m) = own_part(m) * 0.5F + float(i);
@@ -308,6 +325,9 @@ NC_SUBJECTS(r) {
     add<barrier_in_a_branch>(r, "divergent-barrier/in-a-branch");
     add<shuffle_in_a_branch>(r, "deadlock/full-mask");
     add<locked_sum<false>>(r, "deadlock/kept-lock");
+    add<mask_of_first_lanes>(r, "wrong-mask/first-lanes");
+    add<fence_for_a_barrier>(r, "race/fence-for-a-barrier");
+    add<past_own_array>(r, "overrun/own-array");
     add<never_ends>(r, "timeout/odd-bound");
     add<past_shared>(r, "overrun/shared-array");
     add<past_dynamic_shared>(r, "overrun/no-dynamic-shared");

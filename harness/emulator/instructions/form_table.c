@@ -1,5 +1,6 @@
 #include "emulator/instructions/form_table.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,23 +65,30 @@ static void expand(Expansion *e, size_t length, const char *pattern) {
     }
 }
 
-bool form_table_make(FormTable *table, Pool *pool) {
+static FormTable the_table;
+static Pool the_pool;
+
+static void make_table(void) {
     const FormFamily *const lists[] = {INTEGER_FORMS,    FLOATING_FORMS, COMPARISON_FORMS,
                                        CONVERSION_FORMS, EXCHANGE_FORMS, MEMORY_AND_CONTROL_FORMS};
-    *table = (FormTable){0};
-    Expansion e = {.table = table, .pool = pool};
+    Expansion e = {.table = &the_table, .pool = &the_pool};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (e.family = lists[i]; e.family->pattern; e.family++)
             expand(&e, 0, e.family->pattern);
-    if (pool->exhausted)
-        return false;
-    qsort(table->forms, (size_t)table->count, sizeof(Form), by_key);
+    if (the_pool.exhausted)
+        return;
+    qsort(the_table.forms, (size_t)the_table.count, sizeof(Form), by_key);
     e.family = NULL;
     for (const VectorizedFamily *fast = VECTORIZED_FORMS; fast->pattern; fast++) {
         e.for_warp = fast->for_warp;
         expand(&e, 0, fast->pattern);
     }
-    return true;
+}
+
+const FormTable *form_table(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_table);
+    return the_pool.exhausted ? NULL : &the_table;
 }
 
 const Form *form_table_find(const FormTable *table, uint64_t key) {

@@ -16,8 +16,8 @@ typedef struct {
     int64_t count, capacity;
 } FormTable;
 
-/* False if memory runs out. */
-bool form_table_make(FormTable *table, Pool *pool);
+/* It is made on first use, and never changes. NULL if memory runs out. */
+const FormTable *form_table(void);
 
 /* NULL if the emulator lacks it. */
 const Form *form_table_find(const FormTable *table, uint64_t key);

@@ -85,6 +85,8 @@ void classify_accesses(Program *p) {
         in->strength = declared_strength(in);
         in->is_poll = in->strength != PLAIN_ACCESS && result_is_used(p, at);
         p->has_polls |= in->is_poll && !(in->spelling.modifiers & IN_SHARED);
+        if (is_volatile_load(in) && type_is_floating(in->spelling.type)) /* data, and no flag */
+            in->strength = PLAIN_ACCESS;
         if (is_retried_or_tested_atomic(in->family))
             mark_first_guesses(p, at);
     }

@@ -65,11 +65,16 @@ static bool path_has(Token path, const char *part) {
     return memmem(path.text, (size_t)path.length, part, strlen(part)) != NULL;
 }
 
-/* nvcc reaches its own headers from the folder that it lies in. */
+/* nvcc reaches its headers from the folder that it lies in, but tidies the paths of cub's. */
 static bool is_in_toolkit(const Program *p, int place) {
+    static const char *const SIGNS[] = {"/bin/../",        "/usr/include/", "/include/c++/",
+                                        "/include/cccl/",  "/include/cub/", "/include/cuda/std/",
+                                        "/include/thrust/"};
     Token path = path_of(p, place);
-    return path_has(path, "/bin/../") || path_has(path, "/usr/include/") ||
-           path_has(path, "/include/c++/");
+    for (int i = 0; i < COUNT_OF(SIGNS); i++)
+        if (path_has(path, SIGNS[i]))
+            return true;
+    return false;
 }
 
 static int own_place(const Program *p, int place) {
@@ -86,21 +91,24 @@ static Text line_text(const Program *p, int place) {
                       p->places[place].line);
 }
 
+static int outermost(const Program *p, int place) {
+    while (p->places[place].caller != NO_PLACE)
+        place = p->places[place].caller;
+    return place;
+}
+
 Text place_text(const Program *p, int place) {
-    enum { MOST_CALLERS = 2 };
     place = own_place(p, place);
     if (place == NO_PLACE)
         return short_text("an unknown line");
     Text text = line_text(p, place);
     Text last = text;
-    for (int shown = 0; shown < MOST_CALLERS && p->places[place].caller != NO_PLACE;) {
-        place = own_place(p, p->places[place].caller);
-        Text line = line_text(p, place);
-        if (strcmp(line.text, last.text) == 0)
-            continue;
-        APPEND(text.text, " from %s", line.text);
+    const int callers[] = {own_place(p, p->places[place].caller), outermost(p, place)};
+    for (int i = 0; i < COUNT_OF(callers) && callers[i] != NO_PLACE; i++) {
+        Text line = line_text(p, callers[i]);
+        if (strcmp(line.text, last.text) != 0)
+            APPEND(text.text, " from %s", line.text);
         last = line;
-        shown++;
     }
     return text;
 }

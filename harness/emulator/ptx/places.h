@@ -7,8 +7,8 @@
  * `first`, and it was called from `caller`. */
 void take_place(Translation *t, Lexer *lexer, int64_t first, int caller);
 
-/* Such as "sum.cuh:12 from norm.cu:40": the innermost line outside the toolkit's headers, and the
- * calls that led there. */
+/* Such as "sum.cuh:12 from norm.cu:40": the innermost line outside the toolkit's headers, then
+ * its caller, and the line in the kernel itself. */
 Text place_text(const Program *program, int place);
 
 /* Where the kernel itself starts. */

@@ -91,11 +91,23 @@ static int64_t number_in(const Symbol *symbol, Token name) {
     return number < symbol->numbered ? number : -1;
 }
 
+/* A block has this much beside its own. Cooperative groups keep their tiles' barriers there. */
+static bool find_reserved_memory(Translation *t, Symbol *symbol) {
+    static const char NAME[] = "reserved";
+    enum { RESERVED_BYTES = 1 << 10 };
+    int64_t own_bytes = t->program->static_shared_bytes;
+    bool is_placed = take_shared_slot(
+        t, &(Declaration){.name = {NAME, sizeof NAME - 1, TOKEN_NAME}, .bytes = RESERVED_BYTES},
+        symbol);
+    t->program->static_shared_bytes = own_bytes;
+    return is_placed;
+}
+
 static bool find_variable(Translation *t, Token name, Symbol *symbol) {
     Variable *variable = module_variable(t->program->module, name);
     *symbol = (Symbol){.name = name};
     if (!variable)
-        return false;
+        return token_is(name, "%reserved_smem_offset_1") && find_reserved_memory(t, symbol);
     if (variable->declaration.space == SPACE_SHARED)
         return take_shared_slot(t, &variable->declaration, symbol);
     symbol->address = variable_address(t->program->module, variable, t->space);

@@ -71,17 +71,16 @@ static inline void keep_atomic(const Search *s, ShadowCell *cell, AccessRecord n
 
 static inline bool write_races(const Search *s, ShadowCell *cell, AccessRecord now, bool changes) {
     bool is_atomic = now.strength >= ATOMIC_ACCESS;
-    if (is_suspect(s, cell->write, now)) {
-        /* Threads may all store one value, and each then read it. Such a store counts as a read, so
-         * that a later change still races with it. */
-        if (!changes && !is_atomic && ordering_of(s, cell->write, now) != ORDERED) {
-            cell->write.is_repeated = true;
-            return read_races(s, cell, now);
-        }
-        if (races_with(s, cell->write, false, now))
-            return true;
+    bool has_rival = is_suspect(s, cell->write, now);
+    /* Threads may all store one value, and each then read it. Such a store counts as a read, so
+     * that a later change still races with it. */
+    if (has_rival && !changes && !is_atomic && ordering_of(s, cell->write, now) != ORDERED) {
+        cell->write.is_repeated = true;
+        return read_races(s, cell, now);
     }
     if (is_suspect(s, cell->atomic, now) && races_with(s, cell->atomic, false, now))
+        return true;
+    if (has_rival && races_with(s, cell->write, false, now))
         return true;
     for (int i = 0; i < COUNT_OF(cell->reads); i++)
         if (is_suspect(s, cell->reads[i], now) && races_with(s, cell->reads[i], true, now))

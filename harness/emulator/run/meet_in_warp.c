@@ -12,24 +12,27 @@ IN_VECTORIZED void bring(const Warp *warp, Operand operand, uint32_t to[LANES], 
         to[i] = lanes & LANE_BITS[i] ? (uint32_t)values[i] : to[i];
 }
 
-/* Returns all the lanes that any of these waits for. */
-VECTORIZED static LaneSet bring_operands(Warp *warp, const Instruction *in, LaneSet lanes,
-                                         LaneSet *common) {
+/* Of the masks that some lanes bring. */
+typedef struct {
+    LaneSet in_any, in_all;
+    LaneSet strangers; /* lanes that their own mask leaves out */
+} Masks;
+
+VECTORIZED static Masks bring_operands(Warp *warp, const Instruction *in, LaneSet lanes) {
     Exchange *e = &warp->exchange;
     uint32_t *const roles[] = {e->value, e->selector, e->limits};
     for (int i = 0; i < MIN(in->source_count - 1, COUNT_OF(roles)); i++)
         bring(warp, in->sources[i], roles[i], lanes);
     bring(warp, in->sources[in->source_count - 1], e->members, lanes);
-    LaneSet any = 0;
-    LaneSet all = ALL_LANES;
+    Masks masks = {.in_all = ALL_LANES};
     for (int i = 0; i < LANES; i++) {
         LaneSet is_here = -(LaneSet)((lanes & LANE_BITS[i]) != 0);
+        masks.strangers |= lanes & LANE_BITS[i] & ~e->members[i];
         e->members[i] |= LANE_BITS[i];
-        any |= e->members[i] & is_here;
-        all &= e->members[i] | ~is_here;
+        masks.in_any |= e->members[i] & is_here;
+        masks.in_all &= e->members[i] | ~is_here;
     }
-    *common = all;
-    return any;
+    return masks;
 }
 
 static void deliver(Launch *launch, Warp *warp, const Instruction *in, LaneSet lanes) {
@@ -65,14 +68,18 @@ static void exchange_values(Warp *warp, const Instruction *in, LaneSet lanes) {
 }
 
 bool arrive_at_exchange(Launch *launch, Warp *warp, const Instruction *in, LaneSet lanes) {
-    LaneSet common = 0;
-    if (bring_operands(warp, in, lanes, &common) & warp->live & ~lanes) {
+    Masks masks = bring_operands(warp, in, lanes);
+    if (masks.strangers)
+        report_at(launch, FOUND_WRONG_MASK, in,
+                  warp->number * LANES + __builtin_ctz(masks.strangers),
+                  "a lane is not in the mask that it gives");
+    if (masks.in_any & warp->live & ~lanes) {
         warp->exchanging |= lanes;
         return false;
     }
     exchange_values(warp, in, lanes);
     deliver(launch, warp, in, lanes);
-    if (warp->live & ~(common & lanes))
+    if (warp->live & ~(masks.in_all & lanes))
         note_meetings(launch, warp, lanes);
     else
         order_note_whole_warp(&launch->order, warp->number);

@@ -41,13 +41,18 @@ void refuse(Launch *launch, const char *format, ...) {
     findings->has_stopped = true;
 }
 
-void stop_at(Launch *launch, FindingKind kind, const Instruction *in, int thread,
-             const char *what) {
+void report_at(Launch *launch, FindingKind kind, const Instruction *in, int thread,
+               const char *what) {
     Findings *findings = launch->findings;
-    findings->has_stopped = true;
     if (findings_begin(findings, kind, 0))
         SET_TEXT(findings->message, "%s, at %s (%s)", what, line_of(launch, in).text,
                  thread_text(launch, thread).text);
+}
+
+void stop_at(Launch *launch, FindingKind kind, const Instruction *in, int thread,
+             const char *what) {
+    launch->findings->has_stopped = true;
+    report_at(launch, kind, in, thread, what);
 }
 
 static LongText access_text(const Launch *launch, AccessRecord access) {
@@ -90,8 +95,6 @@ static const char *stray_target(uint64_t address) {
     enum { NEAR_NULL = 1 << 24 }; /* a null pointer plus an index */
     if (address < NEAR_NULL)
         return "through a null pointer";
-    if (window_of(address) == LOCAL_WINDOW)
-        return "outside the thread's own arrays";
     if (window_of(address) == SHARED_WINDOW)
         return "far outside shared memory";
     return window_of(address) ? "far from any tensor" : "through a pointer that is not the GPU's";
@@ -107,6 +110,9 @@ void report_bad_access(Launch *launch, const Instruction *in, int thread, uint64
             short_text("a %s of %zu bytes%s%s is misaligned by %zu", noun, size,
                        meant ? " in " : "", meant ? meant->name : "", (size_t)(address % size));
         stop_at(launch, FOUND_MISALIGNED_ACCESS, in, thread, what.text);
+    } else if (window_of(address + SHARED_SLOT_BYTES) == LOCAL_WINDOW) { /* or just before it */
+        report_at(launch, FOUND_OVERRUN, in, thread,
+                  short_text("a %s outside the thread's own arrays", noun).text);
     } else if (!meant) {
         stop_at(launch, FOUND_STRAY_ACCESS, in, thread,
                 short_text("a %s %s", noun, stray_target(address)).text);

@@ -8,6 +8,8 @@
 void refuse(Launch *launch, const char *format, ...) PRINTF_LIKE(2);
 void stop_at(Launch *launch, FindingKind kind, const Instruction *in, int thread, const char *what);
 
+void report_at(Launch *launch, FindingKind kind, const Instruction *in, int thread,
+               const char *what);
 void report_race(Launch *launch, const Allocation *allocation, const Race *race);
 
 /* An access just outside an allocation is left out, and the kernel goes on. Any other stops it. */
