@@ -97,7 +97,9 @@ def test_a_race_inside_cub_has_the_users_lines():
     twice = f"float threads = Reduce(storage).Sum(1.0F);\n{once} squares *= threads / THREADS;"
     Path("twice.cu").write_text(source.replace(once, twice))
     (group,) = checked("twice.cu", "--emulate", "--case", "rms_norm/bf16/2x8", code=1)["groups"]
-    assert re.findall(r"[\w.]+:\d+", group["message"]) == ["twice.cu:22", "twice.cu:23"]
+    lines = re.findall(r"[\w.]+:\d+", group["message"])
+    # nvcc interleaves the two calls, and its line table does not say which one a read belongs to.
+    assert len(lines) == 2 and set(lines) <= {"twice.cu:22", "twice.cu:23"}
 
 
 def test_a_debug_build_runs():

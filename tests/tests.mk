@@ -48,7 +48,8 @@ test-sanitized:
 	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck '$(NVCC)'
 
 test-cli: all $(BUILD)/python-tables $(BUILD)/emulator-probe.so $(PYTHON_DEPS)
-	$(PYTEST) -m "not outside and not slow"
+	$(PYTEST) -m "not outside and not slow and not emulated"
+	$(PYTEST) -m "emulated and not outside and not slow" -n 2 --dist worksteal
 
 test-slow: all $(PYTHON_DEPS) $(BUILD)/outside.deps
 	$(PYTEST) -m slow
