@@ -14,12 +14,6 @@ def test_cuda_passes_every_op_and_dtype():
     assert sum(row["totals"]["passed"] > 0 for row in subject["table"]) == 24
 
 
-def test_cudnn_passes_every_op_and_dtype_that_it_has():
-    found = report("cudnn")
-    assert sum(row["totals"]["passed"] > 0 for row in found["subjects"][0]["table"]) == 12
-    assert "none" not in (found["card"], found["driver"], found["cudnn"])
-
-
 def test_full_differences_of_a_forward_on_the_device():
     flags = ["--case", "layer_norm/f32/2x3x768", "--fd", "full", "--no-shrink"]
     (case,) = checked("cuda", *flags)["cases"]

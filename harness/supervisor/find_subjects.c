@@ -22,6 +22,7 @@ static const Builtin BUILTINS[] = {
     {"cpu", EMBEDDED_LIBRARY, NULL, true, false},
     {"cuda", "cuda.so", "nvcc", true, true},
     {"cudnn", "cudnn.so", "nvcc and cuDNN 9", true, false},
+    {"cudnn/", "cudnn.so", "nvcc and cuDNN 9", false, false},
     {"style/", "styles.so", NULL, false, false},
     {"style/cuda-", "styles-cuda.so", "nvcc", false, true},
     {"faulty/", "faulty.so", NULL, false, false},
@@ -97,7 +98,9 @@ static bool add_builtin(SubjectList *subjects, const Builtin *builtin, const cha
         entry.target.index = i;
         entry.target.subject = listed[i];
         entry.argument = listed[i].name;
-        if ((!name || strcmp(name, listed[i].name) == 0) && !append(subjects, &entry, error))
+        bool is_wanted =
+            name ? strcmp(name, listed[i].name) == 0 : builtin_of(listed[i].name) == builtin;
+        if (is_wanted && !append(subjects, &entry, error))
             return false;
     }
     if (!name || subjects->count > before)
@@ -147,7 +150,9 @@ static bool add_if_beyond_emulator(SubjectList *subjects, const char *argument, 
         return false;
     SubjectEntry entry = {.argument = argument, .named = true};
     SET_TEXT(entry.target.subject.name, "%s", argument);
-    entry.missing = pool_text(&subjects->pool, short_text("the emulator lacks %s", symbol).text);
+    entry.missing = pool_text(
+        &subjects->pool,
+        short_text("the emulator lacks %s", strstr(symbol, "LinkedBinary") ? "-rdc" : symbol).text);
     return append(subjects, &entry, error);
 }
 

@@ -7,6 +7,7 @@ typedef struct {
     cudnnBackendDescriptor_t made[MOST_OPERANDS + 2 * (MOST_CONFIGS + 1) + 2];
     int count;
     cudnnStatus_t status;
+    cudnnBackendDescriptor_t *kernel_cache;
 } Builder;
 
 static cudnnBackendDescriptor_t make(Builder *b, cudnnBackendDescriptorType_t type) {
@@ -53,6 +54,25 @@ static cudnnBackendDescriptor_t make_tensor(Builder *b, const Operand *operand, 
     return finalize(b, t);
 }
 
+/* The cache is made for the first graph, and outlasts it. */
+static cudnnBackendDescriptor_t finalize_for_cache(Builder *b, cudnnBackendDescriptor_t graph) {
+#if HAS_KERNEL_CACHE
+    const bool is_dynamic = true;
+    set(b, graph, CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, CUDNN_TYPE_BOOLEAN, 1,
+        &is_dynamic);
+    finalize(b, graph);
+    if (*b->kernel_cache || b->status)
+        return graph;
+    b->status =
+        cudnnBackendCreateDescriptor(CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR, b->kernel_cache);
+    attach(b, *b->kernel_cache, CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH, graph);
+    finalize(b, *b->kernel_cache);
+#else
+    b->status = CUDNN_STATUS_NOT_SUPPORTED;
+#endif
+    return graph;
+}
+
 static cudnnBackendDescriptor_t make_graph(Builder *b, cudnnHandle_t handle, const Operation *o) {
     cudnnBackendDescriptor_t norm =
         make(b, o->backward ? CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR
@@ -70,17 +90,21 @@ static cudnnBackendDescriptor_t make_graph(Builder *b, cudnnHandle_t handle, con
     cudnnBackendDescriptor_t graph = make(b, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
     attach(b, graph, CUDNN_ATTR_OPERATIONGRAPH_OPS, norm);
     set(b, graph, CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);
-    return finalize(b, graph);
+    return b->kernel_cache ? finalize_for_cache(b, graph) : finalize(b, graph);
 }
 
-/* Finalizing compiles the kernel. No kernel cache is attached: with dynamic shapes, a hit gives
- * wrong gradients for scale and bias. */
-static void try_config(cudnnHandle_t handle, cudnnBackendDescriptor_t config, Plan *plan) {
-    Builder b = {0};
+/* Finalizing compiles the kernel. */
+static void try_config(cudnnHandle_t handle, cudnnBackendDescriptor_t config,
+                       cudnnBackendDescriptor_t *kernel_cache, Plan *plan) {
+    Builder b = {.kernel_cache = kernel_cache};
     int64_t found = 0;
     cudnnBackendDescriptor_t descriptor = make(&b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
     set(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);
     attach(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
+#if HAS_KERNEL_CACHE
+    if (kernel_cache)
+        attach(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, *kernel_cache);
+#endif
     finalize(&b, descriptor);
     plan->status =
         b.status ? b.status
@@ -108,11 +132,12 @@ static void try_heuristics(Builder *b, cudnnHandle_t handle, cudnnBackendDescrip
         found = 0;
     b->status = CUDNN_STATUS_SUCCESS; /* having no engine shows as either an error or no results */
     for (int i = 0; i < found && i < MOST_CONFIGS && !plan->descriptor; i++)
-        try_config(handle, configs[i], plan);
+        try_config(handle, configs[i], b->kernel_cache, plan);
 }
 
-Plan plan_build(cudnnHandle_t handle, const Operation *operation) {
-    Builder b = {0};
+Plan plan_build(cudnnHandle_t handle, const Operation *operation,
+                cudnnBackendDescriptor_t *kernel_cache) {
+    Builder b = {.kernel_cache = kernel_cache};
     cudnnBackendDescriptor_t graph = make_graph(&b, handle, operation);
     Plan plan = {.status = b.status};
     if (!b.status)

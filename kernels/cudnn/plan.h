@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define HAS_KERNEL_CACHE (CUDNN_VERSION >= 90500)
+
 enum { MOST_OPERANDS = 12, MOST_RANK = 5 };
 
 typedef struct {
@@ -29,7 +31,10 @@ typedef struct {
     int64_t workspace;
 } Plan;
 
-Plan plan_build(cudnnHandle_t handle, const Operation *operation);
+/* With a `kernel_cache`, which starts out null, the shapes are dynamic. A hit in it then gives
+ * wrong gradients for scale and bias. */
+Plan plan_build(cudnnHandle_t handle, const Operation *operation,
+                cudnnBackendDescriptor_t *kernel_cache);
 void plan_free(Plan *plan);
 
 /* `data` has one pointer for each operand: a host pointer if it is by value. */
