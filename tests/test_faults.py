@@ -160,3 +160,8 @@ def test_a_nan_code_in_a_large_case_is_not_taken_for_poison():
     case = "rms_norm/f32/4105x1030/quant-static/dtypes=y:e4m3/tile=31/values=y_scale:small"
     subject = checked("faulty/overflowing-fp8", "--case", case, "--no-shrink", code=1)
     assert [failure["check"] for failure in failures(subject)] == ["reference"]
+
+
+def test_the_statistics_of_an_empty_batch_may_be_left_unwritten_on_every_call():
+    (case,) = checked("cpu", "--case", "batch_norm/f32/0x8x5/silu")["cases"]
+    assert case["verdict"] == "pass"

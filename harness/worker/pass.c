@@ -35,6 +35,9 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
 }
 
 TensorId pass_first_changed(const Pass *pass) {
+    /* The statistics of an empty batch have no value, so they may keep each call's own poison. */
+    if (pass->direction == FORWARD && !case_elements(&pass->data->c))
+        return NO_TENSOR;
     FOR_EACH_TENSOR (tensor, pass->first.tensors)
         if (!outputs_identical(&pass->first, &pass->again, tensor))
             return tensor;
