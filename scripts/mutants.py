@@ -21,7 +21,8 @@ from typos import Typo, typos_of
 
 KERNELS = ROOT / "kernels"
 OTHER_CUDA_OBJECTS = [
-    f"{ROOT}/build/obj/kernels/cuda/{name}.cu.o" for name in ("cuda", "plain", "planes")
+    f"{ROOT}/build/obj/kernels/cuda/{name}.cu.o"
+    for name in ("cuda", "fused", "plain", "planes", "channels_last")
 ]
 
 

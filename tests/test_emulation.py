@@ -102,6 +102,11 @@ def test_a_race_inside_cub_has_the_users_lines():
     assert len(lines) == 2 and set(lines) <= {"twice.cu:22", "twice.cu:23"}
 
 
+def test_the_cuda_subject_passes_with_the_channels_last():
+    subject = checked("cuda", "--emulate", "--suite", ROOT / "tests/channels_last.yaml")
+    assert subject["totals"]["passed"] > 1000
+
+
 def test_a_debug_build_runs():
     assert checked(EXAMPLE, "--emulate", "--cases", 20, "--", "-w", "-G")["totals"]["passed"] > 5
 

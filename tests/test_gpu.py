@@ -20,6 +20,10 @@ def test_full_differences_of_a_forward_on_the_device():
     assert case["backward"]["consistency"] == "pass"
 
 
+def test_cuda_passes_with_the_channels_last():
+    assert checked("cuda", "--suite", ROOT / "tests/channels_last.yaml")["totals"]["passed"] > 1000
+
+
 def test_the_example_passes():
     normcheck("init", "cuda")
     assert checked("my_kernel.cu")["totals"]["passed"] > 1900
@@ -47,6 +51,8 @@ SANITIZED = """
 - batch_norm/f16/5x4x136/running
 - batch_norm/f32/3x128x136/running
 - group_norm/bf16/64x16x136/groups=2
+- group_norm/bf16/3x328x77/groups=4/channels-last
+- batch_norm/f32/5x24x400/channels-last/running
 """
 
 

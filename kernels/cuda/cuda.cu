@@ -18,6 +18,8 @@ nc_status forward(const nc_call *call) {
         rows_forward(call);
     else if (planes_take(call))
         status = planes_forward(call, moments);
+    else if (channels_last_take(call))
+        status = channels_last_forward(call, moments);
     else
         plain_forward(call, moments);
     if (moments && status == NC_OK)
@@ -28,9 +30,11 @@ nc_status forward(const nc_call *call) {
 nc_status backward(const nc_call *call) {
     if (call->fusions)
         return fused_backward(call);
-    return rows_take(call)     ? rows_backward(call)
-           : planes_take(call) ? planes_backward(call)
-                               : plain_backward(call);
+    if (rows_take(call))
+        return rows_backward(call);
+    if (planes_take(call))
+        return planes_backward(call);
+    return channels_last_take(call) ? channels_last_backward(call) : plain_backward(call);
 }
 
 } // namespace

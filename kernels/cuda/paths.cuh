@@ -1,4 +1,4 @@
-// The three paths of the `cuda` subject. None uses atomics, so results are the same from call to
+// The four paths of the `cuda` subject. None uses atomics, so results are the same from call to
 // call.
 #ifndef KERNELS_CUDA_PATHS_CUH
 #define KERNELS_CUDA_PATHS_CUH
@@ -19,5 +19,10 @@ nc_status rows_backward(const nc_call *call);
 bool planes_take(const nc_call *call);
 nc_status planes_forward(const nc_call *call, void *moments);
 nc_status planes_backward(const nc_call *call);
+
+// The same ops with the channels last, where those fill whole packs.
+bool channels_last_take(const nc_call *call);
+nc_status channels_last_forward(const nc_call *call, void *moments);
+nc_status channels_last_backward(const nc_call *call);
 
 #endif

@@ -1,0 +1,400 @@
+// Group, instance and batch norm with the channels last. A thread keeps to one pack of channels,
+// and a block takes a run of one sample's positions. One kernel reduces each run to two numbers for
+// each channel, a second merges those of a group, and a third writes the output.
+#include <algorithm>
+
+#include "packs.cuh"
+
+namespace {
+
+constexpr int THREADS = 256, MERGING_THREADS = 128;
+constexpr int MOST_PER_PACK = 8;
+
+// With fewer positions, the runs' numbers would be about as large as the tensor. More channels
+// might not fit the grid's second axis.
+constexpr int64_t LEAST_POSITIONS = 16, MOST_CHANNELS = 1 << 16;
+
+// Enough for two rounds on a large GPU.
+constexpr int64_t WANTED_BLOCKS = 1024;
+
+// Of the positions that one thread takes. Fewer leave too few loads in flight, and more make long
+// chains of roundings.
+constexpr int64_t FEWEST_STEPS = 4, MOST_STEPS = 64;
+
+// What the last kernel needs of one channel of one sample.
+struct alignas(16) Factors {
+    float mean, rstd, gamma, beta;
+};
+
+struct Runs {
+    Norm n;
+    int channels, packs; // of one position
+    int length;          // of every run but a sample's last
+    int per_sample;
+    int members;     // of one group: a run and a channel each
+    float2 *reduced; // by sample, run and channel
+    Factors *factors;
+    float2 *gradient_means; // of w and of w * xhat, in the same order as the factors
+    float2 *moments;
+};
+
+__device__ int length_of(const Runs &r, int run) {
+    return int(min(int64_t(r.length), r.n.positions - int64_t(run) * r.length));
+}
+
+// The packs that a thread takes: `steps` of them, from `first` on and `stride` apart.
+struct Share {
+    int run, sample, pack, length, steps, stride;
+    int64_t first;
+
+    __device__ Share(const Runs &r, unsigned block)
+        : run(int(block % r.per_sample)), sample(int(block / r.per_sample)),
+          pack(int(blockIdx.y * blockDim.x + threadIdx.x)), length(length_of(r, run)),
+          steps(pack < r.packs ? steps_of(threadIdx.y) : 0), stride(int(blockDim.y) * r.packs),
+          first((sample * r.n.positions + int64_t(run) * r.length + threadIdx.y) * r.packs + pack) {
+    }
+    __device__ int steps_of(unsigned row) const {
+        return int((length + blockDim.y - 1 - row) / blockDim.y);
+    }
+    __device__ Pack *in(const Array &tensor, int step) const {
+        return static_cast<Pack *>(tensor.data) + first + int64_t(step) * stride;
+    }
+    __device__ int first_of_sample(const Runs &r, int per_sample) const {
+        return r.n.across_batch ? 0 : sample * per_sample;
+    }
+};
+
+// The last kernel starts from the end, which the first has left in cache.
+__device__ unsigned block_from_the_end() {
+    return gridDim.x - 1 - blockIdx.x;
+}
+
+// Loads several packs before it uses one, which the compiler cannot do across a store.
+template <class Load, class Use>
+__device__ void for_each_step(const Share &at, Load load, Use use) {
+    constexpr int AHEAD = FEWEST_STEPS;
+    for (int step = 0; step < at.steps; step += AHEAD) {
+        decltype(load(0)) loaded[AHEAD];
+        FOR_EACH (k, AHEAD)
+            loaded[k] = load(min(step + k, at.steps - 1));
+        FOR_EACH (k, AHEAD)
+            if (step + k < at.steps)
+                use(step + k, loaded[k]);
+    }
+}
+
+// Gives `merge` each channel's numbers from every row of the block, and stores what it returns.
+template <int COUNT, class Merge>
+__device__ void publish(const Runs &r, const float2 (&own)[COUNT], Merge merge) {
+    __shared__ float2 slots[MOST_PER_PACK][THREADS + 1]; // the spare one spreads them over banks
+    unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+    FOR_EACH (i, COUNT)
+        slots[i][thread] = own[i];
+    __syncthreads();
+    for (unsigned c = thread; c < blockDim.x * COUNT; c += blockDim.x * blockDim.y) {
+        auto channel = int(blockIdx.y * blockDim.x * COUNT + c);
+        const float2 *column = &slots[c % COUNT][c / COUNT];
+        if (channel < r.channels)
+            r.reduced[blockIdx.x * r.channels + channel] =
+                merge([&](unsigned row) { return column[size_t(row) * blockDim.x]; });
+    }
+}
+
+// A run's channel reduces to its mean and its variance, by Welford's method.
+template <class Format>
+__global__ void __launch_bounds__(THREADS) measure(const Runs r) {
+    using Values = Floats<Format>;
+    const Share at(r, blockIdx.x);
+    float2 own[Values::COUNT] = {}; // the mean, and the sum of squares about it
+    for_each_step(
+        at, [&](int step) { return *at.in(r.n.x, step); },
+        [&](int step, Pack pack) {
+            Values x(pack);
+            float weight = __frcp_rn(float(step + 1));
+            FOR_EACH (i, Values::COUNT) {
+                float deviation = x[i] - own[i].x;
+                own[i].x += deviation * weight;
+                own[i].y += deviation * (x[i] - own[i].x);
+            }
+        });
+    // The first rows of the block may have taken one step more than the others.
+    unsigned longer_rows = at.length % blockDim.y;
+    auto fewer_steps = float(at.steps_of(blockDim.y - 1));
+    auto steps = [&](unsigned row) { return fewer_steps + float(row < longer_rows); };
+    unsigned rows = min(blockDim.y, unsigned(at.length));
+    publish(r, own, [&](auto of_row) {
+        float sum = 0;
+        for (unsigned row = 0; row < rows; row++)
+            sum += of_row(row).x * steps(row);
+        float mean = sum / float(at.length);
+        float squares = 0;
+        for (unsigned row = 0; row < rows; row++) {
+            float deviation = of_row(row).x - mean;
+            squares += of_row(row).y + deviation * deviation * steps(row);
+        }
+        return float2{mean, squares / float(at.length)};
+    });
+}
+
+// Sums what `term` makes of each member of the block's group.
+template <class Term>
+__device__ float2 sum_over_group(const Runs &r, float2 *slots, Term term) {
+    auto groups = int(r.n.groups);
+    auto width = int(r.n.channels);
+    int first_run = int(blockIdx.x) / groups * r.per_sample;
+    double2 sums = {0, 0};
+#pragma unroll 4
+    for (auto m = threadIdx.x; m < unsigned(r.members); m += MERGING_THREADS) {
+        auto run = int(m / width);
+        auto channel = int(blockIdx.x % groups * width + m % width);
+        float2 own = term(r.reduced[(first_run + run) * r.channels + channel], channel,
+                          float(length_of(r, run % r.per_sample)) / float(r.n.size));
+        sums = {sums.x + own.x, sums.y + own.y};
+    }
+    return team_sum(float2{float(sums.x), float(sums.y)}, slots);
+}
+
+__device__ void store_factors(const Runs &r, float mean, float rstd) {
+    for (auto c = int64_t(threadIdx.x); c < r.n.channels; c += MERGING_THREADS) {
+        int64_t channel = blockIdx.x % unsigned(r.n.groups) * r.n.channels + c;
+        r.factors[blockIdx.x * r.n.channels + c] = {
+            mean, rstd, float(get_or(&r.n.gamma, channel, 1)), float(get(&r.n.beta, channel))};
+    }
+}
+
+__global__ void __launch_bounds__(MERGING_THREADS) merge_moments(const Runs r) {
+    __shared__ float2 slots[2][MERGING_THREADS / WARP];
+    auto of_mean = [](float2 own, int, float share) {
+        return float2{own.x * share, own.y * share};
+    };
+    float2 moments = sum_over_group(r, slots[0], of_mean);
+    auto between_members = [&](float2 own, int, float share) {
+        return float2{(own.x - moments.x) * (own.x - moments.x) * share, 0};
+    };
+    moments.y += sum_over_group(r, slots[1], between_members).x;
+    float rstd = rsqrtf(moments.y + float(r.n.eps));
+    store_factors(r, moments.x, rstd);
+    if (threadIdx.x != 0)
+        return;
+    put(&r.n.mean, blockIdx.x, moments.x);
+    put(&r.n.rstd, blockIdx.x, rstd);
+    if (r.moments)
+        r.moments[blockIdx.x] = moments;
+}
+
+template <class Format>
+__global__ void __launch_bounds__(THREADS) normalize(const Runs r) {
+    using Values = Floats<Format>;
+    const Share at(r, block_from_the_end());
+    if (!at.steps)
+        return;
+    Factors f[Values::COUNT];
+    FOR_EACH (i, Values::COUNT)
+        f[i] = r.factors[at.first_of_sample(r, r.channels) + at.pack * Values::COUNT + i];
+    for_each_step(
+        at, [&](int step) { return __ldcs(at.in(r.n.x, step)); },
+        [&](int step, Pack pack) {
+            Values x(pack);
+            FOR_EACH (i, Values::COUNT)
+                x[i] = (x[i] - f[i].mean) * f[i].rstd * f[i].gamma + f[i].beta;
+            __stcs(at.in(r.n.y, step), x.packed());
+        });
+}
+
+struct PackPair {
+    Pack x, dy;
+};
+
+__device__ float statistic(const Array &tensor, int64_t group) {
+    return static_cast<const float *>(tensor.data)[group];
+}
+
+// A run's channel reduces to its sums of dy and of dy * xhat.
+template <class Format>
+__global__ void __launch_bounds__(THREADS) sum_gradients(const Runs r) {
+    using Values = Floats<Format>;
+    const Share at(r, blockIdx.x);
+    Values mean;
+    Values rstd;
+    FOR_EACH (i, Values::COUNT) {
+        int channel = min(at.pack * Values::COUNT + i, r.channels - 1);
+        int group = at.first_of_sample(r, int(r.n.groups)) + channel / int(r.n.channels);
+        mean[i] = statistic(r.n.mean, group);
+        rstd[i] = statistic(r.n.rstd, group);
+    }
+    float2 own[Values::COUNT] = {};
+    for_each_step(
+        at,
+        [&](int step) {
+            return PackPair{*at.in(r.n.x, step), *at.in(r.n.dy, step)};
+        },
+        [&](int, PackPair packs) {
+            Values x(packs.x);
+            Values dy(packs.dy);
+            FOR_EACH (i, Values::COUNT)
+                own[i] = {own[i].x + dy[i], own[i].y + dy[i] * ((x[i] - mean[i]) * rstd[i])};
+        });
+    publish(r, own, [&](auto of_row) {
+        float2 sums = {0, 0};
+        for (unsigned row = 0; row < blockDim.y; row++)
+            sums = {sums.x + of_row(row).x, sums.y + of_row(row).y};
+        return sums;
+    });
+}
+
+__device__ void finish_channel(const Runs &r, int channel, float2 *slots) {
+    double2 sums = {0, 0};
+#pragma unroll 4
+    for (int64_t run = threadIdx.x; run < r.n.samples * r.per_sample; run += MERGING_THREADS) {
+        float2 own = r.reduced[run * r.channels + channel];
+        sums = {sums.x + own.x, sums.y + own.y};
+    }
+    float2 total = team_sum(float2{float(sums.x), float(sums.y)}, slots);
+    if (threadIdx.x == 0) {
+        put(&r.n.dbeta, channel, total.x);
+        put(&r.n.dgamma, channel, total.y);
+    }
+}
+
+// There is a block for each group, and after those one for each channel.
+__global__ void __launch_bounds__(MERGING_THREADS) merge_gradients(const Runs r) {
+    __shared__ float2 slots[MERGING_THREADS / WARP];
+    if (blockIdx.x >= r.n.count) {
+        finish_channel(r, int(blockIdx.x - r.n.count), slots);
+        return;
+    }
+    float2 sums = sum_over_group(r, slots, [&](float2 own, int channel, float) {
+        auto gamma = float(get_or(&r.n.gamma, channel, 1));
+        return float2{own.x * gamma, own.y * gamma};
+    });
+    store_factors(r, statistic(r.n.mean, blockIdx.x), statistic(r.n.rstd, blockIdx.x));
+    for (auto c = int64_t(threadIdx.x); c < r.n.channels; c += MERGING_THREADS)
+        r.gradient_means[blockIdx.x * r.n.channels + c] = {sums.x / float(r.n.size),
+                                                           sums.y / float(r.n.size)};
+}
+
+template <class Format>
+__global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
+    using Values = Floats<Format>;
+    const Share at(r, block_from_the_end());
+    if (!at.steps)
+        return;
+    Factors f[Values::COUNT];
+    float2 means[Values::COUNT];
+    FOR_EACH (i, Values::COUNT) {
+        int entry = at.first_of_sample(r, r.channels) + at.pack * Values::COUNT + i;
+        f[i] = r.factors[entry];
+        means[i] = r.gradient_means[entry];
+    }
+    for_each_step(
+        at,
+        [&](int step) {
+            return PackPair{__ldcs(at.in(r.n.x, step)), __ldcs(at.in(r.n.dy, step))};
+        },
+        [&](int step, PackPair packs) {
+            Values x(packs.x);
+            Values dy(packs.dy);
+            FOR_EACH (i, Values::COUNT) {
+                float xhat = (x[i] - f[i].mean) * f[i].rstd;
+                dy[i] = f[i].rstd * (dy[i] * f[i].gamma - means[i].x - xhat * means[i].y);
+            }
+            __stcs(at.in(r.n.dx, step), dy.packed());
+        });
+}
+
+int64_t parts_of(int64_t whole, int64_t part) {
+    return (whole + part - 1) / part;
+}
+
+struct Geometry {
+    dim3 block; // packs by positions
+    int64_t tiles, length, per_sample;
+
+    explicit Geometry(const nc_call *c) {
+        int64_t packs = c->channels / pack_length(c);
+        tiles = parts_of(packs, WARP);
+        block.x = unsigned(parts_of(packs, tiles));
+        block.y = THREADS / block.x;
+        int64_t steps = parts_of(c->batch * c->spatial * tiles, WANTED_BLOCKS * block.y);
+        steps = std::min(parts_of(steps, FEWEST_STEPS) * FEWEST_STEPS, int64_t(MOST_STEPS));
+        length = steps * block.y;
+        per_sample = parts_of(c->spatial, length);
+    }
+};
+
+template <class T>
+T *scratch_for(const nc_call *call, int64_t count) {
+    return static_cast<T *>(call->scratch(call, sizeof(T) * count));
+}
+
+Runs runs_of(const nc_call *call, void *moments) {
+    Norm n = norm_of(call);
+    const Geometry g(call);
+    return {n,
+            int(call->channels),
+            int(call->channels / pack_length(call)),
+            int(g.length),
+            int(g.per_sample),
+            int(n.size / n.positions * g.per_sample),
+            scratch_for<float2>(call, call->batch * g.per_sample * call->channels),
+            scratch_for<Factors>(call, n.count * n.channels),
+            call->dy.data ? scratch_for<float2>(call, n.count * n.channels) : nullptr,
+            static_cast<float2 *>(moments)};
+}
+
+void launch(void (*kernel)(Runs), const nc_call *call, const Runs &r) {
+    const Geometry g(call);
+    const dim3 grid(unsigned(call->batch * g.per_sample), unsigned(g.tiles));
+    kernel<<<grid, g.block, 0, stream_of(call)>>>(r);
+}
+
+bool has_channels_last(const nc_tensor &t) {
+    int64_t stride = t.shape[1];
+    for (int axis = t.rank - 1; axis >= 0; axis--) {
+        if (axis == 1)
+            continue;
+        if (t.shape[axis] != 1 && t.strides[axis] != stride)
+            return false;
+        stride *= t.shape[axis];
+    }
+    return t.strides[1] == 1;
+}
+
+} // namespace
+
+bool channels_last_take(const nc_call *c) {
+    Norm n = norm_of(c);
+    bool fits = c->x.dtype != NC_F64 && !n.frozen && n.positions >= LEAST_POSITIONS &&
+                c->batch > 0 && c->channels > 0 && c->channels % pack_length(c) == 0 &&
+                c->channels <= MOST_CHANNELS &&
+                (c->batch * Geometry(c).per_sample + 1) * c->channels <= INT32_MAX;
+    for (const nc_tensor *t : {&c->x, &c->y, &c->dy, &c->dx})
+        fits = fits && (!t->data || (is_aligned(*t) && has_channels_last(*t)));
+    return fits;
+}
+
+nc_status channels_last_forward(const nc_call *call, void *moments) {
+    Runs r = runs_of(call, moments);
+    if (!r.reduced || !r.factors)
+        return NC_UNSUPPORTED;
+    with_format(call, [&](auto format) {
+        launch(measure<decltype(format)>, call, r);
+        merge_moments<<<unsigned(r.n.count), MERGING_THREADS, 0, stream_of(call)>>>(r);
+        launch(normalize<decltype(format)>, call, r);
+    });
+    return NC_OK;
+}
+
+nc_status channels_last_backward(const nc_call *call) {
+    Runs r = runs_of(call, nullptr);
+    if (!r.reduced || !r.factors || !r.gradient_means)
+        return NC_UNSUPPORTED;
+    with_format(call, [&](auto format) {
+        launch(sum_gradients<decltype(format)>, call, r);
+        auto blocks = unsigned(r.n.count + r.channels);
+        merge_gradients<<<blocks, MERGING_THREADS, 0, stream_of(call)>>>(r);
+        if (call->dx.data)
+            launch(differentiate<decltype(format)>, call, r);
+    });
+    return NC_OK;
+}
