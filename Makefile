@@ -35,7 +35,7 @@ HARNESS := $(filter-out $(CLI),$(call objects,$(wildcard harness/*/*.c harness/*
 EMBEDDED := $(call objects,kernels/cpu/cpu.c kernels/cpu/fused.cpp)
 SUBJECTS := $(BUILD)/subjects
 
-WORKER := $(filter $(foreach part,base model results oracle checks diagnose emulator device memory worker,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
+WORKER := $(filter $(foreach part,base model results oracle checks diagnose emulator device memory filter worker,$(BUILD)/obj/harness/$(part)/%),$(HARNESS))
 PACKAGE := $(patsubst %,$(BUILD)/%,$(wildcard python/normcheck/*.py python/normcheck/*/*.py python/normcheck/py.typed))
 
 all: $(BUILD)/normcheck $(BUILD)/libnormcheck.so $(PACKAGE) $(SUBJECTS)/faulty.so $(SUBJECTS)/styles.so

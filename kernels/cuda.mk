@@ -27,7 +27,16 @@ $(SUBJECTS)/cuda.so $(SUBJECTS)/faulty-cuda.so $(SUBJECTS)/styles-cuda.so:
 	@mkdir -p $(@D)
 	$(Q)$(NVCC) -shared $(CUDA_ARCH) $^ -o $@
 
-# The same three again for the emulator: as plain PTX, with a stand-in for CUDA's runtime.
+# The GPU filter's kernels, which the program carries inside itself.
+$(BUILD)/filter.fatbin: harness/filter/gpu/kernels.cu | $(BUILD)/build.deps
+	$(call say,NVCC)
+	@mkdir -p $(BUILD)/obj
+	$(Q)$(NVCC) -std=c++17 -fatbin -fmad=false -Iharness $(CUDA_WARNINGS) $(CUDA_ARCH) -MMD -MP -MT $@ -MF $(BUILD)/obj/filter.d $< -o $@
+
+$(call objects,harness/filter/filter.c): $(BUILD)/filter.fatbin
+$(call objects,harness/filter/filter.c): HARNESS_FLAGS += -DFILTER_IMAGE_PATH='"$(BUILD)/filter.fatbin"'
+
+# The three subjects again for the emulator: as plain PTX, with a stand-in for CUDA's runtime.
 EMULATE := $(if $(wildcard /dev/nvidiactl),,--emulate)
 EMULATED := $(addprefix $(SUBJECTS)/emulated/,cuda.so faulty-cuda.so styles-cuda.so)
 emulated_objects = $(patsubst %,$(BUILD)/obj/emulated/%.o,$(wildcard $(1)))

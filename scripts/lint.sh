@@ -30,7 +30,7 @@ sources '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' | xargs clang-format-14 --dry-run --W
 
 harness=(-D_GNU_SOURCE -Iharness -I. -isystem .deps/include)
 sources '*.c' | grep -v -e ^kernels/cudnn -e ^examples/outside | tidy -std=c11 -fopenmp-simd "${harness[@]}"
-sources '*.cpp' | grep -v ^examples/outside | tidy -std=c++14 "${harness[@]}"
+sources '*.cpp' | grep -v ^examples/outside | tidy -std=c++17 "${harness[@]}"
 
 if [ -n "${CUDNN_INCLUDES:-}" ]; then
     read -ra includes <<<"$CUDNN_INCLUDES"
@@ -45,7 +45,7 @@ if [ -n "${CUDA_ROOT:-}" ]; then
     trap 'rm -rf "$stub"' EXIT
     touch "$stub/texture_fetch_functions.h"
     sources '*.cu' | grep -v ^examples/outside |
-        tidy -x cuda -std=c++17 --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
+        tidy -x cuda -std=c++17 -Iharness --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
         --cuda-gpu-arch=sm_80 -I"$stub" -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
         -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__= \
         '-D__ldcs(from)=(*(from))' '-D__stcs(to,value)=(*(to)=(value))'

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from support import NORMCHECK, ROOT
 
-LAYERS = """include base model results oracle checks diagnose emulator device memory worker
-    supervisor plan explain dumps reports cli""".split()  # noqa: SIM905
+LAYERS = """include base model results oracle checks diagnose emulator device memory filter
+    worker supervisor plan explain dumps reports cli""".split()  # noqa: SIM905
 
 # Entry points: what they define is called by name from outside, or listed in a table's header.
 WITHOUT_HEADER = re.compile(r"cli/main|cli/commands/\w+|worker/python_exports")

@@ -27,6 +27,13 @@ $(BUILD)/emulator-probe.so: $(call objects,tests/instructions/probe.c) \
 	$(call say,LINK)
 	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -lm -pthread -o $@
 
+STAND_IN_DRIVER := $(BUILD)/driver/libcuda.so.1
+$(call objects,tests/driver/kernels.cpp): HARNESS_FLAGS += -std=c++17
+$(STAND_IN_DRIVER): $(call objects,$(wildcard tests/driver/*.c tests/driver/*.cpp))
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ -lm -o $@
+
 $(BUILD)/python-tables: $(call objects,scripts/python_tables.c) $(WORKER) $(EMBEDDED)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
@@ -47,7 +54,7 @@ test-sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' NVCC= all test-unit
 	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck '$(NVCC)'
 
-test-cli: all $(BUILD)/python-tables $(BUILD)/emulator-probe.so $(PYTHON_DEPS)
+test-cli: all $(BUILD)/python-tables $(BUILD)/emulator-probe.so $(STAND_IN_DRIVER) $(PYTHON_DEPS)
 	$(PYTEST) -m "not outside and not slow and not emulated"
 	$(PYTEST) -m "emulated and not outside and not slow" -n 2 --dist worksteal
 

@@ -11,6 +11,13 @@ struct PoolBlock {
     void *data;
 };
 
+void expect_use(void *data, size_t bytes, MemoryUse use) {
+    if (bytes >= 2 * HUGE_PAGE)
+        madvise((char *)data + (-(uintptr_t)data % HUGE_PAGE),
+                (bytes - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE,
+                use == USED_WHOLE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
 void *pool_take(Pool *pool, int64_t count, size_t size) {
     size_t bytes = 0;
     struct PoolBlock *block = NULL;
@@ -24,9 +31,7 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
         pool->exhausted = true;
         return NULL;
     }
-    if (bytes >= 2 * HUGE_PAGE) /* or faults on fresh pages take longer than the arithmetic */
-        madvise((char *)block + (-(uintptr_t)block % HUGE_PAGE),
-                (bytes - HUGE_PAGE) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    expect_use(block, bytes, USED_WHOLE);
     char *data = (char *)(block + 1);
     *block = (struct PoolBlock){pool->blocks, slack ? data + -(uintptr_t)data % CACHE_LINE : data};
     pool->blocks = block;

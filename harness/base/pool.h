@@ -24,3 +24,8 @@ void pool_free(Pool *pool);
 
 /* Returns `items` with room for count + 1 of them, or NULL with `items` still valid. */
 void *array_grow(void *items, int64_t count, int64_t *capacity, size_t size);
+
+/* A large block gets huge pages, or faults on fresh ones would take longer than the arithmetic.
+ * Where only a few rows will be touched, clearing those pages would. */
+typedef enum { USED_WHOLE, USED_IN_PLACES } MemoryUse;
+void expect_use(void *data, size_t bytes, MemoryUse use);

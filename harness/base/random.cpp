@@ -84,3 +84,8 @@ uint32_t random_below(Random *random, uint32_t bound) {
     *random = save(generator);
     return draw;
 }
+
+RandomSteps random_steps(const Random *random) {
+    Generator generator = load(random);
+    return {generator.state_, Generator::multiplier(), generator.increment()};
+}

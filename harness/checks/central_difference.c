@@ -166,7 +166,8 @@ VECTORIZED bool probe_step(Probe *probe, int64_t direction, int64_t most_columns
     /* A difference across the floor's kink estimates neither side's slope. */
     const Norm *norm = probe->base->norm;
     double reach = probe->tau / norm->rstd;
-    if (norm_is_near_floor(norm, reach * (2 * sqrt(norm->var) + reach) + norm->e_var))
+    NormForm form = form_of(norm);
+    if (is_near_floor(&form, norm->var, reach * (2 * sqrt(norm->var) + reach) + norm->e_var))
         return false;
     return probe->tau > 0 && probe->tau < LONGEST_USEFUL_TAU;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "checks/compare.h"
+#include "checks/formulas.h"
 
 /* How the subject's gradients fared over many probes. */
 typedef struct {
@@ -17,15 +18,6 @@ Outcome differences_outcome(const Differences *differences);
  * zeros would have given in place of `got`. */
 bool tally_difference(Comparison *comparison, double got, double zero, double want, double bound,
                       int64_t index);
-
-/* One element's share of a central difference of the sum of dy * y, and of its rounding. */
-static inline double change_term(double dy, double plus, double minus) {
-    return dy * (plus - minus) / 2;
-}
-
-static inline double rounding_term(double dy, double e_plus, double e_minus) {
-    return fabs(dy) * (e_plus + e_minus) / 2;
-}
 
 typedef struct {
     Pipeline *base;          /* at the group, with its forward and its backward done */
@@ -77,6 +69,8 @@ void parameter_probe_add(const ParameterProbe *probe, const Group *group, const 
 typedef struct {
     const CaseData *data;
     const Tensors *got, *budgets;
+    const ParameterProbe
+        *probes; /* by tensor, where the GPU filter has taken their sums; or NULL */
 } Gradients;
 
 /* `steps` holds each entry's step, or is NULL for steps of 1. */

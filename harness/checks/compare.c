@@ -1,5 +1,6 @@
 #include "checks/compare.h"
 
+#include "checks/formulas.h"
 #include "model/patterns.h"
 
 enum { CHUNK = 512 };
@@ -8,19 +9,8 @@ VECTORIZED void score_elements(const double *got, const double *want, const doub
                                int64_t count, const DtypeInfo *format, bool exact, double *scores) {
     const DtypeInfo f = *format;
     double allowance = exact ? 0 : 1;
-    for (int64_t i = 0; i < count; i++) {
-        /* Each end of the format stands for all that lies beyond it. */
-        bool at_end = (got[i] >= f.highest) | (got[i] <= f.lowest);
-        double stored = at_end ? MAX(MIN(got[i], f.highest), f.lowest) : got[i];
-        bool beyond = (want[i] > f.highest) | (want[i] < f.lowest);
-        double target = (at_end & beyond) ? MAX(MIN(want[i], f.highest), f.lowest) : want[i];
-        /* The spacing halves just below a power of two, so it is taken on the target's side. */
-        double inward = (target - stored) * stored < 0 ? 1 - 0x1p-53 : 1;
-        double excess = fabs(stored - target) - allowance * half_ulp(stored * inward, &f);
-        double share = excess <= 0 ? 0 : excess / budget[i];
-        share = share >= 0 ? share : INFINITY; /* NaN never passes */
-        scores[i] = budget[i] < INFINITY ? share : 0;
-    }
+    for (int64_t i = 0; i < count; i++)
+        scores[i] = score_of(got[i], (Estimate){want[i], budget[i]}, &f, allowance);
 }
 
 /* A clamp, a max and a mask may each drop a NaN, and a curve may level an infinity off. */
@@ -73,8 +63,8 @@ VECTORIZED static bool plainly_within(const double *got, const double *want, con
     int64_t within = 0;
     for (int64_t i = 0; i < count; i++) {
         double excess = fabs(got[i] - want[i]) - allowance * half_ulp(got[i] * (1 - 0x1p-53), &f);
-        within +=
-            (excess <= share * budget[i]) & (fabs(got[i]) < f.highest) & (budget[i] <= 0x1p1023);
+        within += (excess <= share * budget[i]) & (fabs(got[i]) < f.highest) &
+                  (budget[i] <= LARGEST_BUDGET);
     }
     return within == count;
 }
@@ -102,7 +92,7 @@ static void compare_chunk(Comparison *comparison, const Expected *expected, int6
         return;
     double scores[CHUNK];
     score_by_rule(got, want, budget, count, format, rule, scores);
-    comparison->unbounded |= any_over(budget, count, 0x1p1023);
+    comparison->unbounded |= any_over(budget, count, LARGEST_BUDGET);
     for (int64_t i = 0; i < count; i++) {
         if (scores[i] > 1 && comparison->wrong++ == 0)
             comparison->first_wrong = slice_index(expected->slice, first + i);

@@ -5,8 +5,7 @@
 /* Up to this width every column gets its own difference. */
 enum { MOST_COLUMNS = 16 };
 
-/* The forward that is differenced rounds as float64 does. */
-static Computation in_float64(const CaseData *data) {
+Computation in_float64(const CaseData *data) {
     Computation computation = computation_of(data);
     computation.precision = precision_of(F64, 0);
     return computation;
@@ -81,30 +80,26 @@ static bool probe_dx(const Gradients *gradients, Differences *differences) {
     return done;
 }
 
-/* Differences the forward of a piece, with every entry of gamma or of beta moved by 1 each way. */
-VECTORIZED static void add_stepped(const ParameterProbe *probe, const Norm *piece,
-                                   TensorId tensor) {
+VECTORIZED void parameter_probe_step(const ParameterProbe *probe, const Norm *piece,
+                                     TensorId tensor) {
     const Norm own = *piece;
     double *change = own.dx; /* which are not otherwise in use */
     double *rounding = own.e_dx;
     double on_gamma = tensor == DGAMMA;
     double on_beta = tensor == DBETA;
-#pragma omp simd
+    const NormForm form = form_of(piece);
+    const Statistics statistics = statistics_of(piece);
+    INDEPENDENT
     for (int64_t i = 0; i < own.group.size; i++) {
-        double more_gamma = own.gamma[i] + on_gamma;
-        double less_gamma = own.gamma[i] - on_gamma;
-        double more_beta = own.beta[i] + on_beta;
-        double less_beta = own.beta[i] - on_beta;
-        change[i] = change_term(own.dy[i], affine(own.xhat[i], more_gamma, more_beta),
-                                affine(own.xhat[i], less_gamma, less_beta));
-        rounding[i] = rounding_term(own.dy[i], affine_error(&own, i, more_gamma, more_beta),
-                                    affine_error(&own, i, less_gamma, less_beta));
+        AffineStep step = {own.gamma[i], own.beta[i], on_gamma, on_beta};
+        Estimate terms =
+            stepped_terms(&form, &statistics, own.x[i], own.dy[i], xhat_at(&own, i), step);
+        change[i] = terms.value;
+        rounding[i] = terms.error;
     }
     parameter_sums_add(&probe->estimate, &piece->group, change);
     parameter_sums_add(&probe->rounding, &piece->group, rounding);
 }
-
-#define AFFINE_GRADIENTS (TENSOR(DGAMMA) | TENSOR(DBETA))
 
 typedef struct {
     const CaseData *data;
@@ -124,7 +119,7 @@ static void probe_parameters_in(ParameterPart *part, Pipeline *pipeline, int64_t
         values_load(&data->inputs.of[DY], group.slice, piece.dy);
         norm_xhat(&piece);
         FOR_EACH_TENSOR (tensor, data->tensors & AFFINE_GRADIENTS)
-            add_stepped(&part->probes[tensor], &piece, tensor);
+            parameter_probe_step(&part->probes[tensor], &piece, tensor);
         first += group.size;
     }
 }
@@ -176,5 +171,10 @@ bool finite_differences(const Gradients *gradients, Differences *differences) {
         return fused_differences(gradients, differences);
     if ((tensors & TENSOR(DX)) && !probe_dx(gradients, differences))
         return false;
-    return !(tensors & AFFINE_GRADIENTS) || probe_parameters(gradients, differences);
+    if (!gradients->probes)
+        return !(tensors & AFFINE_GRADIENTS) || probe_parameters(gradients, differences);
+    FOR_EACH_TENSOR (tensor, tensors & AFFINE_GRADIENTS)
+        parameter_probe_judge(&gradients->probes[tensor], gradients, tensor, NULL,
+                              gradients->data->settings.of[tensor].fd_rule, differences);
+    return true;
 }

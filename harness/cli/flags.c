@@ -112,6 +112,7 @@ static bool read_switch(Options *o, const char *flag, const char *value, Error *
     o->fused |= is(flag, "fused");
     o->emulates |= is(flag, "emulate");
     o->no_shrink |= is(flag, "no-shrink");
+    o->settings.no_gpu_filter |= is(flag, "no-gpu-filter");
     o->update_baseline |= is(flag, "update-baseline");
     o->limits.fail_fast |= is(flag, "fail-fast");
     o->limits.in_process |= is(flag, "in-process");
@@ -248,6 +249,8 @@ const FlagInfo FLAGS[] = {
      .help = "give a subject up after N crashes or time-outs; the default is 10"},
     {"no-shrink", NULL, read_switch, CALLING,
      .help = "run no extra cases to shrink or explain a failure"},
+    {"no-gpu-filter", NULL, read_switch, CALLING,
+     .help = "draw and judge all of a large case on the CPU; the report is the same"},
     {"in-process", NULL, read_switch, CALLING,
      .help = "use no workers, for gdb, compute-sanitizer and profilers"},
 

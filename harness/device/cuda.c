@@ -12,6 +12,14 @@
 static const double LONGEST_HOLD = 0.05;
 
 typedef struct {
+    const char *image;
+    void *loaded; /* NULL if it could not be */
+} Module;
+
+/* The comparison's and the filter's. */
+enum { MOST_MODULES = 2 };
+
+typedef struct {
     Device device; /* first, so that one pointer serves for both */
     Driver driver;
     void *context;
@@ -19,7 +27,7 @@ typedef struct {
     size_t granule;
     int error; /* the first since the last finish */
     atomic_bool held;
-    void *compare; /* the kernel, once it is needed */
+    Module modules[MOST_MODULES];
     Region flag;
 } Cuda;
 
@@ -114,6 +122,30 @@ static const char *finish(Device *device) {
     return code ? driver_error_name(&cuda->driver, code) : NULL;
 }
 
+static void *module_of(Cuda *cuda, const char *image) {
+    for (Module *module = cuda->modules; module < cuda->modules + MOST_MODULES; module++) {
+        if (!module->image) {
+            module->image = image;
+            if (cuda->driver.cuModuleLoadData(&module->loaded, image))
+                module->loaded = NULL;
+        }
+        if (module->image == image)
+            return module->loaded;
+    }
+    return NULL;
+}
+
+static bool launch(Device *device, const char *image, const char *kernel, int64_t threads,
+                   void **arguments) {
+    const Driver *cu = &((Cuda *)device)->driver;
+    void *module = module_of((Cuda *)device, image);
+    void *function = NULL;
+    unsigned blocks = (unsigned)((threads + LAUNCH_BLOCK - 1) / LAUNCH_BLOCK);
+    return module && !cu->cuModuleGetFunction(&function, module, kernel) &&
+           !cu->cuLaunchKernel(function, blocks, 1, 1, LAUNCH_BLOCK, 1, 1, 0, device->stream,
+                               arguments, NULL);
+}
+
 /* A thread for each pack, which raises the flag if its two differ. It is PTX so that the harness
  * needs no toolkit. */
 static const char COMPARE[] =
@@ -129,21 +161,18 @@ static const char COMPARE[] =
     "  ld.param.u64 p, [flag]; st.global.u16 [p], 1; ret;\n"
     "}\n";
 
+_Static_assert(LAUNCH_BLOCK == 256, "the PTX above has this number");
+
 static bool same(Device *device, const void *a, const void *b, size_t bytes) {
-    enum { THREADS = 256, PACK = 16 };
+    enum { PACK = 16 };
     Cuda *cuda = (Cuda *)device;
     const Driver *cu = &cuda->driver;
-    void *module = NULL;
     uint16_t differ = 1;
-    if (!region_reserve(device, &cuda->flag, sizeof differ) ||
-        (!cuda->compare && (cu->cuModuleLoadData(&module, COMPARE) ||
-                            cu->cuModuleGetFunction(&cuda->compare, module, "compare"))))
+    if (!region_reserve(device, &cuda->flag, sizeof differ))
         return false;
     void *arguments[] = {(void *)&a, (void *)&b, &bytes, (void *)&cuda->flag.data};
-    unsigned blocks = (unsigned)(bytes / PACK / THREADS + 1);
     bool failed = cu->cuMemsetD16Async(cuda->flag.data, 0, 1, device->stream) ||
-                  cu->cuLaunchKernel(cuda->compare, blocks, 1, 1, THREADS, 1, 1, 0, device->stream,
-                                     arguments, NULL) ||
+                  !launch(device, COMPARE, "compare", (int64_t)(bytes / PACK), arguments) ||
                   cu->cuMemcpyDtoHAsync_v2(&differ, cuda->flag.data, sizeof differ, device->stream);
     return !cu->cuStreamSynchronize(device->stream) && !failed && !differ;
 }
@@ -250,6 +279,7 @@ Device *cuda_open(Machine *machine, bool *is_absent, Error *error) {
                             .available = available,
                             .close = close_cuda,
                             .same = same,
+                            .launch = launch,
                             .has_own_memory = true};
     int code = start(cuda, machine);
     *is_absent = code == CU_NO_DEVICE || code == CU_STUB_LIBRARY;

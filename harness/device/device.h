@@ -12,6 +12,8 @@ typedef struct {
 /* How many unmapped bytes flank a region. */
 #define GUARD_BYTES ((size_t)64 << 20)
 
+enum { LAUNCH_BLOCK = 256 };
+
 /* Transfers, copies and fills are queued on `stream`, in order. */
 typedef struct Device Device;
 struct Device {
@@ -47,6 +49,11 @@ struct Device {
     /* Whether two stretches of its own memory, of whole 16-byte packs, hold the same bits; false if
      * it cannot tell. It waits for the queue. NULL where the host can read that memory itself. */
     bool (*same)(Device *device, const void *a, const void *b, size_t bytes);
+
+    /* Queues at least `threads` threads of a kernel in an image of PTX or machine code, in blocks
+     * of LAUNCH_BLOCK. False if the image cannot run here. NULL where `same` is. */
+    bool (*launch)(Device *device, const char *image, const char *kernel, int64_t threads,
+                   void **arguments);
     void *stream;
     bool has_own_memory;       /* which the host cannot read or write itself */
     struct Emulator *emulator; /* that runs its kernels, or NULL */

@@ -35,7 +35,7 @@ static bool judge_direction(CaseData *data, Direction direction, const Tensors *
     if (direction == FORWARD)
         check_dropout_masks(data, got, pass);
     if (direction == BACKWARD && data->view.elements) {
-        if (!finite_differences(&(Gradients){data, got, &kept.budget}, &differences))
+        if (!finite_differences(&(Gradients){data, got, &kept.budget, NULL}, &differences))
             return false;
         note_differences(&data->c, CHECK_FINITE_DIFFERENCE, &differences, pass);
     }

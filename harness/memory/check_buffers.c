@@ -132,6 +132,7 @@ static void inspect_cached_input(Inspection *in, TensorId tensor) {
     if (device_copy_confirms(&b->copies[tensor], b->device, buffer->layout.data, buffer->direct,
                              buffer->bytes))
         return;
+    buffers_fetch(b);
     Pool pool = {0};
     char *room = pool_take(&pool, 1, buffer->bytes);
     if (room)
@@ -147,7 +148,14 @@ static void take_cached_output(Inspection *in, TensorId stored, TensorId tensor)
     const char *start = buffer->layout.data;
     const char *twin = in->outputs->twin ? in->outputs->twin->of[tensor].data : NULL;
     char *room = in->outputs->room.of[tensor].data;
+    if (!twin && buffers_are_unfetched(b) && (TENSOR(tensor) & X_SHAPED_TENSORS)) {
+        device_copy_keep(copy, b->device, start, room, buffer->bytes);
+        device_copy_stand_in(copy, room, buffer->bytes);
+        return;
+    }
     bool same = device_copy_confirms(copy, b->device, start, twin, buffer->bytes);
+    if (!same)
+        buffers_fetch(b);
     outputs_take(in->outputs, tensor, same ? twin : fetch(b, buffer, room),
                  b->data->settings.threads);
     if (!twin)

@@ -1,5 +1,7 @@
 #include "memory/device_cache.h"
 
+#include "base/pool.h"
+
 /* A smaller tensor crosses the bus sooner than it is compared, and all the copies together must
  * leave the subject most of the memory. */
 enum { LEAST_BYTES = 16 << 20, PACK = 16, SHARE_OF_FREE = 32 };
@@ -29,9 +31,28 @@ void device_copy_keep(DeviceCopy *copy, Device *device, const void *data, const 
     copy->of = host;
 }
 
+void device_copy_stand_in(DeviceCopy *copy, void *host, size_t bytes) {
+    copy->of = host;
+    copy->unfetched = bytes;
+    expect_use(host, bytes, USED_IN_PLACES);
+}
+
+void device_copy_fetch(DeviceCopy *copy, Device *device) {
+    if (!copy->unfetched)
+        return;
+    char *host = (char *)copy->of;
+    expect_use(host, copy->unfetched, USED_WHOLE);
+    device->download(device, host, copy->region.data, copy->unfetched);
+    device->settle(device);
+    copy->unfetched = 0;
+}
+
 bool device_copy_confirms(DeviceCopy *copy, Device *device, const void *data, const void *host,
                           size_t bytes) {
     bool same = host && copy->of == host && device->same(device, data, copy->region.data, bytes);
-    copy->of = same ? host : NULL;
+    if (!same) {
+        device_copy_fetch(copy, device);
+        copy->of = NULL;
+    }
     return same;
 }

@@ -6,7 +6,8 @@
 
 typedef struct {
     Region region;
-    const void *of; /* the host memory that it equals, or NULL */
+    const void *of;   /* the host memory that it stands for, or NULL */
+    size_t unfetched; /* its bytes, while that memory has not been given them; otherwise 0 */
 } DeviceCopy;
 
 /* False if the tensor at `data` is not worth a copy, or there is little room for one. */
@@ -20,6 +21,10 @@ void device_copy_restore(DeviceCopy *copy, Device *device, void *data, const voi
 void device_copy_keep(DeviceCopy *copy, Device *device, const void *data, const void *host,
                       size_t bytes);
 
-/* Whether the tensor is known to equal `host`. If not, the copy is no longer trusted. */
+/* Lets the copy alone hold the values of `host`, until they are fetched. */
+void device_copy_stand_in(DeviceCopy *copy, void *host, size_t bytes);
+void device_copy_fetch(DeviceCopy *copy, Device *device);
+
+/* Whether the tensor is known to equal `host`. If not, the copy is fetched and dropped. */
 bool device_copy_confirms(DeviceCopy *copy, Device *device, const void *data, const void *host,
                           size_t bytes);

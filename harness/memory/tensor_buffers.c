@@ -135,7 +135,12 @@ void buffers_free(Buffers *b) {
 
 void buffers_forget(Buffers *b) {
     FOR_EACH_TENSOR (tensor, ALL_TENSORS)
-        b->copies[tensor].of = NULL;
+        b->copies[tensor] = (DeviceCopy){.region = b->copies[tensor].region};
+}
+
+void buffers_fetch(Buffers *b) {
+    FOR_EACH_TENSOR (tensor, X_SHAPED_TENSORS)
+        device_copy_fetch(&b->copies[tensor], b->device);
 }
 
 static void poison_rows(const CaseData *data, const Buffer *buffer, char *body) {

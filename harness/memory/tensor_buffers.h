@@ -45,6 +45,12 @@ void buffers_free(Buffers *b);
 /* To be called when the host's tensors are no longer those of the last call. */
 void buffers_forget(Buffers *b);
 
+/* While the GPU filter is at work, the tensors that are shaped like x are only in their copies. */
+static inline bool buffers_are_unfetched(const Buffers *b) {
+    return b->copies[X].unfetched;
+}
+void buffers_fetch(Buffers *b);
+
 /* The output that this buffer takes, or NO_TENSOR. */
 TensorId buffers_written(const Buffers *b, TensorId stored);
 

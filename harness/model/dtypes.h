@@ -1,6 +1,7 @@
 /* The table of number formats, and exact conversion between them and float64. */
 #pragma once
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/simd.h"
@@ -25,7 +26,7 @@ typedef enum {
 } Dtype;
 #define X_DTYPE_COUNT (BF16 + 1)
 enum { X_DTYPES = (1 << X_DTYPE_COUNT) - 1, QUANTIZED_DTYPES = (2 << E2M1) - (1 << E4M3) };
-_Static_assert(DTYPE_COUNT < 32, "a set of dtypes has 32 bits");
+static_assert(DTYPE_COUNT < 32, "a set of dtypes has 32 bits");
 
 typedef struct {
     const char *name;
@@ -65,14 +66,14 @@ static inline bool dtype_is_narrow(Dtype dtype) {
 }
 
 /* Half the spacing of the format's numbers at `value`. */
-static inline double half_ulp(double value, const DtypeInfo *format) {
+FORMULA double half_ulp(double value, const DtypeInfo *format) {
     double size = fabs(value) > format->least ? fabs(value) : format->least;
     return double_from(bits_of(size) & UINT64_C(0x7ff0000000000000)) * format->roundoff;
 }
 
 /* Rounds a finite value to nearest, ties to even, as if the format had no largest exponent.
  * Adding a number whose own spacing is the format's makes the hardware do it. */
-static inline double round_to(double value, const DtypeInfo *format) {
+FORMULA double round_to(double value, const DtypeInfo *format) {
     double carrier = format->size == 8 ? 0 : half_ulp(value, format) * 0x1.8p53;
     return copysign((value + carrier) - carrier, value);
 }

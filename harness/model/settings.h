@@ -44,6 +44,7 @@ typedef struct {
     bool fd_full;
     int repeat;                   /* calls of each direction; 0 chooses by device and size */
     int threads;                  /* for the work on one large case */
+    bool no_gpu_filter;           /* the CPU judges every group of a large case itself */
     bool timed;                   /* time what passes */
     bool thorough;                /* diagnose large cases too */
     ConventionChange conventions; /* of those that the subject itself declares */

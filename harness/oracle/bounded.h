@@ -14,6 +14,12 @@ typedef struct {
 
 static inline Bounded bounded_take(Pool *pool, int64_t count) {
     Bounded arrays;
-    pool_arrays(pool, count, (double **[]){&arrays.value, &arrays.error}, 2);
+    double **both[] = {&arrays.value, &arrays.error};
+    pool_arrays(pool, count, both, 2);
     return arrays;
+}
+
+static inline void bounded_set(Bounded arrays, int64_t entry, Estimate estimate) {
+    arrays.value[entry] = estimate.value;
+    arrays.error[entry] = estimate.error;
 }

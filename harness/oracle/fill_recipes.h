@@ -1,15 +1,8 @@
-/* The fills. Each says how one group's x and dy are made from standard normal draws z. */
+/* The fills. Each gives the recipes of a group's x and dy. */
 #pragma once
 
 #include "oracle/case_data.h"
-
-/* value = scale * z + shift + (z > rare ? step : 0) + follows * (x's own z),
- * but the group's last element is last_scale * z + last if `special_last`. */
-typedef struct {
-    double scale, shift, rare, step, follows;
-    bool special_last;
-    double last_scale, last;
-} Recipe;
+#include "oracle/recipe.h"
 
 enum { GROUP_DRAWS = 5 };
 

@@ -11,7 +11,7 @@
 /* Each tensor draws from the stream of its own number, and the groups from one past them all. */
 enum { CHUNK = 1024, GROUP_STREAM = 64 };
 
-static Random stream_of(const CaseData *data, uint64_t stream) {
+Random input_stream(const CaseData *data, uint64_t stream) {
     uint64_t seed = hash_mix(data->c.seed, data->c.fill);
     for (int axis = 0; axis < data->block.shape.rank; axis++)
         seed = hash_mix(seed, (uint64_t)data->block.shape.dims[axis]);
@@ -29,7 +29,7 @@ static void fill_affine(CaseData *data, TensorId tensor, double scale, double sh
     const Values *values = &data->inputs.of[tensor];
     if (!values->data)
         return;
-    Random random = stream_of(data, tensor);
+    Random random = input_stream(data, tensor);
     double z[CHUNK];
     for (int64_t first = 0; first < values->count; first += CHUNK) {
         int64_t count = MIN(CHUNK, values->count - first);
@@ -82,9 +82,9 @@ VECTORIZED static void apply_recipe(const Recipe *recipe, const double *z, const
                                     double *out, int64_t count, bool ends_run) {
     Recipe r = *recipe;
     for (int64_t i = 0; i < count; i++)
-        out[i] = r.scale * z[i] + r.shift + (z[i] > r.rare ? r.step : 0) + r.follows * x_z[i];
+        out[i] = recipe_value(&r, z[i], x_z[i]);
     if (ends_run && r.special_last)
-        out[count - 1] = r.last_scale * z[count - 1] + r.last;
+        out[count - 1] = recipe_last_value(&r, z[count - 1]);
 }
 
 static void make_chunk(Cursor *at, const double *x_z, const double *dy_z, double *x, double *dy,
@@ -125,21 +125,28 @@ static bool has_own_residual(const Case *c) {
 }
 
 static Random stream_from(const CaseData *data, uint64_t stream, int64_t draws) {
-    Random random = stream_of(data, stream);
+    Random random = input_stream(data, stream);
     random_skip(&random, (uint64_t)draws);
     return random;
 }
 
-static void fill_x_and_dy(void *context, int part) {
-    const CaseData *data = context;
-    const View *v = &data->view;
-    int64_t run = part_start(v->N * v->G, part, part_count(data));
-    int64_t start = run * v->D * v->S;
-    int64_t end = part_start(v->N * v->G, part + 1, part_count(data)) * v->D * v->S;
-    Cursor at = {data, stream_of(data, GROUP_STREAM),
-                 stream_from(data, GROUP_STREAM,
-                             GROUP_DRAWS * (OPS[data->c.op].across_batch ? run % v->G : run)),
-                 .run = run};
+static Cursor cursor_at(const CaseData *data, int64_t run) {
+    int64_t group = OPS[data->c.op].across_batch ? run % data->view.G : run;
+    return (Cursor){data, input_stream(data, GROUP_STREAM),
+                    stream_from(data, GROUP_STREAM, GROUP_DRAWS * group), .run = run};
+}
+
+void recipes_of_runs(const CaseData *data, Recipes *recipes) {
+    for (Cursor at = cursor_at(data, 0); at.run < data->view.N * data->view.G; at.run++) {
+        enter_run(&at);
+        recipes[at.run] = (Recipes){at.x, at.dy};
+    }
+}
+
+void generate_runs(const CaseData *data, int64_t first_run, int64_t end_run) {
+    int64_t start = first_run * data->view.D * data->view.S;
+    int64_t end = end_run * data->view.D * data->view.S;
+    Cursor at = cursor_at(data, first_run);
     Random x_random = stream_from(data, X, start);
     Random dy_random = stream_from(data, DY, start);
     Random residual_random = stream_from(data, RESIDUAL, start);
@@ -162,9 +169,9 @@ static void fill_x_and_dy(void *context, int part) {
 
 /* Running statistics are near those of the data, as in a trained model, but never equal to them. */
 static void fill_running(CaseData *data) {
-    Random groups = stream_of(data, GROUP_STREAM);
-    Random means = stream_of(data, RUNNING_MEAN);
-    Random variances = stream_of(data, RUNNING_VAR);
+    Random groups = input_stream(data, GROUP_STREAM);
+    Random means = input_stream(data, RUNNING_MEAN);
+    Random variances = input_stream(data, RUNNING_VAR);
     for (int64_t channel = 0; channel < data->view.G; channel++) {
         uint32_t draws[GROUP_DRAWS];
         Recipe x;
@@ -186,7 +193,7 @@ static void fill_running(CaseData *data) {
 /* For a backward that no forward has given a mask. */
 static void fill_mask(CaseData *data, TensorId tensor) {
     const Values *values = &data->inputs.of[tensor];
-    Random random = stream_of(data, tensor);
+    Random random = input_stream(data, tensor);
     uint32_t draws[CHUNK];
     for (int64_t first = 0; first < values->count; first += CHUNK) {
         int64_t count = MIN(CHUNK, values->count - first);
@@ -204,7 +211,7 @@ static void fill_operand(CaseData *data, TensorId tensor) {
         for (int64_t i = 0; i < values->count; i++) /* no kernel has chosen them yet */
             values_store(values, slice_run(i, 1), &(double){NAN});
     } else if (tensor == Y_SCALE || TENSORS[tensor].extent == ONE_VALUE) {
-        Random random = stream_of(data, tensor);
+        Random random = input_stream(data, tensor);
         uint32_t draw = 0;
         random_draw(&random, &draw, 1);
         values_store(values, slice_run(0, 1),
@@ -215,8 +222,7 @@ static void fill_operand(CaseData *data, TensorId tensor) {
     }
 }
 
-void generate_inputs(CaseData *data) {
-    parallel_for(data->settings.threads, part_count(data), fill_x_and_dy, data);
+void generate_other_inputs(CaseData *data) {
     fill_affine(data, GAMMA, 0.5, data->conventions & NC_ZERO_CENTERED_GAMMA ? 0 : 1);
     TensorSet own_recipe =
         TENSOR(X) | TENSOR(RESIDUAL) | TENSOR(GAMMA) | TENSOR(DY) | RUNNING_STATISTICS;
@@ -235,4 +241,16 @@ void generate_inputs(CaseData *data) {
     const Values *step = &data->inputs.of[Y_SCALE];
     if (case_has(&data->c, OPT_QUANT_STATIC) && (data->conventions & NC_INVERSE_SCALE))
         values_store(step, slice_run(0, 1), &(double){1 / values_at(step, 0)});
+}
+
+static void generate_part(void *context, int part) {
+    const CaseData *data = context;
+    int64_t runs = data->view.N * data->view.G;
+    int parts = part_count(data);
+    generate_runs(data, part_start(runs, part, parts), part_start(runs, part + 1, parts));
+}
+
+void generate_inputs(CaseData *data) {
+    parallel_for(data->settings.threads, part_count(data), generate_part, data);
+    generate_other_inputs(data);
 }

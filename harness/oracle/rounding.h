@@ -39,23 +39,24 @@ typedef struct {
 enum { TILED_CHAIN = 1 << 19 };
 
 /* How many roundings' worth of error so many independent ones come to: the root of their number. */
-static inline double scattered_roundings(double count) {
-    return 4 + 2 * sqrt(MIN(count, LONGEST_CHAIN));
+FORMULA double scattered_roundings(double count) {
+    return 4 + 2 * sqrt(MIN(count, (double)LONGEST_CHAIN));
 }
 
 /* Each period of tiled data adds the same error, of about sqrt(period) roundings. */
-static inline double periodic_roundings(Chain chain) {
-    return chain.distinct < chain.terms ? 2 * MIN(chain.terms, TILED_CHAIN) / sqrt(chain.distinct)
-                                        : 0;
+FORMULA double periodic_roundings(Chain chain) {
+    return chain.distinct < chain.terms
+               ? 2 * MIN(chain.terms, (double)TILED_CHAIN) / sqrt(chain.distinct)
+               : 0;
 }
 
-/* The error of a sum taken in any order. It is inline because small groups spend much time here. */
-static inline double sum_error(Sum sum, Chain chain, double u) {
+/* The error of a sum taken in any order. */
+FORMULA double sum_error(Sum sum, Chain chain, double u) {
     /* Roundings lean one way, and so grow like their number, where the terms are alike, */
     double alike = sum.total * sum.total / MAX(chain.terms * sum.squares, NEARLY_ZERO);
     /* or where one term swallows the others. */
     double peaked = sum.squares / MAX(sum.size * sum.size, NEARLY_ZERO);
-    double leaning = MIN(chain.terms, LONGEST_CHAIN) * (alike / 2 + peaked);
+    double leaning = MIN(chain.terms, (double)LONGEST_CHAIN) * (alike / 2 + peaked);
     return u * ((scattered_roundings(chain.terms) + leaning) * sum.size +
                 periodic_roundings(chain) * fabs(sum.total));
 }

@@ -2,10 +2,6 @@
 
 #include "model/dtypes.h"
 
-/* The lanes are spelled out so that the order of additions is the same on every processor. There
- * are enough of them that no addition waits for the one before. */
-enum { LANES = 16, TOTAL_LANES = 32, LEAF = 2048 };
-
 IN_VECTORIZED double across(double *lanes, int count) {
 #pragma GCC unroll 5
     for (int half = count / 2; half > 0; half /= 2)
@@ -65,7 +61,7 @@ Sum sum_weighted(Sum a, double a_weight, Sum b, double b_weight) {
 /* Pairwise, so that the reference's own error stays far below an f64 subject's budget. */
 Sum sum_of(const Terms *terms, int64_t first, int64_t count, Wanted wanted) {
     if (count > LEAF) {
-        int64_t half = count / 2 / TOTAL_LANES * TOTAL_LANES;
+        int64_t half = first_half(count);
         return sum_weighted(sum_of(terms, first, half, wanted), 1,
                             sum_of(terms, first + half, count - half, wanted), 1);
     }

@@ -13,17 +13,12 @@ typedef struct {
     WalkEnd ending;
 } Part;
 
-static TensorSet outputs_to_show(const CaseData *data, Direction direction) {
+TensorSet outputs_with_values(const CaseData *data, Direction direction) {
     if (direction == BACKWARD)
         return data->tensors & GRADIENTS;
     if (!data->view.elements)
         return 0; /* the statistics of an empty batch have no value */
     return data->tensors & case_access(&data->c, data->conventions, FORWARD).writes;
-}
-
-static void set_entry(Bounded arrays, int64_t entry, Estimate estimate) {
-    arrays.value[entry] = estimate.value;
-    arrays.error[entry] = estimate.error;
 }
 
 /* `statistics` takes the outputs that have an entry for each group. */
@@ -38,7 +33,8 @@ static bool walk_group(Part *part, int64_t index, const Bounded statistics[TENSO
     for (Stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->count; stage++) {
         const StageKind *kind = stage->info->kind;
         FOR_EACH_TENSOR (tensor, kind->outputs & pipeline->shown & SAVED_STATISTICS)
-            set_entry(statistics[tensor], index - part->first, kind->output(stage, tensor, index));
+            bounded_set(statistics[tensor], index - part->first,
+                        kind->output(stage, tensor, index));
         if (stage->sum_count)
             kind->accumulate(stage, part->direction);
     }
@@ -58,7 +54,7 @@ static WalkEnd walk_groups(Part *part) {
     Pipeline *pipeline = &part->pipeline;
     if (!pipeline_open(pipeline, part->computation, &part->pool))
         return WALK_NO_MEMORY;
-    pipeline->shown = outputs_to_show(data, part->direction);
+    pipeline->shown = outputs_with_values(data, part->direction);
     pipeline->visit = part->visit;
     pipeline->context = part->context;
     for (Stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->count; stage++)
@@ -111,14 +107,14 @@ static void read_sums(const Stage *stage, TensorId tensor, int64_t entries, Boun
     if (TENSOR(tensor) & BROADCAST_TENSORS) {
         Chain chain = broadcast_chain(computation->data, tensor);
         for (int64_t entry = 0; entry < entries; entry++)
-            set_entry(to, entry,
-                      broadcast_sum(&stage->operand_sums, chain, &computation->precision, entry));
+            bounded_set(to, entry,
+                        broadcast_sum(&stage->operand_sums, chain, &computation->precision, entry));
         return;
     }
     for (int64_t entry = 0; entry < entries; entry++)
-        set_entry(to, entry,
-                  with_earlier_value(computation, tensor, entry,
-                                     stage->info->kind->output(stage, tensor, entry)));
+        bounded_set(to, entry,
+                    with_earlier_value(computation, tensor, entry,
+                                       stage->info->kind->output(stage, tensor, entry)));
 }
 
 /* Merges one stage's sums into those of the first part, in order, and shows what they come to. */

@@ -5,6 +5,9 @@
 
 typedef enum { WALK_DONE, WALK_STOPPED, WALK_NO_MEMORY } WalkEnd;
 
+/* Those of a direction's outputs that the formula gives a value. */
+TensorSet outputs_with_values(const CaseData *data, Direction direction);
+
 /* Visits every element of every output once, unless the visitor stops it. */
 WalkEnd oracle_walk(const Computation *computation, Direction direction, Visitor *visit,
                     void *context);

@@ -255,6 +255,7 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
 void caller_trim(Caller *caller) {
     buffers_free(&caller->buffers);
     scratch_free(&caller->scratch);
+    filter_free(&caller->filter, caller->device);
     malloc_trim(0);
 }
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "emulator/run_options.h"
+#include "filter/filter.h"
 #include "memory/captured_outputs.h"
 #include "memory/scratch.h"
 #include "memory/tensor_buffers.h"
@@ -19,6 +20,7 @@ typedef struct {
     Device *device;
     Buffers buffers;
     Scratch scratch;
+    Filter filter;
     fenv_t environment; /* the subject's own: -ffast-math sets flush-to-zero on loading */
     pthread_mutex_t lock;
     bool busy;

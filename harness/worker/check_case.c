@@ -9,7 +9,6 @@
 #include "memory/footprint.h"
 #include "model/emulation_cost.h"
 #include "model/sequence.h"
-#include "oracle/generate_inputs.h"
 #include "worker/call_unjudged.h"
 #include "worker/check_batch_invariance.h"
 #include "worker/check_repeats.h"
@@ -63,7 +62,9 @@ static void check_gradients(Pass *pass, Pass *forward) {
     Differences differences;
     if (!pass->data->view.elements || !pass->data->is_finite)
         return;
-    Gradients gradients = {pass->data, &pass->first.values, &pass->kept.budget};
+    const Filter *filter = &pass->caller->filter;
+    Gradients gradients = {pass->data, &pass->first.values, &pass->kept.budget,
+                           filter_is_on(filter) ? filter->probes : NULL};
     if (finite_differences(&gradients, &differences))
         note_differences(&pass->data->c, CHECK_FINITE_DIFFERENCE, &differences, pass->result);
     else
@@ -92,7 +93,7 @@ static void check_direction(Pass *pass, Pass *forward) {
     if (data->pool.exhausted)
         return;
     if (!pass_call(pass, (Poison){0}, false, &pass->first) ||
-        !outputs_judge(&pass->first, data, pass->direction, &pass->kept, &pass->comparisons))
+        !pass_judge(pass, &pass->first, &pass->kept, &pass->comparisons))
         return;
     note_reference(&data->c, &pass->comparisons, &pass->caller->shared->result, pass->result);
     trace_undefined(pass);
@@ -112,6 +113,17 @@ static void check_direction(Pass *pass, Pass *forward) {
     check_rounding_bias(data, pass->direction, &pass->first.values, pass->result);
     if (pass->direction == BACKWARD)
         check_second_order(pass);
+}
+
+/* A failure is explained on the host, and a forward that was not judged is worked out there. */
+static void settle_filter(const Pass *pass) {
+    Filter *filter = &pass->caller->filter;
+    bool is_forward = pass->direction == FORWARD;
+    if (!filter_is_on(filter) || any_failed(pass->result->outcomes) ||
+        (is_forward && pass->result->outcomes[CHECK_REFERENCE] == OUTCOME_NOT_RUN))
+        filter_hand_over(filter);
+    else if (is_forward)
+        filter_end_forward(filter);
 }
 
 /* A large output that was right is not looked at again, so the backward can have its pages. */
@@ -173,8 +185,7 @@ void check_case(Caller *caller, const Case *c, const Settings *settings) {
     Pass passes[DIRECTION_COUNT];
     if (case_data_open(&data, c, caller->subject->conventions, settings)) {
         DetailsRequest *details_request = &caller->shared->details_request;
-        generate_inputs(&data);
-        buffers_forget(&caller->buffers);
+        filter_begin(&caller->filter, &caller->buffers, &data);
         if (settings->details && *details_request->folder)
             dump_inputs(&data, details_request->folder, &details_request->error);
         for (Direction d = 0; d < DIRECTION_COUNT; d++) {
@@ -186,6 +197,7 @@ void check_case(Caller *caller, const Case *c, const Settings *settings) {
             if (d == BACKWARD && is_stacked && !caller->shared->retire)
                 call_unjudged(caller, &other, settings, false);
             check_direction(&passes[d], &passes[FORWARD]);
+            settle_filter(&passes[d]);
             release_outputs(&passes[d]);
         }
     }
@@ -197,6 +209,7 @@ void check_case(Caller *caller, const Case *c, const Settings *settings) {
             time_direction(caller, &data, d, &caller->shared->result.timings[d]);
     if (!data.pool.exhausted && settings->depth == EVERY_CHECK)
         gather_evidence(passes);
+    buffers_forget(&caller->buffers);
     case_data_close(&data);
     if (is_large(caller, need))
         caller_trim(caller);

@@ -1,6 +1,7 @@
 #include "worker/pass.h"
 
 #include "checks/failure_text.h"
+#include "filter/clear_call.h"
 
 bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
     if (pass->caller->shared->retire || *pass->caller->shared->result.trouble)
@@ -10,6 +11,8 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
     plan.emulation.reverses_blocks = poison.finite && (pass->data->conventions & NC_DETERMINISTIC);
     Failure failure;
     CallEnd end = call_subject(pass->caller, pass->data, &plan, outputs, &failure);
+    if (end != CALL_CLEAN)
+        filter_hand_over(&pass->caller->filter);
     if (end == CALL_IN_TROUBLE)
         return false;
     /* Many libraries take only a positive eps, and saying so is no fault. */
@@ -34,11 +37,25 @@ bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs) {
     return true;
 }
 
+bool pass_judge(Pass *pass, const Outputs *outputs, Kept *kept, Comparisons *comparisons) {
+    Filter *filter = &pass->caller->filter;
+    if (filter_is_on(filter) &&
+        filter_clears(filter, pass->direction, &outputs->values, kept, comparisons))
+        return true;
+    filter_hand_over(filter);
+    if (!*filter->disagreement.text)
+        return outputs_judge(outputs, pass->data, pass->direction, kept, comparisons);
+    /* The cases that it has cleared before are in doubt too. */
+    Text trouble = short_text("normcheck's GPU filter and its CPU reference disagree on %s; "
+                              "run with --no-gpu-filter",
+                              filter->disagreement.text);
+    result_note_trouble(&pass->caller->shared->result, trouble.text);
+    return false;
+}
+
 TensorId pass_first_changed(const Pass *pass) {
-    /* The statistics of an empty batch have no value, so they may keep each call's own poison. */
-    if (pass->direction == FORWARD && !case_elements(&pass->data->c))
-        return NO_TENSOR;
-    FOR_EACH_TENSOR (tensor, pass->first.tensors)
+    /* Any other output may keep each call's own poison. */
+    FOR_EACH_TENSOR (tensor, pass->first.tensors & outputs_with_values(pass->data, pass->direction))
         if (!outputs_identical(&pass->first, &pass->again, tensor))
             return tensor;
     return NO_TENSOR;
@@ -47,7 +64,7 @@ TensorId pass_first_changed(const Pass *pass) {
 bool pass_went_wrong(Pass *pass, const char *when, Failure *failure) {
     Comparisons comparisons;
     if (pass_first_changed(pass) == NO_TENSOR ||
-        !outputs_judge(&pass->again, pass->data, pass->direction, NULL, &comparisons) ||
+        !pass_judge(pass, &pass->again, NULL, &comparisons) ||
         !describe_comparisons(&pass->data->c, &comparisons, failure))
         return false;
     Outputs good = pass->first;

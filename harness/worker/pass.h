@@ -18,6 +18,9 @@ typedef struct {
 /* Calls the subject and records a bad status or damaged memory. True if there are outputs. */
 bool pass_call(Pass *pass, Poison poison, bool busy, Outputs *outputs);
 
+/* As outputs_judge, by way of the GPU filter while that is on. */
+bool pass_judge(Pass *pass, const Outputs *outputs, Kept *kept, Comparisons *comparisons);
+
 /* The first output that is not the same in `first` and `again`, bit for bit; or NO_TENSOR. */
 TensorId pass_first_changed(const Pass *pass);
 

@@ -15,12 +15,13 @@
 #pragma once
 
 #include "oracle/stage.h"
+#include "oracle/stages/norm_formulas.h"
 
 /* Its sums over a group, as sites for faults. */
 enum { SUM_OF_X, SUM_OF_SQUARES, SUM_OF_W, SUM_OF_W_XHAT };
 
 /* The most sums over many groups that one direction keeps. */
-enum { MOST_NORM_SUMS = 6 };
+enum { MOST_NORM_SUMS = PARAMETER_SUM_COUNT };
 
 /* A name that starts with e_ bounds how far correct arithmetic can move that quantity. Each array
  * has an entry for each element of the group. */
@@ -67,19 +68,33 @@ static inline Norm norm_piece(const Norm *norm, const Group *piece, Direction di
     return part;
 }
 
-/* Whether a variance within `error` of the group's could lie on the other side of the floor. */
-static inline bool norm_is_near_floor(const Norm *norm, double error) {
-    return norm->eps_is_floor && fabs(norm->var - norm->eps * norm->eps) <= error;
+FORMULA NormForm form_of(const Norm *norm) {
+    return (NormForm){.precision = norm->precision,
+                      .centered = norm->centered,
+                      .frozen = norm->frozen,
+                      .eps_is_floor = norm->eps_is_floor,
+                      .counts_zeros = norm->counts_zeros,
+                      .eps = norm->eps,
+                      .gamma_offset = norm->gamma_offset,
+                      .chain = {norm->group.n, (double)norm->group.size},
+                      .divisor = norm->group.divisor};
 }
 
-/* The error of a sum over the group. */
-static inline double norm_sum_error(const Norm *norm, Sum sum) {
-    return sum_error(sum, (Chain){norm->group.n, (double)norm->group.size}, norm->precision.u);
+FORMULA Statistics statistics_of(const Norm *norm) {
+    return (Statistics){norm->mean, norm->var, norm->rstd, norm->e_mean, norm->e_var, norm->rel};
 }
 
-/* 1 + gamma may be applied as xhat + xhat * gamma, which rounds at the size of both. */
-static inline double scale_size(double scale, double gamma_offset) {
-    return fabs(scale - gamma_offset) + gamma_offset;
+FORMULA Estimate xhat_at(const Norm *norm, int64_t i) {
+    return (Estimate){norm->xhat[i], norm->e_xhat[i]};
+}
+
+static inline void norm_take_statistics(Norm *norm, const Statistics *s) {
+    norm->mean = s->mean;
+    norm->var = s->var;
+    norm->rstd = s->rstd;
+    norm->e_mean = s->e_mean;
+    norm->e_var = s->e_var;
+    norm->rel = s->rel;
 }
 
 /* Lets a fault act, if there is one and it has this hook. */

@@ -30,15 +30,19 @@ VECTORIZED static void load_parameters(const Stage *stage, Norm *norm) {
     norm->loaded_param = group->param;
 }
 
-static void reduce(Stage *stage, const Group *group, Bounded in) {
+void norm_enter(Norm *norm, const Group *group) {
     const Case *c = &group->data->c;
-    Norm *norm = stage->state;
     norm->group = *group;
     norm->centered = OPS[c->op].centered;
     norm->frozen = case_frozen(c);
     norm->eps = c->eps;
     norm->eps_is_floor = eps_is_floor(group->data);
     norm->counts_zeros = group->data->settings.edition >= SECOND_EDITION;
+}
+
+static void reduce(Stage *stage, const Group *group, Bounded in) {
+    Norm *norm = stage->state;
+    norm_enter(norm, group);
     norm->x = in.value;
     norm->e_x = in.error;
     /* Rows share their gamma and beta, unless a fault has changed them. */
@@ -99,10 +103,10 @@ static void accumulate(Stage *stage, Direction direction) {
 
 static Estimate output(const Stage *stage, TensorId tensor, int64_t entry) {
     const Norm *norm = stage->state;
-    if (tensor == MEAN)
-        return (Estimate){norm->mean, norm->e_mean};
-    if (tensor == RSTD)
-        return (Estimate){norm->rstd, norm->rstd * norm->rel};
+    if (TENSOR(tensor) & SAVED_STATISTICS) {
+        Statistics statistics = statistics_of(norm);
+        return tensor == MEAN ? saved_mean(&statistics) : saved_rstd(&statistics);
+    }
     if (TENSOR(tensor) & RUNNING_STATISTICS)
         return running_statistic(stage, tensor, entry);
     return parameter_gradient(stage, tensor, entry);

@@ -5,3 +5,6 @@
 #include "oracle/stages/normalize_forward.h"
 
 extern const StageKind NORMALIZE;
+
+/* Moves to a group, and undoes what a fault did to the form in the last one. */
+void norm_enter(Norm *norm, const Group *group);

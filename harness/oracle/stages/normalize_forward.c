@@ -1,13 +1,10 @@
 #include "oracle/stages/normalize_forward.h"
 
-static double under_root(const Norm *norm) {
-    return norm->eps_is_floor ? MAX(norm->eps * norm->eps, norm->var) : norm->var + norm->eps;
-}
-
 void norm_set_statistics(Norm *norm, double mean, double var) {
     norm->mean = mean;
     norm->var = var;
-    norm->rstd = 1 / sqrt(under_root(norm));
+    NormForm form = form_of(norm);
+    norm->rstd = rstd_of(&form, var);
 }
 
 static Terms squared_deviations(const Norm *norm, double mean) {
@@ -39,114 +36,71 @@ VECTORIZED static void inherited_errors(const Norm *norm, double *on_mean, doubl
     *on_var = group_total(group, norm->terms, NULL) / group->divisor;
 }
 
-/* One pass over x - x[0], which cancels where the first element is an outlier. */
-static void bound_shifted_sums(Norm *norm) {
-    const Group *group = &norm->group;
-    double apart = norm->x[0] - norm->mean;
-    for (int64_t i = 0; i < group->size; i++)
-        norm->terms[i] = norm->x[i] - norm->x[0];
-    double e_mean = norm_sum_error(norm, group_sum(group, norm->terms)) / group->divisor;
-    norm->e_mean += e_mean;
-    norm->e_var +=
-        norm_sum_error(norm, group_dot(group, norm->terms, norm->terms)) / group->divisor +
-        norm->precision.few * (norm->var + 2 * apart * apart) + 2 * fabs(apart) * e_mean;
-}
-
-/* Padding and ReLU leave zeros, whose squared deviations are all the same. Those additions round
- * the same way each time, however much the other terms differ. */
-static double leaning_zeros(const Norm *norm) {
+VECTORIZED static double count_zeros(const Norm *norm) {
     int64_t zeros = 0;
     for (int64_t i = 0; i < norm->group.size; i++)
         zeros += norm->x[i] == 0;
-    return (double)MIN(zeros, LONGEST_CHAIN);
+    return (double)zeros;
 }
 
-/* Adds the errors of the sums to e_mean and e_var. */
-static void bound_sums(Norm *norm) {
-    const Precision *p = &norm->precision;
+static void take_moment_sums(const Norm *norm, MomentSums *sums) {
     const Group *group = &norm->group;
-    double mean = norm->mean;
-    double on_mean = 0;
-    double on_var = 0;
     if (norm->e_x)
-        inherited_errors(norm, &on_mean, &on_var);
-    Terms terms = squared_deviations(norm, mean);
-    Sum squares = group_sum_of(group, &terms, 0, group->size, ALL_THREE);
-    if (norm->centered) {
-        /* Chan's merge into a small part that holds an outlier rounds three times at its size. */
-        double merging = 3 * p->u * sqrt(squares.squares / MAX(squares.total, NEARLY_ZERO));
-        double summing = norm_sum_error(norm, group_sum(group, norm->x)) / group->divisor;
-        norm->e_mean += fmax(summing, merging) + on_mean;
-    }
-    norm->e_var += norm_sum_error(norm, squares) / group->divisor + on_var;
-    if (norm->centered && norm->counts_zeros)
-        norm->e_var += p->u * leaning_zeros(norm) * norm->var;
-    /* Welford's mean moves while the squares are summed. */
-    norm->e_var += p->u * scattered_roundings(group->n) * fabs(mean) * sqrt(norm->var);
-    if (p->one_pass && norm->centered)
-        norm->e_var += norm_sum_error(norm, group_dot(group, norm->x, norm->x)) / group->divisor +
-                       p->few * (norm->var + 2 * mean * mean) + 2 * fabs(mean) * norm->e_mean;
-    if (p->shifted && norm->centered)
-        bound_shifted_sums(norm);
-}
-
-static void bound_statistics(Norm *norm) {
-    const Precision *p = &norm->precision;
-    double square = under_root(norm);
-    double flushed = 2 * p->tiny * (norm->group.n / norm->group.divisor); /* of each square */
-    norm->e_mean = (p->u + p->narrow) * fabs(norm->mean) + p->tiny;
-    norm->e_var = 2 * p->few * square + flushed; /* eps is rounded too */
-    if (!norm->frozen)
-        bound_sums(norm);
-    /* A wrong mean can only raise the variance, so one-pass cancellation still shows. */
-    double downward = norm->e_var;
-    if (!norm->frozen)
-        norm->e_var += norm->e_mean * norm->e_mean;
-
-    /* Not linearized, as e_var can exceed var. `few` covers an rsqrt that is off by 2 ulp. */
-    double least =
-        p->one_pass || p->shifted ? 0 : MAX(norm->eps * (1 - 2 * p->few) - 2 * p->tiny, 0);
-    if (norm->eps_is_floor)
-        least *= least;
-    double above = sqrt(square / MAX(square - downward, least)) - 1;
-    double below = 1 - sqrt(square / (square + norm->e_var));
-    norm->rel = MAX(above, below) + p->few + p->tiny / norm->rstd;
-    /* Past an infinite input, correct kernels differ: rstd may be 0, or NaN. */
-    if (!isfinite(norm->var))
-        norm->rel = INFINITY;
+        inherited_errors(norm, &sums->e_on_mean, &sums->e_on_variance);
+    Terms terms = squared_deviations(norm, norm->mean);
+    sums->squared_deviations = group_sum_of(group, &terms, 0, group->size, ALL_THREE);
+    if (!norm->centered)
+        return;
+    sums->x = group_sum(group, norm->x);
+    if (norm->counts_zeros)
+        sums->zeros = count_zeros(norm);
+    if (norm->precision.one_pass)
+        sums->x_squared = group_dot(group, norm->x, norm->x);
+    if (!norm->precision.shifted)
+        return;
+    sums->first = norm->x[0];
+    for (int64_t i = 0; i < group->size; i++)
+        norm->terms[i] = norm->x[i] - sums->first;
+    sums->shifted = group_sum(group, norm->terms);
+    sums->shifted_squared = group_dot(group, norm->terms, norm->terms);
 }
 
 void norm_statistics(Norm *norm) {
     find_statistics(norm);
     NORM_SITE(norm, statistics);
-    bound_statistics(norm);
+    MomentSums sums = {0};
+    if (!norm->frozen)
+        take_moment_sums(norm, &sums);
+    NormForm form = form_of(norm);
+    Statistics statistics = statistics_of(norm);
+    bound_statistics(&form, &sums, &statistics);
+    norm_take_statistics(norm, &statistics);
 }
 
 VECTORIZED void norm_xhat(Norm *norm) {
-    const Precision p = norm->precision;
+    const NormForm form = form_of(norm);
+    const Statistics statistics = statistics_of(norm);
     const double *x = norm->x;
     const double *e_x = norm->e_x;
     double *restrict xhat = norm->xhat;
     double *restrict e_xhat = norm->e_xhat;
-    double mean = norm->mean;
-    double rstd = norm->rstd;
-    double rel = norm->rel;
-    double most_rstd = rstd * (1 + rel);
-    double of_mean = p.few * fabs(mean) + norm->e_mean;
     int64_t size = norm->group.size;
     for (int64_t i = 0; i < size; i++) {
-        xhat[i] = (x[i] - mean) * rstd;
-        /* y = a * x + b rounds at the size of x itself. */
-        e_xhat[i] = most_rstd * (p.few * fabs(x[i]) + of_mean + (e_x ? e_x[i] : 0)) +
-                    fabs(xhat[i]) * rel + p.tiny;
+        Estimate one = xhat_of(&form, &statistics, x[i], e_x ? e_x[i] : 0);
+        xhat[i] = one.value;
+        e_xhat[i] = one.error;
     }
 }
 
 VECTORIZED void norm_y(Norm *norm) {
     const Norm own = *norm; /* so that the compiler knows that no store changes it */
-#pragma omp simd
+    const NormForm form = form_of(norm);
+    const Statistics statistics = statistics_of(norm);
+    INDEPENDENT
     for (int64_t i = 0; i < own.group.size; i++) {
-        own.y[i] = affine(own.xhat[i], own.gamma[i], own.beta[i]);
-        own.e_y[i] = affine_error(&own, i, own.gamma[i], own.beta[i]);
+        Estimate y =
+            y_of(&form, &statistics, own.x[i], xhat_at(&own, i), own.gamma[i], own.beta[i]);
+        own.y[i] = y.value;
+        own.e_y[i] = y.error;
     }
 }
