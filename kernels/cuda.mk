@@ -33,8 +33,8 @@ $(BUILD)/filter.fatbin: harness/filter/gpu/kernels.cu | $(BUILD)/build.deps
 	@mkdir -p $(BUILD)/obj
 	$(Q)$(NVCC) -std=c++17 -fatbin -fmad=false -Iharness $(CUDA_WARNINGS) $(CUDA_ARCH) -MMD -MP -MT $@ -MF $(BUILD)/obj/filter.d $< -o $@
 
-$(call objects,harness/filter/filter.c): $(BUILD)/filter.fatbin
-$(call objects,harness/filter/filter.c): HARNESS_FLAGS += -DFILTER_IMAGE_PATH='"$(BUILD)/filter.fatbin"'
+$(call objects,harness/filter/suits.c): $(BUILD)/filter.fatbin
+$(call objects,harness/filter/suits.c): HARNESS_FLAGS += -DFILTER_IMAGE_PATH='"$(BUILD)/filter.fatbin"'
 
 # The three subjects again for the emulator: as plain PTX, with a stand-in for CUDA's runtime.
 EMULATE := $(if $(wildcard /dev/nvidiactl),,--emulate)

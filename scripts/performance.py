@@ -2,17 +2,17 @@
 """Measures what docs/performance.md states, with the peers in the same run."""
 
 import argparse
-import math
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
-from runs import NORMCHECK, ROOT, print_table, report
+from kernel_speed import time_kernels
+from runs import NORMCHECK, ROOT, print_table
 
-PARTS = ["peers", "scaling", "fusions", "release", "gpu-peers", "gpu-release", "kernels"]
+PARTS = ["peers", "scaling", "fusions", "release", "gpu-peers", "gpu-release"]
+PARTS += ["row-kernels", "channel-kernels", "fused-kernels"]
 LAYER_NORM = ["--op", "layer_norm", "--dtype", "f32"]
 
 
@@ -151,47 +151,12 @@ def beside_release(release: Path, gpu: bool) -> None:
     print_table(["run", "seconds", "release", "ratio", "peak MB", "release"], rows)
 
 
-def speeds(subject: dict[str, Any]) -> dict[tuple[str, str], float]:
-    """GB/s by call and direction."""
-    return {
-        ("/".join(case["id"].split("/")[:3]), side): timing["bytes"] / timing["seconds"] / 1e9
-        for case in subject["cases"]
-        for side in ("forward", "backward")
-        if (timing := case[side].get("timing"))
-    }
-
-
-def kernels(python: str) -> None:
-    eager = [f"{ROOT}/scripts/eager.py", f"--suite={ROOT}/scripts/eager.yaml", f"--python={python}"]
-    for ops, peer in (
-        ("layer_norm,rms_norm", ["cudnn"]),
-        ("group_norm,instance_norm,batch_norm", eager),
-    ):
-        found = report(*peer, "cuda", "--op", ops, "--no-shrink", "--repeat=1", command="bench")
-        theirs, ours = (speeds(subject) for subject in found["subjects"])
-        ratios = [ours[key] / theirs[key] for key in theirs]
-        rows = (
-            [
-                call,
-                *(
-                    f"{ours[call, side]:.0f} / {theirs.get((call, side), math.nan):.0f}"
-                    for side in ("forward", "backward")
-                ),
-            ]
-            for call in sorted({call for call, _ in ours})
-        )
-        name = found["subjects"][0]["name"]
-        print(f"\n{found['card']}, cuDNN {found['cudnn']}; GB/s as cuda / {name}\n")
-        print_table(["call", "forward", "backward"], rows)
-        mean = math.prod(ratios) ** (1 / len(ratios))
-        print(f"\n{len(ratios)} ratios: geometric mean {mean:.3f}, least {min(ratios):.3f}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--release", type=Path, help="the normcheck program of an earlier one")
     parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
+    parser.add_argument("--peer", type=Path, action="append", default=[], help="one more to time")
     options = parser.parse_args()
     for part in options.parts:
         if part.endswith("peers"):
@@ -204,7 +169,7 @@ def main() -> None:
         elif part == "fusions":
             fusions()
         else:
-            kernels(options.python)
+            time_kernels(part, options.python, options.peer)
 
 
 if __name__ == "__main__":

@@ -102,8 +102,8 @@ def test_a_race_inside_cub_has_the_users_lines():
     assert len(lines) == 2 and set(lines) <= {"twice.cu:22", "twice.cu:23"}
 
 
-def test_the_cuda_subject_passes_with_the_channels_last():
-    subject = checked("cuda", "--emulate", "--suite", ROOT / "tests/channels_last.yaml")
+def test_the_cuda_subject_passes_on_each_tuned_path():
+    subject = checked("cuda", "--emulate", "--suite", ROOT / "tests/tuned_paths.yaml")
     assert subject["totals"]["passed"] > 1000
 
 

@@ -1,10 +1,12 @@
 """The GPU filter: on the stand-in driver, which runs its steps on the host, and on a GPU."""
 
+import math
 import os
+import re
 from pathlib import Path
 
 import pytest
-from support import NORMCHECK, checked, compile_library, normcheck
+from support import NORMCHECK, builtins, checked, compile_library, normcheck
 
 # The smallest tensors that it takes, in rows that are more than one leaf of a sum, with a rest.
 CASE = "--case=layer_norm/f32/1026x4100/fill=varied"
@@ -107,3 +109,34 @@ def test_reports_on_a_gpu_are_the_same_without_the_filter(dtype):
     ]
     arguments = ["cuda", *(f"--case={call}" for call in calls)]
     assert check(*arguments) == check(*arguments, "--no-gpu-filter")
+
+
+@pytest.mark.gpu
+def test_quick_is_reported_the_same_without_the_filter():
+    assert check("cuda") == check("cuda", "--no-gpu-filter")
+
+
+def large_row_cases(subject):
+    """Those of `quick` that the filter could take, and two that it does."""
+    ids = re.findall(
+        r"^ *(\w+_norm/\S+)", normcheck("list", subject, "--cases").stdout, re.MULTILINE
+    )
+
+    def is_large(case):
+        op, dtype, shape = case.split("/")[:3]
+        size = math.prod(map(int, shape.split("x"))) * int(dtype[-2:]) // 8
+        return (
+            op in ("layer_norm", "rms_norm", "l2_norm") and size >= 1 << 24 and "tile=" not in case
+        )
+
+    more = ["layer_norm/f32/1026x4100/fill=varied", "layer_norm/bf16/8200x1032/fill=tail"]
+    return [*filter(is_large, ids), *more]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", builtins("faulty/cuda-"))
+def test_a_planted_fault_is_reported_the_same_without_the_filter(name):
+    arguments = [name, *(f"--case={case}" for case in large_row_cases(name))]
+    unfiltered = check(*arguments, "--no-gpu-filter", code=None)
+    if check(*arguments, code=None) != unfiltered:
+        assert check(*arguments, "--no-gpu-filter", code=None) != unfiltered, "it is no race"

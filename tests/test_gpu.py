@@ -20,8 +20,14 @@ def test_full_differences_of_a_forward_on_the_device():
     assert case["backward"]["consistency"] == "pass"
 
 
-def test_cuda_passes_with_the_channels_last():
-    assert checked("cuda", "--suite", ROOT / "tests/channels_last.yaml")["totals"]["passed"] > 1000
+def test_cuda_passes_on_each_tuned_path():
+    assert checked("cuda", "--suite", ROOT / "tests/tuned_paths.yaml")["totals"]["passed"] > 1000
+
+
+def test_cuda_passes_in_clusters_and_past_them():
+    shapes = ["--shape=2,C=32/40/320,S=1000/4096/12296/70000", "--shape=B=9/33/130,32,3136"]
+    shapes += ["--op=group_norm,instance_norm,batch_norm", "--groups=4", "--dtype=f32,bf16"]
+    assert checked("cuda", *shapes, "--cases=300")["totals"]["passed"] > 250
 
 
 def test_the_example_passes():
@@ -53,6 +59,12 @@ SANITIZED = """
 - group_norm/bf16/64x16x136/groups=2
 - group_norm/bf16/3x328x77/groups=4/channels-last
 - batch_norm/f32/5x24x400/channels-last/running
+- batch_norm/bf16/40x2x3136/silu
+- batch_norm/bf16/3x16x9000/channels-last
+- group_norm/f32/1x8x40000/groups=1/channels-last/silu
+- layer_norm/bf16/2x700x1032/modulate
+- rms_norm/f32/9000x40/gate-after
+- rms_norm/f16/700x1032/residual/dsum/quant-rows/dtypes=y:e4m3
 """
 
 

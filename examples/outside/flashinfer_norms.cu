@@ -64,7 +64,7 @@ static cudaError_t qk_norm(const nc_call *c) {
 // The library adds into the residual, so that is copied to where the sum is due.
 template <cudaError_t (*in_f16)(const nc_call *), cudaError_t (*in_bf16)(const nc_call *)>
 static nc_status forward(const nc_call *c) {
-    if (c->residual.data)
+    if (c->residual.data != c->sum.data)
         cudaMemcpy(c->sum.data, c->residual.data, c->rows * c->cols * sizeof(half),
                    cudaMemcpyDefault);
     return status_of(c, c->x.dtype == NC_F16 ? in_f16(c) : in_bf16(c));
@@ -90,7 +90,7 @@ static nc_subject *add(nc_registry *r, const char *name, nc_op op, uint64_t alwa
 
 NC_SUBJECTS(r) {
     nc_subject *s = add(r, "flashinfer_rms_norm_quant", NC_RMS_NORM, NC_QUANT_STATIC);
-    s->accepts = NC_RESIDUAL;
+    s->accepts = NC_RESIDUAL | NC_IN_PLACE | NC_INFERENCE;
     s->y_dtype = NC_E4M3;
     s->forward = forward<rms_norm_quant<half>, rms_norm_quant<nv_bfloat16>>;
 

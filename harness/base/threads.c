@@ -1,7 +1,6 @@
 
 #include "base/threads.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -33,55 +32,22 @@ void parallel_for(int threads, int count, void (*work)(void *context, int number
         pthread_join(helpers[--started], NULL);
 }
 
-typedef struct {
-    Handover handover;
-    int64_t made, used, end;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-} Progress;
-
-static void announce(Progress *progress, int64_t *counter, int64_t value) {
-    pthread_mutex_lock(&progress->lock);
-    *counter = value;
-    pthread_mutex_unlock(&progress->lock);
-    pthread_cond_signal(&progress->changed);
-}
-
-/* Waits until `counter` has passed `number`. False if the handover ends first. */
-static bool await(Progress *progress, const int64_t *counter, int64_t number) {
-    pthread_mutex_lock(&progress->lock);
-    while (*counter <= number && number < progress->end)
-        pthread_cond_wait(&progress->changed, &progress->lock);
-    bool passed = *counter > number;
-    pthread_mutex_unlock(&progress->lock);
-    return passed;
-}
-
-static void *use_each(void *argument) {
-    Progress *progress = argument;
-    for (int64_t number = 0; await(progress, &progress->made, number); number++) {
-        progress->handover.use(progress->handover.context, number);
-        announce(progress, &progress->used, number + 1);
-    }
+static void *run_aside(void *argument) {
+    const Aside *aside = argument;
+    aside->work(aside->context);
     return NULL;
 }
 
-bool parallel_handover(int depth, int64_t count, Handover handover) {
-    Progress progress = {
-        handover, 0, 0, count, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-    pthread_t helper;
-    int64_t number = 0;
-    if (depth < 2 || pthread_create(&helper, NULL, use_each, &progress)) {
-        for (; number < count && handover.make(handover.context, number); number++)
-            handover.use(handover.context, number);
-        return number == count;
-    }
-    while (number < count && await(&progress, &progress.used, number - depth) &&
-           handover.make(handover.context, number))
-        announce(&progress, &progress.made, ++number);
-    announce(&progress, &progress.end, number);
-    pthread_join(helper, NULL);
-    return number == count;
+void aside_start(Aside *aside, bool on_own_thread) {
+    aside->is_running = on_own_thread && !pthread_create(&aside->thread, NULL, run_aside, aside);
+    if (!aside->is_running)
+        aside->work(aside->context);
+}
+
+void aside_wait(Aside *aside) {
+    if (aside->is_running)
+        pthread_join(aside->thread, NULL);
+    aside->is_running = false;
 }
 
 typedef struct {

@@ -2,21 +2,24 @@
  * keep subjects that need a newer one from loading. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/text.h"
 
 /* Calls `work` with each number below `count`, in any order, on up to `threads` threads. */
 void parallel_for(int threads, int count, void (*work)(void *context, int number), void *context);
 
+/* Work that may go on while this thread does other things. */
 typedef struct {
-    bool (*make)(void *context, int64_t number); /* false ends the work */
-    void (*use)(void *context, int64_t number);
+    void (*work)(void *context);
     void *context;
-} Handover;
+    pthread_t thread;
+    bool is_running;
+} Aside;
 
-/* Makes each number below `count` on this thread, and uses it on another, both in order. A number
- * is made only once the one `depth` before it is used, so a depth of 1 needs no other thread.
- * False if `make` was. */
-bool parallel_handover(int depth, int64_t count, Handover handover);
+/* With no thread of its own, it is done by the time this returns. */
+void aside_start(Aside *aside, bool on_own_thread);
+void aside_wait(Aside *aside);
 
 /* As memcpy and memcmp, on threads where the size is worth them. */
 void parallel_copy(int threads, void *to, const void *from, size_t bytes);

@@ -214,10 +214,10 @@ bool tally_difference(Comparison *comparison, double got, double zero, double wa
     return true;
 }
 
-VECTORIZED static void change_terms(int64_t size, const double *dy, Bounded plus, Bounded minus,
-                                    double *terms) {
+VECTORIZED static void change_terms(int64_t size, const double *dy, const double *plus,
+                                    const double *minus, double *terms) {
     for (int64_t i = 0; i < size; i++)
-        terms[i] = change_term(dy[i], plus.value[i], minus.value[i]);
+        terms[i] = change_term(dy[i], plus[i], minus[i]);
 }
 
 VECTORIZED static void rounding_terms(int64_t size, const double *dy, Bounded plus, Bounded minus,
@@ -226,15 +226,39 @@ VECTORIZED static void rounding_terms(int64_t size, const double *dy, Bounded pl
         terms[i] = rounding_term(dy[i], plus.error[i], minus.error[i]);
 }
 
-void probe_judge(const Probe *probe, Bounded plus, Bounded minus, Differences *differences) {
+static double difference_of(const Probe *probe, const double *plus, const double *minus) {
     const Group *g = &probe->base->group;
     change_terms(g->size, probe->base->dy, plus, minus, probe->terms);
-    double want = group_total(g, probe->terms, NULL);
+    return group_total(g, probe->terms, NULL);
+}
+
+static double bound_without_rounding(const Probe *probe) {
+    return truncation(probe) + moved_sum(probe, probe->e_dx, probe->p).size;
+}
+
+bool probe_may_clear(const Probe *probe, const Differences *differences) {
+    /* A step changes the variance fourfold at most, so the forwards' bounds then stay finite. */
+    const double settled_rstd = 1.0 / 64;
+    return differences->gradients.of[DX].rejects_zeros && !probe->rule.set &&
+           probe->base->norm->rel < settled_rstd;
+}
+
+bool probe_clears(const Probe *probe, const double *plus, const double *minus,
+                  Differences *differences) {
+    double got = moved_sum(probe, probe->dx, probe->p).total;
+    double bound = bound_without_rounding(probe);
+    bool agrees = fabs(got - difference_of(probe, plus, minus)) < bound && bound < INFINITY;
+    differences->gradients.of[DX].count += agrees;
+    return agrees;
+}
+
+void probe_judge(const Probe *probe, Bounded plus, Bounded minus, Differences *differences) {
+    const Group *g = &probe->base->group;
+    double want = difference_of(probe, plus.value, minus.value);
     Sum got = moved_sum(probe, probe->dx, probe->p);
     double length = moved_sum(probe, probe->p, NULL).size;
     rounding_terms(g->size, probe->base->dy, plus, minus, probe->terms);
-    double bound = group_total(g, probe->terms, NULL);
-    bound += truncation(probe) + moved_sum(probe, probe->e_dx, probe->p).size;
+    double bound = group_total(g, probe->terms, NULL) + bound_without_rounding(probe);
     if (probe->rule.set && bound < INFINITY)
         bound =
             probe->rule.atol * length + probe->rule.rtol * (probe->along ? got.size : fabs(want));
@@ -253,7 +277,7 @@ ParameterProbe parameter_probe_open(const CaseData *data, Pool *pool) {
 
 void parameter_probe_add(const ParameterProbe *probe, const Group *group, const double *dy,
                          Bounded plus, Bounded minus, double *terms) {
-    change_terms(group->size, dy, plus, minus, terms);
+    change_terms(group->size, dy, plus.value, minus.value, terms);
     parameter_sums_add(&probe->estimate, group, terms);
     rounding_terms(group->size, dy, plus, minus, terms);
     parameter_sums_add(&probe->rounding, group, terms);

@@ -50,9 +50,14 @@ bool probe_step(Probe *probe, int64_t direction, int64_t most_columns);
 /* Stores those elements of a group's array that the step moves, into the whole tensor. */
 void probe_store(const Probe *probe, const Values *to, const double *from);
 
-/* Each side is a forward's y, with how far rounding may have moved it.
- * It shares only `p` with probe_step, so a copy with its own can be judged during the next step. */
+/* Each side is a forward's y, with how far rounding may have moved it. */
 void probe_judge(const Probe *probe, Bounded plus, Bounded minus, Differences *differences);
+
+/* Most differences agree with no allowance for the forwards' rounding, whose bounds are most of the
+ * work. Where `probe_may_clear`, the second counts such a one. Any other is for probe_judge. */
+bool probe_may_clear(const Probe *probe, const Differences *differences);
+bool probe_clears(const Probe *probe, const double *plus, const double *minus,
+                  Differences *differences);
 
 /* y is linear in gamma and beta, so one step of all their entries gives the whole gradient. */
 typedef struct {

@@ -94,6 +94,7 @@ void note_differences(const Case *c, Check check, const Differences *differences
 void note_reference(const Case *c, const Comparisons *comparisons, CaseResult *result,
                     PassResult *pass) {
     Failure failure;
+    bool is_finite = case_is_finite(c);
     pass_note(pass, CHECK_REFERENCE, OUTCOME_PASS);
     if (describe_comparisons(c, comparisons, &failure))
         pass_fail(pass, &failure);
@@ -105,7 +106,7 @@ void note_reference(const Case *c, const Comparisons *comparisons, CaseResult *r
             (TENSOR(tensor) & (SAVED_STATISTICS | RUNNING_STATISTICS | TENSOR(Y_SCALE))) &&
             (comparisons->of[Y].count || !comparison->unbounded);
         /* What depends on a NaN has no budget, and has been held to not being finite. */
-        excused |= !case_is_finite(c);
+        excused |= !is_finite;
         if (excused || comparison_outcome(comparison) != OUTCOME_INCONCLUSIVE ||
             any_failed(pass->outcomes))
             continue;

@@ -17,6 +17,13 @@ static Bounded forward_at(Pipeline *side, double *x) {
     return side->y;
 }
 
+/* With no bounds, where the norm is the only stage and has been through this group. */
+static const double *y_alone_at(const Pipeline *side, double *x, double *y) {
+    side->norm->x = x;
+    norm_y_alone(side->norm, y);
+    return y;
+}
+
 /* Some of the groups that dx is probed in. */
 typedef struct {
     const Gradients *gradients;
@@ -31,10 +38,16 @@ static void probe_dx_in(DxPart *part, Probe *probe, Pipeline sides[2], int64_t i
     values_load(&data->inputs.of[X], sides[0].group.slice, probe->plus);
     probe_enter(probe, index, &part->gradients->got->of[DX],
                 forward_at(&sides[0], probe->plus).error);
-    for (int64_t direction = 0; direction < probe_directions(data, MOST_COLUMNS); direction++)
-        if (probe_step(probe, direction, MOST_COLUMNS))
-            probe_judge(probe, forward_at(&sides[0], probe->plus),
-                        forward_at(&sides[1], probe->minus), &part->differences);
+    for (int64_t direction = 0; direction < probe_directions(data, MOST_COLUMNS); direction++) {
+        if (!probe_step(probe, direction, MOST_COLUMNS))
+            continue;
+        if (sides->count == 1 && probe_may_clear(probe, &part->differences) &&
+            probe_clears(probe, y_alone_at(sides, probe->plus, sides[0].addend),
+                         y_alone_at(sides, probe->minus, sides[1].addend), &part->differences))
+            continue;
+        probe_judge(probe, forward_at(&sides[0], probe->plus), forward_at(&sides[1], probe->minus),
+                    &part->differences);
+    }
 }
 
 static void probe_dx_part(void *parts, int number) {

@@ -3,12 +3,6 @@
 /* Each direction costs two calls of the subject, so columns are taken only while they are fewer. */
 enum { MOST_COLUMNS = 6 };
 
-/* The calls may run this many directions ahead of their judging, which evens out the two. */
-enum { MOST_AHEAD = 4 };
-
-/* A second thread pays from this much work on, and so many pairs are cheap up to this size. */
-enum { LEAST_WORK_FOR_THREAD = 1 << 16, MOST_ELEMENTS_FAR_AHEAD = 1 << 16 };
-
 /* The plus side and the minus side of a difference. */
 typedef struct {
     Tensors inputs[2];
@@ -70,75 +64,63 @@ static Bounded subject_y(const Pair *pair, Pipeline sides[2], int side, int64_t 
 typedef struct {
     Pipeline base;
     Probe probe;
+    bool is_stepped; /* in the current direction */
 } Probed;
 
-/* A group's probe as it stood for one direction. */
-typedef struct {
-    Probe probe;
-    bool taken;
-} Stepped;
-
-/* Groups are independent, so one pair of calls serves all of them. Directions take turns on the
- * first `depth` pairs, each with a step for every group. */
+/* Groups are independent, so one pair of calls serves all of them. */
 typedef struct {
     Checking *checking;
     Computation computation;
     Pipeline sides[2];
     Probed *groups;
     int64_t count;
-    int depth;
-    Pair pairs[MOST_AHEAD];
-    Stepped *steps[MOST_AHEAD];
+    Pair pair;
 } DxProbes;
 
-static bool call_direction(void *context, int64_t direction) {
-    const DxProbes *probes = context;
-    const Pair *pair = &probes->pairs[direction % probes->depth];
+static void step_group(const Pair *pair, Probed *group, int64_t direction) {
     const Values *plus = &pair->inputs[0].of[X];
     const Values *minus = &pair->inputs[1].of[X];
-    Stepped *step = probes->steps[direction % probes->depth];
-    for (Probed *group = probes->groups; group < probes->groups + probes->count; group++, step++) {
-        Probe *probe = &group->probe;
-        if (step->taken) { /* undoes this pair's last step */
-            probe_store(&step->probe, plus, group->base.x);
-            probe_store(&step->probe, minus, group->base.x);
-        }
-        probe->p = step->probe.p;
-        step->taken = probe_step(probe, direction, MOST_COLUMNS);
-        step->probe = *probe;
-        if (step->taken) {
-            probe_store(probe, plus, probe->plus);
-            probe_store(probe, minus, probe->minus);
-        }
+    Probe *probe = &group->probe;
+    if (group->is_stepped) { /* undoes the last step */
+        probe_store(probe, plus, group->base.x);
+        probe_store(probe, minus, group->base.x);
     }
-    return pair_run(pair, probes->checking->forward);
-}
-
-static void judge_direction(void *context, int64_t direction) {
-    DxProbes *probes = context;
-    const Pair *pair = &probes->pairs[direction % probes->depth];
-    const Stepped *steps = probes->steps[direction % probes->depth];
-    for (const Stepped *step = steps; step < steps + probes->count; step++) {
-        int64_t index = step->probe.base->group.index;
-        if (step->taken)
-            probe_judge(&step->probe, subject_y(pair, probes->sides, 0, index),
-                        subject_y(pair, probes->sides, 1, index), probes->checking->differences);
+    group->is_stepped = probe_step(probe, direction, MOST_COLUMNS);
+    if (group->is_stepped) {
+        probe_store(probe, plus, probe->plus);
+        probe_store(probe, minus, probe->minus);
     }
 }
 
-static int depth_for(const CaseData *data) {
-    const View *v = &data->view;
-    if (data->settings.threads < 2 || !data->settings.fd_full ||
-        v->elements * v->group_size < LEAST_WORK_FOR_THREAD)
-        return 1;
-    return v->elements <= MOST_ELEMENTS_FAR_AHEAD ? MOST_AHEAD : 2;
+static void judge_group(DxProbes *probes, const Probed *group) {
+    Differences *differences = probes->checking->differences;
+    const Group *place = &group->base.group;
+    Pipeline *sides = probes->sides;
+    if (probe_may_clear(&group->probe, differences)) {
+        for (int side = 0; side < 2; side++)
+            values_load(&probes->pair.y[side], place->slice, sides[side].addend);
+        if (probe_clears(&group->probe, sides[0].addend, sides[1].addend, differences))
+            return;
+    }
+    probe_judge(&group->probe, subject_y(&probes->pair, sides, 0, place->index),
+                subject_y(&probes->pair, sides, 1, place->index), differences);
+}
+
+static bool probe_direction(DxProbes *probes, int64_t direction) {
+    for (int64_t i = 0; i < probes->count; i++)
+        step_group(&probes->pair, &probes->groups[i], direction);
+    if (!pair_run(&probes->pair, probes->checking->forward))
+        return false;
+    for (int64_t i = 0; i < probes->count; i++)
+        if (probes->groups[i].is_stepped)
+            judge_group(probes, &probes->groups[i]);
+    return true;
 }
 
 static bool probes_open(DxProbes *probes, Checking *checking) {
     const CaseData *data = checking->data;
     Pool *pool = &checking->pool;
-    *probes = (DxProbes){checking, computation_of(data), .count = probe_groups(data),
-                         .depth = depth_for(data)};
+    *probes = (DxProbes){checking, computation_of(data), .count = probe_groups(data)};
     probes->groups = pool_take(pool, probes->count, sizeof *probes->groups);
     if (!pipeline_open(&probes->sides[0], &probes->computation, pool) ||
         !pipeline_open(&probes->sides[1], &probes->computation, pool))
@@ -149,26 +131,18 @@ static bool probes_open(DxProbes *probes, Checking *checking) {
             !probe_open(&group->probe, &group->base, data->c.dtype, pool))
             return false;
         probe_enter(&group->probe, probe_group(data, i), &checking->gradients->got->of[DX], NULL);
+        group->is_stepped = false;
     }
-    for (int turn = 0; turn < probes->depth; turn++) {
-        Stepped *steps = probes->steps[turn] = pool_take(pool, probes->count, sizeof *steps);
-        if (!steps || !pair_open(&probes->pairs[turn], checking, X))
-            return false;
-        for (int64_t i = 0; i < probes->count; i++) {
-            steps[i] = (Stepped){probes->groups[i].probe, false};
-            if (turn > 0)
-                steps[i].probe.p = pool_take(pool, data->view.group_size, sizeof(double));
-        }
-    }
-    return !pool->exhausted;
+    return pair_open(&probes->pair, checking, X);
 }
 
 static bool probe_dx(Checking *checking) {
     DxProbes probes;
     Comparison *all = &checking->differences->gradients.of[DX];
-    bool done = probes_open(&probes, checking) &&
-                parallel_handover(probes.depth, probe_directions(checking->data, MOST_COLUMNS),
-                                  (Handover){call_direction, judge_direction, &probes});
+    int64_t directions = probe_directions(checking->data, MOST_COLUMNS);
+    bool done = probes_open(&probes, checking);
+    for (int64_t direction = 0; done && direction < directions; direction++)
+        done = probe_direction(&probes, direction);
     all->unbounded = all->count == 0;
     return done;
 }

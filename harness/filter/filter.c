@@ -1,48 +1,8 @@
 #include "filter/filter.h"
 
-#include "base/embed.h"
 #include "checks/gradients_vs_reference.h"
-#include "model/sequence.h"
+#include "filter/suits.h"
 #include "oracle/generate_inputs.h"
-
-#ifdef FILTER_IMAGE_PATH
-EMBED_FILE(FILTER_IMAGE, FILTER_IMAGE_PATH);
-#else
-static const char *const FILTER_IMAGE = NULL; /* built without nvcc */
-#endif
-
-/* In narrower rows the CPU's share of each row is most of the work. Past the others, there are too
- * few rows or parts to keep a GPU busy. */
-enum { FEWEST_COLS = 8 * STRIP_COLUMNS, MOST_COLS = 1 << 16, FEWEST_ROWS = 64 };
-
-/* These leave a call's values as they are, or only take a tensor away. */
-#define PLAIN_OPTIONS                                                                              \
-    (OPTIONS_FROM(OPT_NO_GAMMA, OPT_INFERENCE) | OPTION(OPT_GUARD_START) |                         \
-     OPTION(OPT_FORWARD_ONLY) | OPTION(OPT_VIEW))
-
-/* These bring a bound that the steps lack, or a check that reads whole tensors. */
-#define UNFILTERED_CONVENTIONS                                                                     \
-    (NC_ADDS_TO_DX | NC_ADDS_TO_DPARAMS | NC_BATCH_INVARIANT | NC_STOCHASTIC_ROUNDING |            \
-     NC_BACKWARD_FROM_Y)
-
-static bool settings_suit(const Settings *s) {
-    FOR_EACH_TENSOR (tensor, ALL_OUTPUTS)
-        if (s->of[tensor].rule.set || s->of[tensor].slack > 0)
-            return false;
-    return !s->no_gpu_filter && s->depth == EVERY_CHECK && !s->fd_full && !s->details &&
-           !s->second_order && !s->has_between && !s->timed;
-}
-
-static bool case_suits(const CaseData *data) {
-    const Case *c = &data->c;
-    FOR_EACH_TENSOR (tensor, data->tensors & X_SHAPED_TENSORS)
-        if (tensor_dtype(c, data->conventions, tensor) != c->dtype)
-            return false;
-    return OPS[c->op].by_rows && !(c->options & ~PLAIN_OPTIONS) && !c->tile && !case_patterned(c) &&
-           c->fill != FILL_GIVEN && !history_is_stacked(c->history) &&
-           !(data->conventions & UNFILTERED_CONVENTIONS) && data->view.groups >= FEWEST_ROWS &&
-           data->view.D >= FEWEST_COLS && data->view.D <= MOST_COLS;
-}
 
 /* Which is so only where they are large, dense and aligned. */
 static bool tensors_get_copies(Buffers *b, CaseData *data) {
@@ -154,9 +114,7 @@ void filter_begin(Filter *filter, Buffers *buffers, CaseData *data) {
                        .buffers = buffers,
                        .data = data};
     buffers_forget(buffers);
-    const char *image = FILTER_IMAGE;
-    bool suits = image && buffers->device->launch && settings_suit(&data->settings) &&
-                 case_suits(data) && tensors_get_copies(buffers, data);
+    bool suits = buffers->device->launch && filter_suits(data) && tensors_get_copies(buffers, data);
     if (!suits || !open_job(filter) || !draw_on_gpu(filter))
         generate_inputs(data);
 }
@@ -189,7 +147,7 @@ void filter_free(Filter *filter, Device *device) {
 
 bool filter_run(Filter *filter, const char *step, int64_t threads) {
     Device *device = filter->buffers->device;
-    return device->launch(device, FILTER_IMAGE, step, threads, (void *[]){&filter->job});
+    return device->launch(device, filter_image(), step, threads, (void *[]){&filter->job});
 }
 
 void filter_read(const Filter *filter, void *to, const void *from, size_t bytes) {

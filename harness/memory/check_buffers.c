@@ -183,6 +183,7 @@ bool buffers_inspect(Buffers *b, Outputs *outputs, Failure *damage) {
             read_period(&in, stored, written, seen, 0, &outputs->values.of[written]);
         if (buffer->period < buffer->bytes)
             inspect_later_periods(&in, stored, written);
+        b->of[stored].is_intact = in.clean && written == NO_TENSOR && !b->data->pool.exhausted;
     }
     return in.clean;
 }

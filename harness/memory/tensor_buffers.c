@@ -97,6 +97,13 @@ static bool reserve_staging(Buffers *b, size_t bytes) {
 
 bool buffers_place(Buffers *b, CaseData *data, Direction direction) {
     b->data = data;
+    if (b->is_placed && b->direction == direction && b->conventions == data->conventions &&
+        cases_are_identical(&b->c, &data->c))
+        return true;
+    b->is_placed = false;
+    b->c = data->c;
+    b->conventions = data->conventions;
+    b->direction = direction;
     b->access = case_access(&data->c, data->conventions, direction);
     b->stored = b->access.reads;
     FOR_EACH_TENSOR (tensor, b->access.writes)
@@ -121,6 +128,7 @@ bool buffers_place(Buffers *b, CaseData *data, Direction direction) {
         next += image_size(buffer) + readback_size(buffer);
     }
     b->window = next;
+    b->is_placed = true;
     return true;
 }
 
@@ -134,8 +142,10 @@ void buffers_free(Buffers *b) {
 }
 
 void buffers_forget(Buffers *b) {
-    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
-        b->copies[tensor] = (DeviceCopy){.region = b->copies[tensor].region};
+    FOR_EACH_TENSOR (tensor, b->stored)
+        b->of[tensor].is_intact = false;
+    for (DeviceCopy *copy = b->copies; copy < b->copies + TENSOR_COUNT; copy++)
+        *copy = (DeviceCopy){.region = copy->region};
 }
 
 void buffers_fetch(Buffers *b) {
@@ -165,8 +175,10 @@ void buffers_stage(Buffers *b, const Tensors *inputs, const Poison *poison) {
         fill_pattern(buffer->image, canary, buffer->before);
         fill_pattern(body + image_body(buffer), canary, buffer->after);
         buffer->poison = poison_pattern(poison, tensor, buffer->dtype);
-        buffer->direct =
+        const char *direct =
             buffer->bare && (b->access.reads & TENSOR(tensor)) ? inputs->of[tensor].data : NULL;
+        buffer->is_intact &= direct == buffer->direct;
+        buffer->direct = direct;
         if (buffer->bare)
             continue;
         if (buffer->has_gaps)
@@ -190,13 +202,17 @@ void buffers_poison(const Buffers *b) {
 }
 
 static void upload_bare(Buffers *b, TensorId tensor) {
-    const Buffer *buffer = &b->of[tensor];
+    Buffer *buffer = &b->of[tensor];
     Device *device = b->device;
     char *start = buffer->layout.data;
     device->upload(device, start - buffer->before, buffer->image, buffer->before);
     device->upload(device, start + buffer->bytes, buffer->image + buffer->before, buffer->after);
     if (!buffer->direct) {
         device->fill(device, start, buffer->poison, buffer->bytes);
+        return;
+    }
+    if (buffer->is_intact) {
+        buffer->is_intact = false;
         return;
     }
     if (buffer->cached) {

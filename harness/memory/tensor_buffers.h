@@ -14,6 +14,7 @@ typedef struct {
     bool has_gaps;        /* between its rows */
     bool bare;            /* the image holds only the canaries */
     bool cached;          /* and so does the readback */
+    bool is_intact;       /* it was seen to hold `direct` after the last call */
     uint16_t poison, canary;
     char *image;    /* what was sent: canary, first period, canary */
     char *readback; /* room for the same to come back */
@@ -31,6 +32,12 @@ typedef struct {
     bool keeps_copies;
     char *staging, *window; /* the window is where later periods come back */
     size_t staging_size, window_size;
+
+    /* What the layout below is for. A case's calls mostly follow each other, and then share it. */
+    bool is_placed;
+    Case c;
+    uint64_t conventions;
+    Direction direction;
 
     CaseData *data;
     Access access;

@@ -209,6 +209,11 @@ uint64_t case_call_hash(const Case *c) {
                       sizeof c->broadcast);
 }
 
+bool cases_are_identical(const Case *a, const Case *b) {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a wrong no is allowed
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
 int case_compare(const Case *a, const Case *b) {
     const uint64_t keys[][2] = {{(uint64_t)case_elements(a), (uint64_t)case_elements(b)},
                                 {a->op, b->op},
@@ -216,11 +221,18 @@ int case_compare(const Case *a, const Case *b) {
     for (int i = 0; i < COUNT_OF(keys); i++)
         if (keys[i][0] != keys[i][1])
             return keys[i][0] < keys[i][1] ? -1 : 1;
-    const uint64_t ties[][2] = {{case_call_hash(a), case_call_hash(b)},
-                                {a->fill, b->fill},
-                                {a->seed, b->seed},
-                                {bits_of(a->eps), bits_of(b->eps)},
-                                {a->history, b->history}};
+    /* A sweep of seeds would spend most of its sort on hashing one call. */
+    Case b_on_data_of_a = *b;
+    b_on_data_of_a.fill = a->fill;
+    b_on_data_of_a.seed = a->seed;
+    b_on_data_of_a.eps = a->eps;
+    bool is_one_call = cases_are_identical(a, &b_on_data_of_a);
+    const uint64_t ties[][2] = {
+        {is_one_call ? 0 : case_call_hash(a), is_one_call ? 0 : case_call_hash(b)},
+        {a->fill, b->fill},
+        {a->seed, b->seed},
+        {bits_of(a->eps), bits_of(b->eps)},
+        {a->history, b->history}};
     for (int i = 0; i < COUNT_OF(ties); i++)
         if (ties[i][0] != ties[i][1])
             return ties[i][0] < ties[i][1] ? -1 : 1;

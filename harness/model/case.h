@@ -75,6 +75,9 @@ TensorSet case_patterned(const Case *c);
 bool case_is_finite(const Case *c); /* no pattern puts a NaN or an infinity in an input */
 bool case_is_mild(const Case *c); /* nothing in its values is made to cancel, overflow or vanish */
 
+/* For short cuts. It is quick, and may say no to cases that are equal. */
+bool cases_are_identical(const Case *a, const Case *b);
+
 /* Small cases come first, and those that differ only in their data stay together. */
 int case_compare(const Case *a, const Case *b);
 

@@ -58,18 +58,36 @@ Sum sum_weighted(Sum a, double a_weight, Sum b, double b_weight) {
                  a.squares * a_weight + b.squares * b_weight};
 }
 
+IN_VECTORIZED Sum in_order(Terms terms, TermKind kind, int64_t first, int64_t end) {
+    Sum sum = {0};
+    for (int64_t i = first; i < end; i++) {
+        double t = term(terms, kind, i);
+        sum = (Sum){sum.total + t, sum.size + fabs(t), sum.squares + t * t};
+    }
+    return sum;
+}
+
+IN_VECTORIZED Sum sum_of_few(const Terms *terms, int64_t first, int64_t end) {
+    if (terms->kind == SQUARED_DEVIATIONS)
+        return in_order(*terms, SQUARED_DEVIATIONS, first, end);
+    return terms->kind == PRODUCTS ? in_order(*terms, PRODUCTS, first, end)
+                                   : in_order(*terms, VALUES, first, end);
+}
+
 /* Pairwise, so that the reference's own error stays far below an f64 subject's budget. */
-Sum sum_of(const Terms *terms, int64_t first, int64_t count, Wanted wanted) {
+__attribute__((noinline)) static Sum sum_of_many(const Terms *terms, int64_t first, int64_t count,
+                                                 Wanted wanted) {
     if (count > LEAF) {
         int64_t half = first_half(count);
         return sum_weighted(sum_of(terms, first, half, wanted), 1,
                             sum_of(terms, first + half, count - half, wanted), 1);
     }
     int64_t even = first + count / TOTAL_LANES * TOTAL_LANES;
-    Sum rest = {0};
-    for (int64_t i = even; i < first + count; i++) {
-        double t = term(*terms, terms->kind, i);
-        rest = (Sum){rest.total + t, rest.size + fabs(t), rest.squares + t * t};
-    }
-    return even > first ? sum_weighted(in_lanes(terms, first, even, wanted), 1, rest, 1) : rest;
+    return sum_weighted(in_lanes(terms, first, even, wanted), 1,
+                        sum_of_few(terms, even, first + count), 1);
+}
+
+Sum sum_of(const Terms *terms, int64_t first, int64_t count, Wanted wanted) {
+    return count < TOTAL_LANES ? sum_of_few(terms, first, first + count)
+                               : sum_of_many(terms, first, count, wanted);
 }

@@ -1,5 +1,6 @@
 #include "supervisor/scheduling.h"
 
+#include "filter/suits.h"
 #include "model/emulation_cost.h"
 #include "worker/shared_state.h"
 
@@ -9,6 +10,10 @@ enum { ELEMENTS_PER_GPU_JOB = 8192, MOST_GPU_JOBS = 6, MOST_DEFAULT_JOBS = 32 };
 
 /* A case this large keeps many threads busy, so workers need only cover each other's transfers. */
 enum { THREADED_ELEMENTS = 1 << 24, MOST_THREADED_GPU_JOBS = 4 };
+
+/* The filter keeps the GPU busy for two thirds of such a case, so a third worker would only wait.
+ */
+enum { MOST_FILTERED_GPU_JOBS = 2 };
 
 /* On the host, a trip to a worker is a large part of a case this small, so several go at once. */
 enum { MOST_BATCHED_ELEMENTS = 1024 };
@@ -28,10 +33,12 @@ int default_jobs(const Subject *subject) {
     return MIN(usable_cores(), shares_gpu(subject) ? MOST_GPU_JOBS : MOST_DEFAULT_JOBS);
 }
 
-int64_t most_workers_on_gpu(const Case *c) {
+int64_t most_workers_on_gpu(const Subject *subject, const Settings *settings, const Case *c) {
     int64_t elements = case_elements(c);
-    return elements < THREADED_ELEMENTS ? 1 + elements / ELEMENTS_PER_GPU_JOB
-                                        : MOST_THREADED_GPU_JOBS;
+    if (elements < THREADED_ELEMENTS)
+        return 1 + elements / ELEMENTS_PER_GPU_JOB;
+    CaseData data = case_data_describe(c, subject->conventions, settings);
+    return filter_suits(&data) ? MOST_FILTERED_GPU_JOBS : MOST_THREADED_GPU_JOBS;
 }
 
 bool fit_together(Footprint need, double host_memory) {

@@ -12,7 +12,7 @@ enum { SLOW_FACTOR = 9 };
 /* Whether its workers mostly wait for one GPU. */
 bool shares_gpu(const Subject *subject);
 int default_jobs(const Subject *subject);
-int64_t most_workers_on_gpu(const Case *c);
+int64_t most_workers_on_gpu(const Subject *subject, const Settings *settings, const Case *c);
 
 /* Whether cases that need this much in all can run side by side. */
 bool fit_together(Footprint need, double host_memory);

@@ -250,7 +250,8 @@ static void claim(Batch *batch, WorkerSlot *slot) {
 }
 
 /* Large cases wait until there is memory for them, or until they are alone. */
-static bool fits_now(const WorkerPool *workers, const Case *c, Footprint need) {
+static bool fits_now(const Batch *batch, const Case *c, Footprint need) {
+    const WorkerPool *workers = batch->workers;
     int working = 0;
     for (int i = 0; i < workers->limits.jobs; i++)
         if (workers->slots[i].working) {
@@ -258,7 +259,8 @@ static bool fits_now(const WorkerPool *workers, const Case *c, Footprint need) {
             need.host += workers->slots[i].footprint.host;
             need.device += workers->slots[i].footprint.device;
         }
-    if (workers->takes_turns && working >= most_workers_on_gpu(c))
+    if (workers->takes_turns &&
+        working >= most_workers_on_gpu(&workers->target.subject, batch->settings, c))
         return false;
     return !working || fit_together(need, workers->memory);
 }
@@ -269,7 +271,7 @@ static void assign(Batch *batch, WorkerSlot *slot) {
     if (index == batch->count || is_late(batch))
         return;
     slot->footprint = case_footprint(&batch->cases[index], &workers->target.subject);
-    if (!fits_now(workers, &batch->cases[index], slot->footprint))
+    if (!fits_now(batch, &batch->cases[index], slot->footprint))
         return;
     if (slot->next == slot->end)
         claim(batch, slot);

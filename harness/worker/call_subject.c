@@ -56,8 +56,11 @@ static nc_status give_reason(const nc_call *call, nc_status status, const char *
     return status;
 }
 
-static nc_call empty_call(const Caller *caller) {
-    return (nc_call){.user = caller->entry->user, .scratch = give_scratch, .because = give_reason};
+static void clear_call(const Caller *caller, nc_call *call) {
+    memset(call, 0, sizeof *call);
+    call->user = caller->entry->user;
+    call->scratch = give_scratch;
+    call->because = give_reason;
 }
 
 static void describe_fusions(const Case *c, nc_call *call) {
@@ -75,31 +78,30 @@ static void describe_fusions(const Case *c, nc_call *call) {
     }
 }
 
-static nc_call make_call(const Caller *caller, const Buffers *b) {
+static void make_call(const Caller *caller, const Buffers *b, nc_call *call) {
     const Case *c = &b->data->c;
     View view = case_view(c);
-    nc_call call = empty_call(caller);
-    call.op = 1 << c->op;
-    call.training = !case_has(c, OPT_INFERENCE);
-    call.eps = c->eps;
-    call.momentum = c->momentum;
-    call.stream = case_has(c, OPT_STREAM) ? caller->device->stream : NULL;
-    call.axis = c->axis;
-    call.rows = view.groups;
-    call.cols = view.group_size;
+    clear_call(caller, call);
+    call->op = 1 << c->op;
+    call->training = !case_has(c, OPT_INFERENCE);
+    call->eps = c->eps;
+    call->momentum = c->momentum;
+    call->stream = case_has(c, OPT_STREAM) ? caller->device->stream : NULL;
+    call->axis = c->axis;
+    call->rows = view.groups;
+    call->cols = view.group_size;
     if (!OPS[c->op].by_rows) {
-        call.batch = view.N;
-        call.channels = view.parameters;
-        call.spatial = view.S;
-        call.groups = view.G;
+        call->batch = view.N;
+        call->channels = view.parameters;
+        call->spatial = view.S;
+        call->groups = view.G;
     }
     if (subject_has_fusions(caller->subject))
-        describe_fusions(c, &call);
+        describe_fusions(c, call);
     FOR_EACH_TENSOR (tensor, b->stored | b->access.writes) {
         TensorId stored = b->access.writes & TENSOR(tensor) ? tensor_storage(c, tensor) : tensor;
-        memcpy((char *)&call + TENSORS[tensor].field, &b->of[stored].layout, sizeof(nc_tensor));
+        memcpy((char *)call + TENSORS[tensor].field, &b->of[stored].layout, sizeof(nc_tensor));
     }
-    return call;
 }
 
 typedef nc_status EntryPoint(const nc_call *call);
@@ -234,7 +236,8 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
     if (!caller->entry->setup)
         return true;
 
-    nc_call call = empty_call(caller);
+    nc_call call;
+    clear_call(caller, &call);
     Failure failure;
     emulated_call_begin(caller->device, NULL, (RunOptions){0}, &shared->result);
     enter_phase(shared, PHASE_SETUP);
@@ -309,7 +312,8 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
         return CALL_IN_TROUBLE;
     }
     prepare(caller, data, plan);
-    nc_call call = make_call(caller, b);
+    nc_call call;
+    make_call(caller, b, &call);
     Phase phase = caller->shared->phase;
     enter_phase(caller->shared, phase == PHASE_DIAGNOSING ? phase : PHASE_CALLING);
     nc_status status = enter(caller, entry_point(caller, plan->direction), &call);
@@ -338,7 +342,8 @@ CallEnd call_subject(Caller *caller, CaseData *data, const CallPlan *plan, Outpu
 }
 
 nc_status call_subject_unchecked(Caller *caller, const Buffers *buffers, Direction direction) {
-    nc_call call = make_call(caller, buffers);
+    nc_call call;
+    make_call(caller, buffers, &call);
     scratch_begin(&caller->scratch, &(Poison){0}, &buffers->data->c);
     caller->framework.timing = true;
     nc_status status = enter(caller, entry_point(caller, direction), &call);

@@ -2,80 +2,19 @@
 
 #include "checks/dropout_masks.h"
 #include "checks/failure_text.h"
-#include "checks/gradients_vs_reference.h"
-#include "checks/gradients_vs_subject.h"
 #include "checks/rounding_bias.h"
 #include "diagnose/inspect_elements.h"
 #include "memory/footprint.h"
-#include "model/emulation_cost.h"
 #include "model/sequence.h"
 #include "worker/call_unjudged.h"
 #include "worker/check_batch_invariance.h"
+#include "worker/check_gradients.h"
 #include "worker/check_repeats.h"
 #include "worker/check_second_order.h"
 #include "worker/gather_evidence.h"
 #include "worker/time_subject.h"
 #include "worker/trace_poison.h"
 #include "worker/trace_undefined.h"
-
-static bool own_forward(void *context, const Tensors *inputs, const Values *y) {
-    Pass *forward = context;
-    CallPlan plan = {.direction = FORWARD, .inputs = inputs};
-    Failure failure;
-    Outputs *outputs = &forward->again;
-    Values room = outputs->room.of[Y];
-    outputs->values.of[Y] = outputs->room.of[Y] = *y;
-    CallEnd end = call_subject(forward->caller, forward->data, &plan, outputs, &failure);
-    if (end == CALL_FAILED || end == CALL_DAMAGED)
-        pass_fail(forward->result, &failure);
-    if (end == CALL_CLEAN && outputs->values.of[Y].data != y->data)
-        memcpy(y->data, outputs->values.of[Y].data, values_bytes(y));
-    outputs->values.of[Y] = outputs->room.of[Y] = room;
-    return end == CALL_CLEAN;
-}
-
-/* It takes 16 more calls, so larger cases get it only to explain a failure, or under --fd full. */
-enum { MOST_FOR_CONSISTENCY = 1 << 13, MOST_AFTER_FAILURE = 1 << 16, MOST_UNDER_FD_FULL = 1 << 20 };
-
-/* The emulator's calls are dearer by about so much. */
-enum { EMULATION_FACTOR = 4 };
-
-static bool wants_consistency(const Pass *pass, const Pass *forward) {
-    const CaseData *data = pass->data;
-    int64_t most = MOST_FOR_CONSISTENCY;
-    if (any_failed(pass->result->outcomes) || any_failed(forward->result->outcomes))
-        most = MOST_AFTER_FAILURE;
-    if (data->settings.fd_full)
-        most = MOST_UNDER_FD_FULL;
-    if (pass->caller->device->emulator && !data->settings.fd_full &&
-        EMULATION_FACTOR * emulation_cost(&data->c) > (double)most)
-        return false;
-    /* Differences of a y of 16 bits or fewer are all rounding. */
-    bool resolves = !dtype_is_narrow(data->c.dtype) && !dtype_is_narrow(data->inputs.of[Y].dtype);
-    return resolves && !case_has_any(&data->c, FUSED_STAGES) && !data->c.tile &&
-           data->view.elements <= most && !pass->caller->shared->retire &&
-           forward->result->outcomes[CHECK_STATUS] == OUTCOME_PASS &&
-           forward->result->outcomes[CHECK_MEMORY] == OUTCOME_PASS;
-}
-
-static void check_gradients(Pass *pass, Pass *forward) {
-    Differences differences;
-    if (!pass->data->view.elements || !pass->data->is_finite)
-        return;
-    const Filter *filter = &pass->caller->filter;
-    Gradients gradients = {pass->data, &pass->first.values, &pass->kept.budget,
-                           filter_is_on(filter) ? filter->probes : NULL};
-    if (finite_differences(&gradients, &differences))
-        note_differences(&pass->data->c, CHECK_FINITE_DIFFERENCE, &differences, pass->result);
-    else
-        pass->data->pool.exhausted = true;
-    if (!wants_consistency(pass, forward))
-        return;
-    pass->caller->shared->direction = FORWARD;
-    if (consistency(&gradients, (OwnForward){own_forward, forward}, &differences))
-        note_differences(&pass->data->c, CHECK_CONSISTENCY, &differences, pass->result);
-    pass->caller->shared->direction = BACKWARD;
-}
 
 static void check_direction(Pass *pass, Pass *forward) {
     CaseData *data = pass->data;

@@ -6,6 +6,13 @@
 #include "common/group_io.h"
 #include "cpu/total.h"
 
+/* Compiles a function, with all that it calls, a second time for processors with AVX2. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define WIDE_VECTORS __attribute__((flatten, target_clones("avx2", "default")))
+#else
+#define WIDE_VECTORS
+#endif
+
 typedef struct {
     const Norm *n;
     double *x, *gamma, *beta, *dy, *terms; /* one for each element */
@@ -91,7 +98,7 @@ static void update(const Norm *n, const Array *running, int64_t group, double fr
     put(running, group, (1 - n->momentum) * get(running, group) + n->momentum * fresh);
 }
 
-static nc_status forward(const nc_call *call) {
+WIDE_VECTORS static nc_status forward(const nc_call *call) {
     if (call->fusions)
         return fused_forward(call);
     Norm norm = norm_of(call);
@@ -150,7 +157,7 @@ static void backward_group(Group *s, int64_t g, double *dgamma, double *dbeta) {
     write_group(n, &n->dresidual, g, dx);
 }
 
-static nc_status backward(const nc_call *call) {
+WIDE_VECTORS static nc_status backward(const nc_call *call) {
     if (call->fusions)
         return fused_backward(call);
     Norm norm = norm_of(call);

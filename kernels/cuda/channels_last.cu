@@ -1,30 +1,23 @@
-// Group, instance and batch norm with the channels last. A thread keeps to one pack of channels,
-// and a block takes a run of one sample's positions. One kernel reduces each run to two numbers for
-// each channel, a second merges those of a group, and a third writes the output.
-#include <algorithm>
-
-#include "packs.cuh"
+// Group, instance and batch norm with the channels last, in two passes, for groups that are too
+// large to hold. A thread keeps to one pack of channels, and a block takes a run of one sample's
+// positions. One kernel reduces each run to two numbers for each channel, a second merges those of
+// a group, and a third writes the output.
+#include "channels.cuh"
 
 namespace {
 
 constexpr int THREADS = 256, MERGING_THREADS = 128;
 constexpr int MOST_PER_PACK = 8;
 
-// With fewer positions, the runs' numbers would be about as large as the tensor. More channels
-// might not fit the grid's second axis.
-constexpr int64_t LEAST_POSITIONS = 16, MOST_CHANNELS = 1 << 16;
+// More might not fit the grid's second axis.
+constexpr int64_t MOST_CHANNELS = 1 << 16;
 
-// Enough for two rounds on a large GPU.
-constexpr int64_t WANTED_BLOCKS = 1024;
+// They are all there at once, which measures faster than more rounds of shorter ones.
+constexpr int64_t BLOCKS_PER_PROCESSOR = 2;
 
 // Of the positions that one thread takes. Fewer leave too few loads in flight, and more make long
 // chains of roundings.
-constexpr int64_t FEWEST_STEPS = 4, MOST_STEPS = 64;
-
-// What the last kernel needs of one channel of one sample.
-struct alignas(16) Factors {
-    float mean, rstd, gamma, beta;
-};
+constexpr int64_t FEWEST_STEPS = 4, MOST_STEPS = 128;
 
 struct Runs {
     Norm n;
@@ -59,15 +52,13 @@ struct Share {
     __device__ Pack *in(const Array &tensor, int step) const {
         return static_cast<Pack *>(tensor.data) + first + int64_t(step) * stride;
     }
-    __device__ int first_of_sample(const Runs &r, int per_sample) const {
-        return r.n.across_batch ? 0 : sample * per_sample;
+    // Takes the entries for its pack's channels, from an array in the order of the factors.
+    template <class T, int COUNT>
+    __device__ void load(const Runs &r, const T *all, T (&own)[COUNT]) const {
+        FOR_EACH (i, COUNT)
+            own[i] = all[(r.n.across_batch ? 0 : sample * r.channels) + pack * COUNT + i];
     }
 };
-
-// The last kernel starts from the end, which the first has left in cache.
-__device__ unsigned block_from_the_end() {
-    return gridDim.x - 1 - blockIdx.x;
-}
 
 // Loads several packs before it uses one, which the compiler cannot do across a store.
 template <class Load, class Use>
@@ -81,6 +72,14 @@ __device__ void for_each_step(const Share &at, Load load, Use use) {
             if (step + k < at.steps)
                 use(step + k, loaded[k]);
     }
+}
+
+// For the second pass, which starts with what the first has left in cache.
+template <class Load, class Use>
+__device__ void for_each_step_from_the_end(const Share &at, Load load, Use use) {
+    for_each_step(
+        at, [&](int step) { return load(at.steps - 1 - step); },
+        [&](int step, auto loaded) { use(at.steps - 1 - step, loaded); });
 }
 
 // Gives `merge` each channel's numbers from every row of the block, and stores what it returns.
@@ -105,17 +104,15 @@ template <class Format>
 __global__ void __launch_bounds__(THREADS) measure(const Runs r) {
     using Values = Floats<Format>;
     const Share at(r, blockIdx.x);
+    wait_for_earlier_kernels();
     float2 own[Values::COUNT] = {}; // the mean, and the sum of squares about it
     for_each_step(
         at, [&](int step) { return *at.in(r.n.x, step); },
         [&](int step, Pack pack) {
             Values x(pack);
             float weight = __frcp_rn(float(step + 1));
-            FOR_EACH (i, Values::COUNT) {
-                float deviation = x[i] - own[i].x;
-                own[i].x += deviation * weight;
-                own[i].y += deviation * (x[i] - own[i].x);
-            }
+            FOR_EACH (i, Values::COUNT)
+                take_in(x[i], weight, own[i]);
         });
     // The first rows of the block may have taken one step more than the others.
     unsigned longer_rows = at.length % blockDim.y;
@@ -157,13 +154,15 @@ __device__ float2 sum_over_group(const Runs &r, float2 *slots, Term term) {
 __device__ void store_factors(const Runs &r, float mean, float rstd) {
     for (auto c = int64_t(threadIdx.x); c < r.n.channels; c += MERGING_THREADS) {
         int64_t channel = blockIdx.x % unsigned(r.n.groups) * r.n.channels + c;
-        r.factors[blockIdx.x * r.n.channels + c] = {
-            mean, rstd, float(get_or(&r.n.gamma, channel, 1)), float(get(&r.n.beta, channel))};
+        Factors f = parameters_of(r.n, channel);
+        r.factors[blockIdx.x * r.n.channels + c] = {mean, rstd, f.gamma, f.beta};
     }
 }
 
 __global__ void __launch_bounds__(MERGING_THREADS) merge_moments(const Runs r) {
     __shared__ float2 slots[2][MERGING_THREADS / WARP];
+    let_next_kernel_start();
+    wait_for_earlier_kernels();
     auto of_mean = [](float2 own, int, float share) {
         return float2{own.x * share, own.y * share};
     };
@@ -172,31 +171,26 @@ __global__ void __launch_bounds__(MERGING_THREADS) merge_moments(const Runs r) {
         return float2{(own.x - moments.x) * (own.x - moments.x) * share, 0};
     };
     moments.y += sum_over_group(r, slots[1], between_members).x;
-    float rstd = rsqrtf(moments.y + float(r.n.eps));
-    store_factors(r, moments.x, rstd);
-    if (threadIdx.x != 0)
-        return;
-    put(&r.n.mean, blockIdx.x, moments.x);
-    put(&r.n.rstd, blockIdx.x, rstd);
-    if (r.moments)
-        r.moments[blockIdx.x] = moments;
+    store_factors(r, moments.x, rstd_of(r.n, moments.y));
+    if (threadIdx.x == 0)
+        save_statistics(r.n, blockIdx.x, moments.x, moments.y, r.moments);
 }
 
-template <class Format>
+template <class Format, bool SILU>
 __global__ void __launch_bounds__(THREADS) normalize(const Runs r) {
     using Values = Floats<Format>;
     const Share at(r, block_from_the_end());
+    wait_for_earlier_kernels();
     if (!at.steps)
         return;
     Factors f[Values::COUNT];
-    FOR_EACH (i, Values::COUNT)
-        f[i] = r.factors[at.first_of_sample(r, r.channels) + at.pack * Values::COUNT + i];
-    for_each_step(
+    at.load(r, r.factors, f);
+    for_each_step_from_the_end(
         at, [&](int step) { return __ldcs(at.in(r.n.x, step)); },
         [&](int step, Pack pack) {
             Values x(pack);
             FOR_EACH (i, Values::COUNT)
-                x[i] = (x[i] - f[i].mean) * f[i].rstd * f[i].gamma + f[i].beta;
+                x[i] = f[i].y<SILU>(x[i]);
             __stcs(at.in(r.n.y, step), x.packed());
         });
 }
@@ -210,17 +204,16 @@ __device__ float statistic(const Array &tensor, int64_t group) {
 }
 
 // A run's channel reduces to its sums of dy and of dy * xhat.
-template <class Format>
+template <class Format, bool SILU>
 __global__ void __launch_bounds__(THREADS) sum_gradients(const Runs r) {
     using Values = Floats<Format>;
     const Share at(r, blockIdx.x);
-    Values mean;
-    Values rstd;
+    wait_for_earlier_kernels();
+    Factors f[Values::COUNT];
     FOR_EACH (i, Values::COUNT) {
         int channel = min(at.pack * Values::COUNT + i, r.channels - 1);
-        int group = at.first_of_sample(r, int(r.n.groups)) + channel / int(r.n.channels);
-        mean[i] = statistic(r.n.mean, group);
-        rstd[i] = statistic(r.n.rstd, group);
+        int64_t first_group = r.n.across_batch ? 0 : at.sample * r.n.groups;
+        f[i] = saved_factors(r.n, first_group + channel / int(r.n.channels), channel);
     }
     float2 own[Values::COUNT] = {};
     for_each_step(
@@ -232,7 +225,7 @@ __global__ void __launch_bounds__(THREADS) sum_gradients(const Runs r) {
             Values x(packs.x);
             Values dy(packs.dy);
             FOR_EACH (i, Values::COUNT)
-                own[i] = {own[i].x + dy[i], own[i].y + dy[i] * ((x[i] - mean[i]) * rstd[i])};
+                f[i].add_terms<SILU>(x[i], dy[i], own[i]);
         });
     publish(r, own, [&](auto of_row) {
         float2 sums = {0, 0};
@@ -259,6 +252,8 @@ __device__ void finish_channel(const Runs &r, int channel, float2 *slots) {
 // There is a block for each group, and after those one for each channel.
 __global__ void __launch_bounds__(MERGING_THREADS) merge_gradients(const Runs r) {
     __shared__ float2 slots[MERGING_THREADS / WARP];
+    let_next_kernel_start();
+    wait_for_earlier_kernels();
     if (blockIdx.x >= r.n.count) {
         finish_channel(r, int(blockIdx.x - r.n.count), slots);
         return;
@@ -273,20 +268,18 @@ __global__ void __launch_bounds__(MERGING_THREADS) merge_gradients(const Runs r)
                                                            sums.y / float(r.n.size)};
 }
 
-template <class Format>
+template <class Format, bool SILU>
 __global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
     using Values = Floats<Format>;
     const Share at(r, block_from_the_end());
+    wait_for_earlier_kernels();
     if (!at.steps)
         return;
     Factors f[Values::COUNT];
     float2 means[Values::COUNT];
-    FOR_EACH (i, Values::COUNT) {
-        int entry = at.first_of_sample(r, r.channels) + at.pack * Values::COUNT + i;
-        f[i] = r.factors[entry];
-        means[i] = r.gradient_means[entry];
-    }
-    for_each_step(
+    at.load(r, r.factors, f);
+    at.load(r, r.gradient_means, means);
+    for_each_step_from_the_end(
         at,
         [&](int step) {
             return PackPair{__ldcs(at.in(r.n.x, step)), __ldcs(at.in(r.n.dy, step))};
@@ -294,42 +287,33 @@ __global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
         [&](int step, PackPair packs) {
             Values x(packs.x);
             Values dy(packs.dy);
-            FOR_EACH (i, Values::COUNT) {
-                float xhat = (x[i] - f[i].mean) * f[i].rstd;
-                dy[i] = f[i].rstd * (dy[i] * f[i].gamma - means[i].x - xhat * means[i].y);
-            }
+            FOR_EACH (i, Values::COUNT)
+                dy[i] = f[i].dx<SILU>(x[i], dy[i], means[i]);
             __stcs(at.in(r.n.dx, step), dy.packed());
         });
 }
 
-int64_t parts_of(int64_t whole, int64_t part) {
-    return (whole + part - 1) / part;
-}
-
 struct Geometry {
-    dim3 block; // packs by positions
-    int64_t tiles, length, per_sample;
+    Grid grid; // a block is packs by positions
+    int64_t length, per_sample;
 
     explicit Geometry(const nc_call *c) {
         int64_t packs = c->channels / pack_length(c);
-        tiles = parts_of(packs, WARP);
-        block.x = unsigned(parts_of(packs, tiles));
+        int64_t tiles = divided_up(packs, WARP);
+        dim3 &block = grid.threads;
+        block.x = unsigned(divided_up(packs, tiles));
         block.y = THREADS / block.x;
-        int64_t steps = parts_of(c->batch * c->spatial * tiles, WANTED_BLOCKS * block.y);
-        steps = std::min(parts_of(steps, FEWEST_STEPS) * FEWEST_STEPS, int64_t(MOST_STEPS));
-        length = steps * block.y;
-        per_sample = parts_of(c->spatial, length);
+        int64_t wanted =
+            std::max(BLOCKS_PER_PROCESSOR * processors() / (c->batch * tiles), int64_t(1));
+        length = std::clamp(divided_up(c->spatial, wanted), FEWEST_STEPS * block.y,
+                            MOST_STEPS * block.y);
+        per_sample = divided_up(c->spatial, length);
+        grid.blocks = dim3(unsigned(c->batch * per_sample), unsigned(tiles));
     }
 };
 
-template <class T>
-T *scratch_for(const nc_call *call, int64_t count) {
-    return static_cast<T *>(call->scratch(call, sizeof(T) * count));
-}
-
-Runs runs_of(const nc_call *call, void *moments) {
+Runs runs_of(const nc_call *call, const Geometry &g, void *moments) {
     Norm n = norm_of(call);
-    const Geometry g(call);
     return {n,
             int(call->channels),
             int(call->channels / pack_length(call)),
@@ -342,59 +326,38 @@ Runs runs_of(const nc_call *call, void *moments) {
             static_cast<float2 *>(moments)};
 }
 
-void launch(void (*kernel)(Runs), const nc_call *call, const Runs &r) {
-    const Geometry g(call);
-    const dim3 grid(unsigned(call->batch * g.per_sample), unsigned(g.tiles));
-    kernel<<<grid, g.block, 0, stream_of(call)>>>(r);
+bool takes(const nc_call *c) {
+    return has_channels_last_in_packs(c) && c->channels <= MOST_CHANNELS &&
+           (c->batch * Geometry(c).per_sample + 1) * c->channels <= INT32_MAX;
 }
 
-bool has_channels_last(const nc_tensor &t) {
-    int64_t stride = t.shape[1];
-    for (int axis = t.rank - 1; axis >= 0; axis--) {
-        if (axis == 1)
-            continue;
-        if (t.shape[axis] != 1 && t.strides[axis] != stride)
-            return false;
-        stride *= t.shape[axis];
-    }
-    return t.strides[1] == 1;
+nc_status forward(const nc_call *call, void *moments) {
+    const Geometry g(call);
+    Runs r = runs_of(call, g, moments);
+    if (!r.reduced || !r.factors)
+        return NC_UNSUPPORTED;
+    with_activation(call, [&](auto format, auto silu) {
+        launch_early(measure<decltype(format)>, g.grid, call, r);
+        launch_early(merge_moments, {unsigned(r.n.count), MERGING_THREADS}, call, r);
+        launch_early(normalize<decltype(format), silu.value>, g.grid, call, r);
+    });
+    return NC_OK;
+}
+
+nc_status backward(const nc_call *call) {
+    const Geometry g(call);
+    Runs r = runs_of(call, g, nullptr);
+    if (!r.reduced || !r.factors || !r.gradient_means)
+        return NC_UNSUPPORTED;
+    with_activation(call, [&](auto format, auto silu) {
+        launch_early(sum_gradients<decltype(format), silu.value>, g.grid, call, r);
+        launch_early(merge_gradients, {unsigned(r.n.count + r.channels), MERGING_THREADS}, call, r);
+        if (call->dx.data)
+            launch_early(differentiate<decltype(format), silu.value>, g.grid, call, r);
+    });
+    return NC_OK;
 }
 
 } // namespace
 
-bool channels_last_take(const nc_call *c) {
-    Norm n = norm_of(c);
-    bool fits = c->x.dtype != NC_F64 && !n.frozen && n.positions >= LEAST_POSITIONS &&
-                c->batch > 0 && c->channels > 0 && c->channels % pack_length(c) == 0 &&
-                c->channels <= MOST_CHANNELS &&
-                (c->batch * Geometry(c).per_sample + 1) * c->channels <= INT32_MAX;
-    for (const nc_tensor *t : {&c->x, &c->y, &c->dy, &c->dx})
-        fits = fits && (!t->data || (is_aligned(*t) && has_channels_last(*t)));
-    return fits;
-}
-
-nc_status channels_last_forward(const nc_call *call, void *moments) {
-    Runs r = runs_of(call, moments);
-    if (!r.reduced || !r.factors)
-        return NC_UNSUPPORTED;
-    with_format(call, [&](auto format) {
-        launch(measure<decltype(format)>, call, r);
-        merge_moments<<<unsigned(r.n.count), MERGING_THREADS, 0, stream_of(call)>>>(r);
-        launch(normalize<decltype(format)>, call, r);
-    });
-    return NC_OK;
-}
-
-nc_status channels_last_backward(const nc_call *call) {
-    Runs r = runs_of(call, nullptr);
-    if (!r.reduced || !r.factors || !r.gradient_means)
-        return NC_UNSUPPORTED;
-    with_format(call, [&](auto format) {
-        launch(sum_gradients<decltype(format)>, call, r);
-        auto blocks = unsigned(r.n.count + r.channels);
-        merge_gradients<<<blocks, MERGING_THREADS, 0, stream_of(call)>>>(r);
-        if (call->dx.data)
-            launch(differentiate<decltype(format)>, call, r);
-    });
-    return NC_OK;
-}
+const Path CHANNELS_LAST = {takes, forward, backward};

@@ -1,11 +1,23 @@
 // The `cuda` subject: every op, dtype and kind of call, at any size.
+#include <initializer_list>
+
 #include "common/every_fusion.h"
 #include "paths.cuh"
 
 namespace {
 
+// The first that takes the call, or null.
+const Path *tuned_path(const nc_call *call) {
+    for (const Path *path :
+         {&ROWS, &FUSED_ROWS, &HELD_PLANES, &PLANES, &HELD_CHANNELS_LAST, &CHANNELS_LAST})
+        if (path->takes(call))
+            return path;
+    return nullptr;
+}
+
 nc_status forward(const nc_call *call) {
-    if (call->fusions)
+    const Path *tuned = tuned_path(call);
+    if (!tuned && call->fusions)
         return fused_forward(call);
     void *moments = nullptr;
     if (call->training && call->running_mean.data) {
@@ -14,12 +26,8 @@ nc_status forward(const nc_call *call) {
             return NC_UNSUPPORTED;
     }
     nc_status status = NC_OK;
-    if (rows_take(call))
-        rows_forward(call);
-    else if (planes_take(call))
-        status = planes_forward(call, moments);
-    else if (channels_last_take(call))
-        status = channels_last_forward(call, moments);
+    if (tuned)
+        status = tuned->forward(call, moments);
     else
         plain_forward(call, moments);
     if (moments && status == NC_OK)
@@ -28,13 +36,9 @@ nc_status forward(const nc_call *call) {
 }
 
 nc_status backward(const nc_call *call) {
-    if (call->fusions)
-        return fused_backward(call);
-    if (rows_take(call))
-        return rows_backward(call);
-    if (planes_take(call))
-        return planes_backward(call);
-    return channels_last_take(call) ? channels_last_backward(call) : plain_backward(call);
+    if (const Path *tuned = tuned_path(call))
+        return tuned->backward(call);
+    return call->fusions ? fused_backward(call) : plain_backward(call);
 }
 
 } // namespace

@@ -84,9 +84,17 @@ struct Floats {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared
 #define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; (i) < (count); (i)++)
 
+__device__ inline float from_lane_apart(float value, int distance) {
+    return __shfl_xor_sync(0xffffffff, value, distance);
+}
+
+__device__ inline float2 from_lane_apart(float2 value, int distance) {
+    return {from_lane_apart(value.x, distance), from_lane_apart(value.y, distance)};
+}
+
 __device__ inline float warp_sum(float value) {
     FOR_EACH (step, 5)
-        value += __shfl_xor_sync(0xffffffff, value, 1 << step);
+        value += from_lane_apart(value, 1 << step);
     return value;
 }
 
@@ -107,6 +115,37 @@ __device__ T team_sum(T value, T *slots) {
         slots[threadIdx.x / WARP] = value;
     __syncthreads();
     return warp_sum(threadIdx.x % WARP < warps ? slots[threadIdx.x % WARP] : T{});
+}
+
+__device__ inline void copy_later(Pack *shared, const Pack *global) {
+#if __CUDA_ARCH__ >= 800
+    auto address = unsigned(__cvta_generic_to_shared(shared));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global)
+                 : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
+// Closes a batch of copies, and waits until at most PENDING batches are still on their way.
+template <int PENDING>
+__device__ inline void close_batch() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+__device__ inline void wait_for_copies() {
+    close_batch<0>();
+}
+
+inline int64_t divided_up(int64_t count, int64_t by) {
+    return (count + by - 1) / by;
+}
+
+template <class T>
+T *scratch_for(const nc_call *call, int64_t count) {
+    return static_cast<T *>(call->scratch(call, sizeof(T) * count));
 }
 
 inline int pack_length(const nc_call *call) {

@@ -75,6 +75,8 @@ class Caller:
         self.differentiated = [name for name, d in GRADIENTS.items() if d not in undeclared]
         self.tensor_names = list(TENSORS) if subject.has_fusions() else PLAIN_TENSORS
         self.pullbacks: dict[Memory, Pullback] = {}
+        # While timing: or the allocator would give every call the same memory, which stays in cache.
+        self.held_results: dict[Memory, Any] = {}
 
     def is_timing(self) -> bool:
         return bool(self.notes().timing)
@@ -136,6 +138,7 @@ class Caller:
                 check_dtype(name, value, memory)
             if self.is_timing():
                 self.framework.wait_for(value)
+                self.held_results[memory] = value
             elif memory.holds_small_floats() and value.dtype.itemsize == 1:
                 self.framework.store(memory.as_bytes(), value.view(self.framework.dtype("int8")))
             else:
@@ -158,6 +161,7 @@ class Caller:
         results: dict[str, Any] = {}
         if not self.is_timing():
             self.pullbacks.clear()
+            self.held_results.clear()
         trains = call.training and subject.autograd and not has_fusion(call, *QUANTIZERS)
         with self.framework.running(call.stream, trains):
             arguments = self.arguments(subject.function, call, tensors)

@@ -97,7 +97,8 @@ END_TEST
 static Outcome differenced(Solved *s, TensorId tensor) {
     Differences found;
 
-    ck_assert(finite_differences(&(Gradients){&s->data, &s->outputs, &s->budgets.budget}, &found));
+    ck_assert(
+        finite_differences(&(Gradients){&s->data, &s->outputs, &s->budgets.budget, NULL}, &found));
     return comparison_outcome(&found.gradients.of[tensor]);
 }
 
@@ -134,7 +135,8 @@ START_TEST(full_differences_in_parts_name_the_wrong_element) {
     ck_assert_int_gt(part_count_for(&s.data, ROWS * COLS * COLS), 2);
     int64_t wrong = (int64_t)_i * 3 * COLS + 123;
     scale_element(&s.outputs.of[DX], wrong, 1.001);
-    ck_assert(finite_differences(&(Gradients){&s.data, &s.outputs, &s.budgets.budget}, &found));
+    ck_assert(
+        finite_differences(&(Gradients){&s.data, &s.outputs, &s.budgets.budget, NULL}, &found));
     ck_assert_int_eq(found.gradients.of[DX].count, (int64_t)ROWS * COLS);
     ck_assert_int_eq(found.gradients.of[DX].wrong, 1);
     ck_assert_int_eq(found.gradients.of[DX].index, wrong);
@@ -162,7 +164,7 @@ static bool run_forward(void *context, const Tensors *inputs, const Values *y) {
 static bool consistent(Solved *s, int calls, Differences *found) {
     Forward f = {&s->data, .thread = pthread_self(), .calls_left = calls};
 
-    bool done = consistency(&(Gradients){&s->data, &s->outputs, &s->budgets.budget},
+    bool done = consistency(&(Gradients){&s->data, &s->outputs, &s->budgets.budget, NULL},
                             (OwnForward){run_forward, &f}, found);
     ck_assert_int_eq(f.calls_left, done ? 0 : -1);
     return done;

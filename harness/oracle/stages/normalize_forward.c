@@ -104,3 +104,15 @@ VECTORIZED void norm_y(Norm *norm) {
         own.e_y[i] = y.error;
     }
 }
+
+VECTORIZED void norm_y_alone(Norm *norm, double *y) {
+    find_statistics(norm);
+    const Norm own = *norm;
+    const NormForm form = form_of(norm);
+    const Statistics statistics = statistics_of(norm);
+    INDEPENDENT
+    for (int64_t i = 0; i < own.group.size; i++) {
+        Estimate xhat = xhat_of(&form, &statistics, own.x[i], 0);
+        y[i] = y_of(&form, &statistics, own.x[i], xhat, own.gamma[i], own.beta[i]).value;
+    }
+}
