@@ -7,7 +7,8 @@
 #
 # Each fetches what it needs. CUDA and cuDNN are used if they are found; NVCC= leaves them out.
 
-BUILD ?= build
+# Not from the environment, where conda's compilers give BUILD another meaning.
+BUILD := $(or $(NORMCHECK_BUILD),build)
 CFLAGS ?= -O3 -g
 CXXFLAGS ?= -O3 -g
 WERROR ?=
@@ -27,7 +28,9 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
 HARNESS_FLAGS := -fPIC -fvisibility=hidden -D_GNU_SOURCE -Iharness -I. -isystem .deps/include $(WARNINGS) $(ARITHMETIC)
 KERNEL_FLAGS := -Iharness/include -Ikernels
-LIBRARIES := -L.deps/lib -lmxml -ljansson -lyaml -lm -ldl -pthread
+# The version of Mini-XML that reports/xml.h finds.
+MXML = $(shell $(CC) -E -isystem .deps/include $(CPPFLAGS) -include libmxml4/mxml.h -x c /dev/null >/dev/null 2>&1 && echo mxml4 || echo mxml)
+LIBRARIES = -L.deps/lib -l$(MXML) -ljansson -lyaml -lm -ldl -pthread
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 CLI := $(call objects,$(wildcard harness/cli/*.c harness/cli/*/*.c))
@@ -47,7 +50,7 @@ clean:
 	rm -rf $(BUILD)
 
 $(BUILD)/%.deps: scripts/deps.sh
-	$(Q)CC='$(CC)' CXX='$(CXX)' bash scripts/deps.sh $*
+	$(Q)CC='$(CC) $(CPPFLAGS) $(LDFLAGS)' CXX='$(CXX) $(CPPFLAGS) $(LDFLAGS)' bash scripts/deps.sh $*
 	@mkdir -p $(@D) && touch $@
 .PRECIOUS: $(BUILD)/%.deps
 

@@ -17,7 +17,7 @@ class WithCore(build_py):
     def run(self) -> None:
         super().run()
         subprocess.run(["make", "all"], cwd=ROOT, check=True)
-        built = ROOT / os.environ.get("BUILD", "build")
+        built = ROOT / os.environ.get("NORMCHECK_BUILD", "build")
         core = Path(self.build_lib, "normcheck/core")
         shutil.copytree(built / "subjects", core / "subjects", dirs_exist_ok=True)
         for name in ("normcheck", "libnormcheck.so"):

@@ -8,9 +8,9 @@ folder=$(realpath -m "${1:-dist}")
 cd "$(dirname "$0")/.."
 
 # A build of its own, as the checkout's may be for this machine's GPU alone.
-export BUILD=${BUILD:-build/wheel} CUDA_ARCH=${CUDA_ARCH:-}
+export NORMCHECK_BUILD=${NORMCHECK_BUILD:-build/wheel} CUDA_ARCH=${CUDA_ARCH:-}
 make all
-if [ ! -f "$BUILD/subjects/cuda.so" ] && [ "${NVCC-wanted}" ]; then
+if [ ! -f "$NORMCHECK_BUILD/subjects/cuda.so" ] && [ "${NVCC-wanted}" ]; then
     echo "No CUDA toolkit was found: set CUDA_HOME, or NVCC= for a wheel without CUDA." >&2
     exit 1
 fi

@@ -17,7 +17,7 @@ static json_t *subjects_of(const Baseline *baseline) {
 
 int baseline_edition(const Baseline *baseline) {
     const json_t *edition = json_object_get(baseline, "edition");
-    return edition ? (int)json_integer_value(edition) : FIRST_EDITION;
+    return edition ? (int)json_number_value(edition) : FIRST_EDITION;
 }
 
 static bool is_sound(const Baseline *baseline, Error *error) {

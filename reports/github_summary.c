@@ -6,8 +6,12 @@
 #include "reports/subject_notes.h"
 #include "results/exit_status.h"
 
-/* GitHub trims a summary at 65,535 bytes. */
-enum { MOST_BYTES = 60000 };
+/* GitHub drops the whole summary of a step that writes more. Each run keeps to a share of it. */
+enum { MOST_IN_STEP = 1 << 20, MOST_BYTES = 60000, LAST_WORDS = 100 };
+
+bool summary_has_room(long written) {
+    return written + MOST_BYTES + LAST_WORDS <= MOST_IN_STEP;
+}
 
 static void put_code(FILE *file, const char *label, const char *text) {
     fprintf(file, "    %-9s ", label);

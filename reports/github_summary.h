@@ -5,3 +5,6 @@
 #include "reports/report.h"
 
 Writer write_summary;
+
+/* Whether one more fits after so many bytes of the same step. */
+bool summary_has_room(long written);

@@ -1,10 +1,10 @@
 #include "reports/junit.h"
 
 #include <inttypes.h>
-#include <mxml.h>
 
 #include "reports/escape.h"
 #include "reports/subject_notes.h"
+#include "reports/xml.h"
 #include "results/exit_status.h"
 
 /* GitLab takes 30 MB. The rest is for the suites, and for one case of each failure group. */
@@ -137,12 +137,26 @@ static void add_folded(mxml_node_t *suite, Verdict verdict, int64_t count) {
                            "message", "too many to list; --json and --tap have each one");
 }
 
+/* Of two tests with one name, GitLab shows only the first. */
+static LongText distinct_name(const Run *run, const SubjectRun *subject) {
+    const char *name = subject->subject.name;
+    int namesakes = 0;
+    for (const SubjectRun *earlier = run->subjects; earlier < subject; earlier++)
+        namesakes += strcmp(earlier->subject.name, name) == 0;
+    if (!namesakes)
+        return long_text("%s", name);
+    if (subject->argument)
+        return long_text("%s (%s)", name, subject->argument);
+    return long_text("%s (%d)", name, namesakes + 1);
+}
+
 static void add_subject(Document *doc, mxml_node_t *root, const SubjectRun *subject) {
     LongText gaps[MOST_GAPS];
     LongText unchecked = {""};
     for (int i = subject_gaps(subject, gaps) - 1; i >= 0; i--)
         APPEND(unchecked.text, "%s%s", gaps[i].text, i ? "; " : "");
-    mxml_node_t *suite = add_suite(doc, root, subject->subject.name, unchecked.text);
+    mxml_node_t *suite =
+        add_suite(doc, root, distinct_name(doc->run, subject).text, unchecked.text);
     Note notes[MOST_NOTES];
     for (int i = 0, count = subject_notes(subject, notes); i < count; i++) {
         mxml_node_t *property = mxmlNewElement(mxmlGetFirstChild(suite), "property");
@@ -186,11 +200,8 @@ static void add_incomplete(Document *doc, mxml_node_t *root) {
     doc->errors++;
 }
 
-static const char *line_breaks(mxml_node_t *node, int where) {
-    const char *name = mxmlGetElement(node);
-    bool holds_text = strcmp(name, "failure") == 0 || strcmp(name, "system-out") == 0;
-    return where == MXML_WS_AFTER_CLOSE || (where == MXML_WS_AFTER_OPEN && !holds_text) ? "\n"
-                                                                                        : NULL;
+static bool holds_text(const char *element) {
+    return strcmp(element, "failure") == 0 || strcmp(element, "system-out") == 0;
 }
 
 bool write_junit(FILE *file, const Run *run) {
@@ -208,8 +219,7 @@ bool write_junit(FILE *file, const Run *run) {
     if (run_is_incomplete(run))
         add_incomplete(&doc, root);
     set_counts(root, doc.tests, doc.failures, doc.errors, run->seconds);
-    mxmlSetWrapMargin(0);
-    bool whole = root && !doc.pool.exhausted && mxmlSaveFile(xml, file, line_breaks) == 0;
+    bool whole = root && !doc.pool.exhausted && xml_save(xml, file, holds_text);
     mxmlDelete(xml);
     pool_free(&doc.pool);
     return whole;

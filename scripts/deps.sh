@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Provides what one make target needs: scripts/deps.sh build|test|python|lint|fuzz|tools|outside
+# Provides what one make target needs: scripts/deps.sh build|offline|test|python|lint|fuzz|tools|outside
 #
-# Libraries that the compiler cannot find are unpacked into .deps/, which needs no root and can
-# be copied to a machine with no network. Missing programs are installed with apt-get, and
-# Python packages go into .venv/.
+# Libraries that the compiler cannot find are unpacked into .deps/, which needs no root.
+# `offline` unpacks all of the build's, for a machine with no network. Missing programs are
+# installed with apt-get, and Python packages go into .venv/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,6 +14,7 @@ stage=$PWD/.deps
 give_up() {
     echo "normcheck needs these packages (Debian's names): $*" >&2
     echo "Install them, or your system's equivalents, and run make again." >&2
+    echo "docs/how-to/install.md has the names of the build's on other systems." >&2
     exit 1
 }
 
@@ -61,6 +62,7 @@ programs() {
 
 # links HEADER [LIBRARY]: whether a program that uses them builds.
 links() {
+    [ "$1" != mxml.h ] || ! links libmxml4/mxml.h mxml4 || return 0
     local compiler=("${cc[@]}" -x c)
     [[ $1 != *.hpp ]] || compiler=("${cxx[@]}" -x c++)
     printf '#include <%s>\nint main(void) { return 0; }\n' "$1" |
@@ -87,6 +89,14 @@ python_packages() {
     .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1"
 }
 
+# clang_tool NAME: version 14, as each formats in its own way. Newer systems get it from PyPI.
+clang_tool() {
+    command -v "$1-14" >/dev/null && return
+    command -v apt-get >/dev/null && (install "$1-14") 2>/dev/null && return
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check "$1==14.*"
+    ln -sf "$1" ".venv/bin/$1-14"
+}
+
 # conda_environment NAME PACKAGE...: into .outside/NAME
 conda_environment() {
     local conda prefix=$PWD/.outside/$1
@@ -110,6 +120,9 @@ build)
     libraries libpcg-cpp-dev:pcg_random.hpp: libmxml-dev:mxml.h:mxml \
         libjansson-dev:jansson.h:jansson libyaml-dev:yaml.h:yaml
     ;;
+offline)
+    unpack libpcg-cpp-dev libmxml-dev libjansson-dev libyaml-dev
+    ;;
 test)
     libraries check:check.h:check_pic libsubunit-dev:subunit/child.h:subunit \
         libgmp-dev:gmp.h:gmp libmpfr-dev:mpfr.h:mpfr
@@ -129,16 +142,18 @@ outside)
     conda_environment native dlib-cpp=20.0.1 onednn=3.13.4 'llama.cpp=*=cpu*' actionlint
     ;;
 fuzz)
-    programs clang-14:clang-14
-    compgen -G "$(clang-14 -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null ||
-        install libclang-rt-14-dev
+    programs clang:clang
+    compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null ||
+        install "libclang-rt-$(clang -dumpversion | cut -d . -f 1)-dev"
     ;;
 lint)
-    programs clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 shellcheck:shellcheck
+    programs shellcheck:shellcheck
     python_packages scripts/requirements-lint.txt
+    clang_tool clang-format
+    clang_tool clang-tidy
     ;;
 *)
-    echo "usage: $0 build|test|python|lint|fuzz|tools|outside" >&2
+    echo "usage: $0 build|offline|test|python|lint|fuzz|tools|outside" >&2
     exit 2
     ;;
 esac

@@ -2,6 +2,7 @@
 # Runs every linter on all the code; `scripts/lint.sh format` rewrites it instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+PATH=$PATH:$PWD/.venv/bin
 
 sources() {
     local pattern

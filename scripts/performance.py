@@ -3,15 +3,16 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from kernel_speed import time_kernels
-from runs import NORMCHECK, ROOT, print_table
+from runs import NORMCHECK, ROOT, builtins, print_table, report
 
-PARTS = ["peers", "scaling", "fusions", "release", "gpu-peers", "gpu-release"]
+PARTS = ["peers", "scaling", "fusions", "causes", "release", "gpu-peers", "gpu-release"]
 PARTS += ["row-kernels", "channel-kernels", "fused-kernels"]
 LAYER_NORM = ["--op", "layer_norm", "--dtype", "f32"]
 
@@ -121,6 +122,23 @@ def fusions() -> None:
     print_table(["call", *counts], rows)
 
 
+def causes() -> None:
+    """The time that `explain` takes on the first case of `quick` that each planted fault fails."""
+    times = {}
+    for name in builtins("faulty/", "host"):
+        (subject,) = report(name, "--fail-fast", "--no-shrink")["subjects"]
+        failed = [case["id"] for case in subject["cases"] if case["verdict"] == "fail"]
+        if failed:
+            started = time.perf_counter()
+            report(name, failed[0], command="explain")
+            times[name] = time.perf_counter() - started
+    print(
+        f"{len(times)} faults; the median is {statistics.median(times.values()):.2f} s. The slowest:"
+    )
+    slowest = sorted(times, key=times.__getitem__, reverse=True)[:10]
+    print_table(["fault", "seconds"], ([name, f"{times[name]:.2f}"] for name in slowest))
+
+
 def beside_release(release: Path, gpu: bool) -> None:
     """The same command for both programs, in turns. Noise only ever adds, so the least is kept."""
     runs: dict[str, list[object]] = {
@@ -166,6 +184,8 @@ def main() -> None:
             beside_release(release, part == "gpu-release")
         elif part == "scaling":
             scaling()
+        elif part == "causes":
+            causes()
         elif part == "fusions":
             fusions()
         else:

@@ -57,7 +57,7 @@ def builtins(prefix):
 
 @functools.cache
 def has_gpu():
-    return Path("/dev/nvidiactl").exists()
+    return "GPU 0" in normcheck("doctor").stdout
 
 
 def prove(tap):
@@ -73,3 +73,9 @@ def with_typos(*edits, path="typo.c"):
     Path(path).parent.mkdir(exist_ok=True)
     Path(path).write_text(source)
     return path
+
+
+def stand_in(**variables):
+    """An environment in which the driver is that of tests/driver."""
+    folder = str(NORMCHECK.parent / "driver")
+    return {**os.environ, "LD_LIBRARY_PATH": folder, "STAND_IN_LOG": "log", **variables}

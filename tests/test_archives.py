@@ -61,7 +61,8 @@ def test_a_folder_may_hold_an_archive_for_a_tensor():
     Path("folder/model.safetensors").write_text("no part of the call")
     for factor, code in ((1, 0), (2, 1)):
         np.savez("folder/dx.npz", factor * tensors["dx"])
-        compare("folder", "--eps=1e-3", code=code)
+        compare("folder", "--eps=1e-3", "--ignore-unknown", code=code)
+        compare("folder", "--eps=1e-3", code=code or 3)
 
 
 def test_a_brief_comparison_has_the_same_verdict():

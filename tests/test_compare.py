@@ -73,7 +73,8 @@ def test_the_usual_names_are_known_and_others_are_named():
         "rstd": "invstd",
     }
     save({names[name]: value for name, value in layer_norm().items()})
-    shown = normcheck(*LAYER_NORM).stdout
+    assert "no use was found for loss.npy" in normcheck(*LAYER_NORM, code=3).stdout
+    shown = normcheck(*LAYER_NORM, "--ignore-unknown").stdout
     assert "dbeta: 0 of 24 wrong" in shown
     assert "no file for mean; unknown names: loss.npy" in shown
 
@@ -131,3 +132,56 @@ def test_inputs_alone_are_no_pass():
     assert "no output to judge" in normcheck(*LAYER_NORM, code=2).stderr
     save({"x": np.full((2, 8), np.nan, "f4"), "y": np.zeros((2, 8), "f4")})
     assert "not finite" in normcheck(*LAYER_NORM, code=3).stdout
+
+
+def widened(dtype):
+    return lambda value: value.astype(dtype)
+
+
+@pytest.mark.parametrize(
+    ("worked_in", "saved_as", "flag"),
+    [
+        (ml_dtypes.bfloat16, widened("f4"), "bf16"),
+        (np.float16, widened("f4"), "f16"),
+        (np.float16, lambda value: value.view("u2") if value.itemsize == 2 else value, "f16"),
+        (np.float32, widened("f8"), "f32"),
+    ],
+)
+def test_values_that_could_be_of_two_dtypes_are_asked_about(worked_in, saved_as, flag):
+    save({name: saved_as(value) for name, value in layer_norm(worked_in).items()})
+    assert f"pass only as {flag}; give --dtype" in normcheck(*LAYER_NORM, code=2).stderr
+    normcheck(*LAYER_NORM, "--dtype", flag)
+    save({name: saved_as(value) for name, value in layer_norm(worked_in, ddof=1).items()})
+    normcheck(*LAYER_NORM, "--dtype", flag, code=1)
+    assert normcheck(*LAYER_NORM, code=None).returncode in (1, 3)
+
+
+def test_a_modules_name_may_come_before_a_files():
+    tensors = layer_norm()
+    names = {"gamma": "ln.weight", "beta": "h.0.ln.bias", "dgamma": "ln.weight.grad"}
+    save({names.get(name, name): value for name, value in tensors.items()})
+    assert "dgamma: 0 of 24 wrong" in normcheck(*LAYER_NORM).stdout
+    save({"other.y": tensors["x"]})
+    assert "no use was found for other.y.npy" in normcheck(*LAYER_NORM, code=3).stdout
+
+
+def test_a_parameter_of_unknown_name_is_asked_about():
+    tensors = layer_norm()
+    save({name: tensors[name] for name in ("x", "y", "beta")} | {"norm_w": tensors["gamma"]})
+    assert "without norm_w.npy" in normcheck(*LAYER_NORM, code=2).stderr
+    normcheck(*LAYER_NORM, "--ignore-unknown", code=1)
+
+
+def test_arrays_that_cannot_be_of_the_call_are_only_named():
+    save(layer_norm() | {"loss": np.float32([1]), "labels": np.arange(24), "logits": np.ones(7)})
+    assert "unknown names: labels.npy, logits.npy, loss.npy" in normcheck(*LAYER_NORM).stdout
+
+
+def test_rows_may_be_flattened_but_not_transposed():
+    tensors = layer_norm()
+    save(tensors | {"y": tensors["y"].reshape(12, 24), "mean": tensors["mean"].reshape(12, 1)})
+    normcheck(*LAYER_NORM)
+    save(tensors | {"x": tensors["x"].reshape(12, 24)})
+    normcheck(*LAYER_NORM)
+    save(tensors | {"y": tensors["y"].reshape(12, 24).T})
+    assert "has shape (24,12)" in normcheck(*LAYER_NORM, code=2).stderr.replace("x", ",")

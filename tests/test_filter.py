@@ -1,12 +1,11 @@
 """The GPU filter: on the stand-in driver, which runs its steps on the host, and on a GPU."""
 
 import math
-import os
 import re
 from pathlib import Path
 
 import pytest
-from support import NORMCHECK, builtins, checked, compile_library, normcheck
+from support import builtins, checked, compile_library, normcheck, stand_in
 
 # The smallest tensors that it takes, in rows that are more than one leaf of a sum, with a rest.
 CASE = "--case=layer_norm/f32/1026x4100/fill=varied"
@@ -17,11 +16,6 @@ TENSOR_BYTES = 1026 * 4100 * 4
 def library(tmp_path_factory):
     path = tmp_path_factory.mktemp("filter") / "subjects.so"
     return compile_library("one_wrong_element.c", path, "-O3")
-
-
-def stand_in(**variables):
-    folder = str(NORMCHECK.parent / "driver")
-    return {**os.environ, "LD_LIBRARY_PATH": folder, "STAND_IN_LOG": "log", **variables}
 
 
 def take_log():

@@ -181,3 +181,15 @@ def test_fusions_agree_with_a_framework_and_its_gradients(name, count):
     flags = ["--python", PYTHON, "--subject", name, "--cases", count]
     subject = checked(ROOT / "tests/subjects/fused_frameworks.py", *flags, **ON_CPU)
     assert subject["totals"]["passed"] > 0.9 * count
+
+
+def test_jax_is_wide_only_in_an_f64_call():
+    Path("narrow.py").write_text(
+        "import jax, normcheck\n"
+        '@normcheck.subject(op="rms_norm", framework="jax", dtypes=["f64", "f32"], backward=False)\n'
+        "def subject(x, gamma, eps):\n"
+        "    assert jax.numpy.ones(1).dtype == x.dtype\n"
+        "    return x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + eps) * gamma\n"
+    )
+    cases = ["--case=rms_norm/f64/2x8", "--case=rms_norm/f32/4x8", "--jobs=1"]
+    assert checked("narrow.py", "--python", PYTHON, *cases, **ON_CPU)["totals"]["passed"] == 2

@@ -52,7 +52,7 @@ test-unit: $(BUILD)/unit
 # The unit tests again, and whole runs with every report, under ASan and UBSan.
 test-sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' NVCC= all test-unit
-	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck '$(NVCC)'
+	bash tests/sanitized.sh $(BUILD)/sanitized/normcheck '$(if $(CUDA_ROOT),$(NVCC))'
 
 test-cli: all $(BUILD)/python-tables $(BUILD)/emulator-probe.so $(STAND_IN_DRIVER) $(PYTHON_DEPS)
 	$(PYTEST) -m "not outside and not slow and not emulated"
@@ -70,7 +70,7 @@ test-gpu: all $(BUILD)/unit $(BUILD)/emulator-probe.so $(PYTHON_DEPS)
 	$(PYTEST) -m gpu
 
 lint: $(BUILD)/lint.deps
-	CUDA_ROOT='$(CUDA_ROOT)' CUDNN_INCLUDES='$(if $(HAS_CUDNN),$(CUDNN_INCLUDES) )' bash scripts/lint.sh
+	CUDA_ROOT='$(CUDA_ROOT)' CUDNN_INCLUDES='$(if $(CUDNN_LIBRARIES),$(CUDNN_INCLUDES) )' bash scripts/lint.sh
 
 format: $(BUILD)/lint.deps
 	bash scripts/lint.sh format
@@ -85,7 +85,7 @@ $(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c)) $(HARNESS) $(EMBEDDE
 
 $(BUILD)/fuzz.deps: | $(BUILD)/build.deps
 fuzz: $(BUILD)/fuzz.deps
-	$(Q)$(MAKE) BUILD=$(BUILD)/fuzz CC=clang-14 CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' NVCC= \
+	$(Q)$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' NVCC= \
 		$(BUILD)/fuzz/fuzzer
 	$(Q)$(MAKE) $(FUZZ_TARGETS:%=fuzz-%)
 

@@ -1,5 +1,6 @@
 #include "base/machine.h"
 
+#include <limits.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
@@ -30,22 +31,64 @@ static double number_in(const char *path, const char *key, int skip, double othe
     }
 }
 
+static double number_of(const char *group, const char *file, const char *key, int skip,
+                        double otherwise) {
+    char path[PATH_MAX];
+    SET_TEXT(path, "%s/%s", group, file);
+    return number_in(path, key, skip, otherwise);
+}
+
+/* Each file is of one version of cgroups, and absent in the other. No quota is "max" or -1. */
+static void heed_group(const char *group, GroupLimits *limits) {
+    double quota =
+        number_of(group, "cpu.max", "", 0, INFINITY) / number_of(group, "cpu.max", "", 1, 1);
+    double old_quota = number_of(group, "cpu.cfs_quota_us", "", 0, -1) /
+                       number_of(group, "cpu.cfs_period_us", "", 0, 1);
+    limits->cores = MIN(limits->cores, old_quota > 0 ? old_quota : quota);
+    double room = number_of(group, "memory.max", "", 0, INFINITY) -
+                  number_of(group, "memory.stat", "anon ", 0, 0);
+    double old_room = number_of(group, "memory.limit_in_bytes", "", 0, INFINITY) -
+                      number_of(group, "memory.stat", "total_rss ", 0, 0);
+    limits->bytes = MIN(limits->bytes, MIN(room, old_room));
+}
+
+GroupLimits group_limits(const char *memberships, const char *mount) {
+    GroupLimits limits = {INFINITY, INFINITY};
+    FILE *file = fopen(memberships, "re");
+    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
+        char *rest = line; /* NUMBER:CONTROLLERS:PATH */
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        if (!rest ||
+            (*controllers && !strstr(controllers, "cpu") && !strstr(controllers, "memory")))
+            continue;
+        /* A container may see only the top of this path, which is then its own group. */
+        for (char *end = rest + strcspn(rest, "\n"); end; end = strrchr(rest, '/')) {
+            char group[PATH_MAX];
+            *end = '\0';
+            SET_TEXT(group, "%s/%s%s", mount, controllers, rest);
+            heed_group(group, &limits);
+        }
+    }
+    if (file)
+        fclose(file);
+    return limits;
+}
+
+static GroupLimits own_limits(void) {
+    return group_limits("/proc/self/cgroup", "/sys/fs/cgroup");
+}
+
 int usable_cores(void) {
     cpu_set_t set;
     int cores = sched_getaffinity(0, sizeof set, &set) ? 1 : CPU_COUNT(&set);
-    const char *limit = "/sys/fs/cgroup/cpu.max";
-    double share = number_in(limit, "", 0, INFINITY) / number_in(limit, "", 1, 1);
-    return (int)MAX(MIN(cores, ceil(share)), 1);
+    double quota = ceil(own_limits().cores);
+    return (int)MAX(MIN(cores, quota), 1);
 }
 
 double usable_memory(void) {
     double machine = number_in("/proc/meminfo", "MemAvailable:", 0, INFINITY) * 1024;
-    double container = number_in("/sys/fs/cgroup/memory.max", "", 0, INFINITY) -
-                       number_in("/sys/fs/cgroup/memory.stat", "anon ", 0, 0);
-    double old_container =
-        number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", "", 0, INFINITY) -
-        number_in("/sys/fs/cgroup/memory/memory.stat", "total_rss ", 0, 0);
-    return MIN(machine, MIN(container, old_container));
+    return fmin(machine, own_limits().bytes);
 }
 
 double seconds_now(void) {

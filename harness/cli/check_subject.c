@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "cli/locate_race.h"
 #include "cli/replay_command.h"
+#include "device/gpu_survey.h"
 #include "explain/explain.h"
 #include "explain/find_remedy.h"
 #include "supervisor/run_sequence.h"
@@ -141,9 +142,9 @@ static void explain(const Checking *c, const Request *request) {
 static double deadline_for(const Session *s, int index) {
     int waiting = 0;
     for (int i = index; i < s->subjects.count; i++)
-        waiting += !s->subjects.entries[i].missing &&
-                   (i == index || !subject_needs_gpu(&s->subjects.entries[i].target.subject) ||
-                    has_gpu_driver());
+        waiting +=
+            !s->subjects.entries[i].missing &&
+            (i == index || !subject_needs_gpu(&s->subjects.entries[i].target.subject) || has_gpu());
     double now = seconds_now();
     return s->options->time > 0 ? now + (s->started + s->options->time - now) / waiting : 0;
 }
@@ -172,6 +173,10 @@ static void run_all(Checking *c, const Request *request, double deadline) {
         subject->cut_short = pool_text(&run->pool, why.text);
     }
     machine_note(&run->machine, workers_machine(c->workers));
+    if (workers_machine(c->workers)->lacks_guards)
+        APPEND(subject->subject.caveat,
+               "%sstray reads that change no output, as this GPU cannot have guard pages",
+               *subject->subject.caveat ? "; " : "");
     subject->uses_cudnn = *workers_machine(c->workers)->cudnn;
 }
 
@@ -189,6 +194,7 @@ void check_subject(Session *s, int index, const Request *request) {
     Tally so_far = run_tally(run);
     SubjectRun *subject = &run->subjects[run->subject_count++];
     *subject = (SubjectRun){.subject = entry->target.subject,
+                            .argument = entry->argument,
                             .named = entry->named,
                             .is_python = is_python_subject(entry->argument),
                             .edition = run->edition,

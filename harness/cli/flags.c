@@ -108,6 +108,7 @@ static bool read_switch(Options *o, const char *flag, const char *value, Error *
     (void)value, (void)error;
     o->help |= is(flag, "help");
     o->gate.allows_declines |= is(flag, "allow-declines");
+    o->ignores_unknown |= is(flag, "ignore-unknown");
     o->brief |= is(flag, "brief");
     o->fused |= is(flag, "fused");
     o->emulates |= is(flag, "emulate");
@@ -188,6 +189,8 @@ const FlagInfo FLAGS[] = {
      "take these conventions out of the subject's declaration", .carried = true},
     {"fusion", "PARTS", read_fusion, FOR_COMPARE,
      .help = "as in a case id, such as modulate/silu or quant-rows/dtypes=y:e5m2"},
+    {"ignore-unknown", NULL, read_switch, FOR_COMPARE,
+     "tensors with names that normcheck does not know are no part of the call", .carried = true},
     {"brief", NULL, read_switch, FOR_COMPARE,
      .help = "look at single elements only where the call fails, which is faster"},
     {"fused", NULL, read_switch, FOR_INIT, .help = "a gated RMSNorm that quantizes, in place of a plain LayerNorm"},
@@ -234,11 +237,11 @@ const FlagInfo FLAGS[] = {
 
     {"jobs", "N", read_count, FOR_RUN | FOR_EXPLAIN,
      "how many cores to use; the default is all", .section = "Running"},
-    {"device", "N|auto", read_place, CALLING,
+    {"device", "N|auto", read_place, CALLING | FOR_DOCTOR,
      .help = "the GPU to use, from 0; auto takes the local rank"},
     {"emulate", NULL, read_switch, FOR_RUN | FOR_LIST | FOR_EXPLAIN,
      "run CUDA kernels with no GPU, and find their races; it needs nvcc", .carried = true},
-    {"python", "PROGRAM", read_path, LOADING | FOR_COMPARE,
+    {"python", "PROGRAM", read_path, LOADING | FOR_COMPARE | FOR_DOCTOR,
      "for Python subjects and archives of tensors; the default is python3", .carried = true},
     {"timeout", "SECONDS", read_time, CALLING,
      "for one call; the default is 20, and more for large cases", .carried = true},

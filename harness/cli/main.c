@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -62,6 +63,9 @@ static const CommandInfo COMMANDS[] = {
      "The ending of FILE chooses the language; .h writes the header. With no argument it is\n"
      "CUDA on a machine with a GPU, and C elsewhere. No file is ever overwritten.",
      "  normcheck init\n  normcheck init rmsnorm.cu --fused\n  normcheck init normcheck.h\n"},
+    {"doctor", FOR_DOCTOR, command_doctor, "show what can be checked here, and how to get the rest",
+     "[--python PROGRAM] [--device N]",
+     "  normcheck doctor\n  normcheck doctor --python .venv/bin/python\n"},
 };
 
 static const char EXIT_CODES[] =
@@ -156,9 +160,17 @@ static ExitCode dispatch(int argc, char **argv, Error *error) {
     return EXIT_USAGE;
 }
 
+/* If one of them is closed, the next file to be opened would take its number, and its text. */
+static void open_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
 int main(int argc, char **argv) {
     if (argc == 4 && strcmp(argv[1], WORKER_FLAG) == 0)
         return worker_main(&(Source){.path = argv[2]}, argv[3]);
+    open_standard_streams();
     Error error = {""};
     ExitCode code = dispatch(argc, argv, &error);
     if (code == EXIT_PASSED && (fflush(stdout) || ferror(stdout))) {

@@ -13,13 +13,15 @@ typedef enum {
     FOR_EXPLAIN = 8,
     FOR_MERGE = 16,
     FOR_COMPARE = 32,
-    FOR_BENCH = 64
+    FOR_BENCH = 64,
+    FOR_DOCTOR = 128
 } Commands;
 
 typedef struct {
     const char *program; /* as it was called */
     Commands command;
     bool help, brief, fused, emulates, no_shrink, list_cases, update_baseline, random_seed;
+    bool ignores_unknown; /* tensors of a dump */
     const char *baseline, *suite_name, *fusion;
     const char *inference_flag;      /* one that was given, and has no other use */
     const char *dump;                /* a folder */

@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "cli/choose_subjects.h"
 #include "cli/report_files.h"
+#include "reports/escape.h"
 #include "reports/github_summary.h"
 
 /* A subject in this process shares its standard output, so that is pointed at standard error. */
@@ -75,14 +76,23 @@ static bool write_through(FILE *file, Writer *write, const Run *run, Error *erro
            FAIL(error, "cannot write the report: %s", strerror(errno));
 }
 
-static bool add_job_summary(const Run *run, Error *error) {
+/* Nobody asked normcheck for it, so a summary that cannot be written is only a warning. */
+static void add_job_summary(const Run *run) {
     const char *path = getenv("GITHUB_STEP_SUMMARY");
     if (!path || !*path)
-        return true;
+        return;
     FILE *file = fopen(path, "ae");
-    bool written = file && write_summary(file, run);
-    return (file && !fclose(file) && written) ||
-           FAIL(error, "cannot write the job summary %s: %s", path, strerror(errno));
+    bool has_room = !file || summary_has_room(ftell(file));
+    bool written = file && has_room && write_summary(file, run);
+    if (file && !fclose(file) && written)
+        return;
+    fputs("normcheck: warning: ", stderr);
+    put_clean(stderr,
+              long_text("no job summary was written to %s: %s", path,
+                        has_room ? strerror(errno) : "GitHub takes 1 MiB from a step")
+                  .text,
+              "");
+    fputc('\n', stderr);
 }
 
 static bool write_streams(const Session *s, Error *error) {
@@ -91,7 +101,9 @@ static bool write_streams(const Session *s, Error *error) {
     for (int i = 0; i < FORMAT_COUNT; i++)
         if (o->reports[i] && is_stdout(o->reports[i]))
             written &= write_through(s->out, FORMATS[i].write, &s->run, error);
-    return written && add_job_summary(&s->run, error);
+    if (written)
+        add_job_summary(&s->run);
+    return written;
 }
 
 /* The run is then incomplete, and the files that were written must say so too. */

@@ -70,6 +70,24 @@ static void unmap(Device *device, Region *region) {
     *region = (Region){0};
 }
 
+/* For a GPU with no virtual memory management, as some virtual ones are. */
+static bool map_unguarded(Device *device, Region *region, size_t bytes) {
+    enum { ALIGNMENT = 256 }; /* that the driver gives, and that a region's end must have too */
+    Cuda *cuda = (Cuda *)device;
+    Region taken = {.size = (bytes / ALIGNMENT + 1) * ALIGNMENT};
+    cuda->driver.cuCtxSetCurrent(cuda->context);
+    if (cuda->driver.cuMemAlloc_v2(&taken.data, taken.size))
+        return false;
+    *region = taken;
+    return true;
+}
+
+static void unmap_unguarded(Device *device, Region *region) {
+    if (region->data)
+        ((Cuda *)device)->driver.cuMemFree_v2(region->data);
+    *region = (Region){0};
+}
+
 static void *staging_take(Device *device, size_t bytes) {
     void *staging = NULL;
     return ((Cuda *)device)->driver.cuMemAllocHost_v2(&staging, bytes) ? NULL : staging;
@@ -251,8 +269,18 @@ static int start(Cuda *cuda, Machine *machine) {
     code = code ? code : cu->cuDevicePrimaryCtxRetain(&cuda->context, gpu);
     code = code ? code : cu->cuCtxSetCurrent(cuda->context);
     code = code ? code : cu->cuStreamCreate(&cuda->device.stream, CU_NON_BLOCKING);
+    if (code)
+        return code;
+    machine->architecture = driver_architecture(cu, gpu);
+    machine->free_gpu_bytes = (double)available(&cuda->device);
+    if (!driver_attribute(cu, CU_HAS_VIRTUAL_MEMORY, gpu)) {
+        machine->lacks_guards = cuda->device.lacks_guards = true;
+        cuda->device.map = map_unguarded;
+        cuda->device.unmap = unmap_unguarded;
+        return 0;
+    }
     cuda->allocation = (CuAllocation){.type = CU_PINNED, .location = {CU_ON_DEVICE, gpu}};
-    return code ? code : cu->cuMemGetAllocationGranularity(&cuda->granule, &cuda->allocation, 0);
+    return cu->cuMemGetAllocationGranularity(&cuda->granule, &cuda->allocation, 0);
 }
 
 Device *cuda_open(Machine *machine, bool *is_absent, Error *error) {
@@ -284,7 +312,7 @@ Device *cuda_open(Machine *machine, bool *is_absent, Error *error) {
     int code = start(cuda, machine);
     *is_absent = code == CU_NO_DEVICE || code == CU_STUB_LIBRARY;
     if (code) {
-        error_set(error, "no usable GPU (%s)", driver_error_name(&cuda->driver, code));
+        driver_explain(&cuda->driver, code, error);
         free(cuda);
         return NULL;
     }

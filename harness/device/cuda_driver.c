@@ -44,3 +44,21 @@ Text driver_version(const Driver *driver) {
     return short_text("%s (CUDA %d.%d)", release ? release + strlen("libcuda.so.") : "unknown",
                       api / 1000, api % 1000 / 10);
 }
+
+int driver_attribute(const Driver *driver, int attribute, int gpu) {
+    int value = 0;
+    return driver->cuDeviceGetAttribute(&value, attribute, gpu) ? 0 : value;
+}
+
+int driver_architecture(const Driver *driver, int gpu) {
+    return 10 * driver_attribute(driver, CU_MAJOR, gpu) + driver_attribute(driver, CU_MINOR, gpu);
+}
+
+void driver_explain(const Driver *driver, int code, Error *error) {
+    error_set(error, "no usable GPU (%s)", driver_error_name(driver, code));
+    if (code == CU_OUT_OF_MEMORY || code == CU_DEVICE_UNAVAILABLE)
+        APPEND(error->text, "; another process holds it: wait, or choose another with --device");
+    else if (code != CU_NO_DEVICE && code != CU_STUB_LIBRARY)
+        APPEND(error->text,
+               "; see whether nvidia-smi works, and reload the driver if it was updated");
+}

@@ -56,6 +56,7 @@ struct Device {
                    void **arguments);
     void *stream;
     bool has_own_memory;       /* which the host cannot read or write itself */
+    bool lacks_guards;         /* so its regions have no unmapped neighbours */
     struct Emulator *emulator; /* that runs its kernels, or NULL */
 };
 

@@ -111,6 +111,20 @@ static Shape squeezed(const Shape *shape) {
     return long_axes;
 }
 
+/* Whether each axis of `merged` is some neighbouring axes of `split`, as (B*S, H) is of (B, S, H).
+ */
+static bool merges_axes_of(const Shape *merged, const Shape *split) {
+    int axis = 0;
+    for (int i = 0; i < merged->rank; i++) {
+        int64_t size = 1;
+        while (size < merged->dims[i] && axis < split->rank)
+            size *= split->dims[axis++];
+        if (size != merged->dims[i])
+            return false;
+    }
+    return axis == split->rank;
+}
+
 static bool fits(const Dump *d, TensorId tensor, const DumpFile *file, Error *error) {
     Shape due = tensor_shape(&d->c, tensor);
     Shape got = squeezed(&file->array.shape);
@@ -119,7 +133,11 @@ static bool fits(const Dump *d, TensorId tensor, const DumpFile *file, Error *er
     if (!(case_tensors(&d->c, 0) & TENSOR(tensor)))
         return FAIL(error, "%s has no part in this call of %s; check --op, or take it away",
                     file->path, OPS[d->c.op].name);
-    return flat || strcmp(shape_text(&got).text, shape_text((Shape[]){squeezed(&due)}).text) == 0 ||
+    Shape wanted = squeezed(&due);
+    /* In an op on channels, merged axes could be in either layout. */
+    bool is_reshaped = OPS[d->c.op].by_rows && got.rank > 1 &&
+                       (merges_axes_of(&got, &wanted) || merges_axes_of(&wanted, &got));
+    return flat || is_reshaped || strcmp(shape_text(&got).text, shape_text(&wanted).text) == 0 ||
            FAIL(error,
                 "%s has shape (%s), but %s of %s needs (%s); check the file, --axis and --groups",
                 file->path, shape_text(&file->array.shape).text, OPS[d->c.op].name,

@@ -14,6 +14,7 @@ typedef struct {
     double eps, momentum;
     uint64_t conventions;
     const char *fusion; /* words of an id, or NULL */
+    bool ignores_unknown;
 } DumpHints;
 
 /* Works out the case and the subject, and checks that every file fits them. */

@@ -74,11 +74,15 @@ static bool is_eps(const char *name) {
     return same_name(name, "eps") || same_name(name, "epsilon");
 }
 
+static bool is_known_stem(const char *stem) {
+    return tensor_of_stem(stem) != NO_TENSOR || is_eps(stem);
+}
+
 /* The longest end of the name that is a known one, or else all of it. */
 static const char *without_prefixes(const char *stem) {
     for (const char *rest = stem; rest; rest = strchr(rest, '.')) {
         rest += *rest == '.';
-        if (tensor_of_stem(rest) != NO_TENSOR || is_eps(rest))
+        if (is_known_stem(rest))
             return rest;
     }
     return stem;
@@ -88,6 +92,28 @@ static const char *without_prefixes(const char *stem) {
 static Text stem_of(const char *name) {
     const char *before = strstr(name, ".before.");
     return short_text("%.*s", (int)((before ? before : strrchr(name, '.')) - name), name);
+}
+
+static void note_unused(Dump *d, const char *name, int64_t elements) {
+    Unused *grown =
+        pool_grow(&d->pool, d->unused, d->unused_count, &d->unused_capacity, sizeof *grown);
+    if (!grown)
+        return;
+    d->unused = grown;
+    d->unused[d->unused_count++] = (Unused){pool_text(&d->pool, name), elements};
+}
+
+/* One that normcheck could not read under any name, such as of labels, is only named. */
+static void note_unknown(Dump *d, const Entry *entry, const char *name) {
+    APPEND(d->ignored.text, "%s%s", *d->ignored.text ? ", " : "", name);
+    Pool pool = {0};
+    Bytes bytes;
+    Error ignored;
+    DumpFile file;
+    if (file_read(entry->path, SIZE_MAX / 4, &pool, &bytes, &ignored) &&
+        npy_parse(bytes, &pool, &file.array, &ignored))
+        note_unused(d, name, file_elements(&file));
+    pool_free(&pool);
 }
 
 static bool read_entry(Dump *d, const Entry *entry, Error *error) {
@@ -102,8 +128,10 @@ static bool read_entry(Dump *d, const Entry *entry, Error *error) {
     TensorId tensor = tensor_of_file(d, stem);
     if (tensor == NO_TENSOR || (before && !(TENSOR(tensor) & (UPDATED_TENSORS | GRADIENTS)))) {
         bool needs_flag = tensor == NO_TENSOR && tensor_of_stem(stem) != NO_TENSOR;
-        APPEND(d->ignored.text, "%s%s%s", *d->ignored.text ? ", " : "",
-               entry->has_prefixes ? whole.text : name, needs_flag ? " (without --fusion)" : "");
+        bool is_in_archive = entry->has_prefixes && entry->path != entry->shown;
+        Text shown = short_text("%s%s", is_in_archive ? whole.text : name,
+                                needs_flag ? " (without --fusion)" : "");
+        note_unknown(d, entry, shown.text);
         return true;
     }
     DumpFile *file = before ? &d->before[tensor] : &d->of[tensor];
@@ -178,7 +206,8 @@ static bool stands_for_a_tensor(const Dump *d, const char *name) {
 }
 
 static bool has_unknown_format(const char *name) {
-    static const char *const ENDINGS[] = {".bin", ".raw", ".pkl"};
+    static const char *const ENDINGS[] = {".bin",  ".raw", ".dat", ".pkl", ".pickle", ".h5",
+                                          ".hdf5", ".mat", ".pb",  ".csv", ".tsv",    ".gz"};
     for (int i = 0; i < COUNT_OF(ENDINGS); i++)
         if (strcasecmp(strrchr(name, '.'), ENDINGS[i]) == 0)
             return true;
@@ -196,6 +225,9 @@ static bool read_other_formats(Dump *d, const char *folder, const Listing *listi
             archives.names[archives.count++] = pool_text(&d->pool, path);
         else if (has_unknown_format(name) && stands_for_a_tensor(d, name))
             d->unread = long_text("%s was not read; save it as .npy, or take it away", name);
+        else if ((is_archive(name) || has_unknown_format(name)) &&
+                 tensor_of_file(d, stem_of(name).text) == NO_TENSOR)
+            note_unused(d, name, -1);
     }
     if (d->pool.exhausted)
         return FAIL(error, "out of memory");
@@ -209,20 +241,41 @@ static bool read_other_formats(Dump *d, const char *folder, const Listing *listi
     return read || d->of[X].path;
 }
 
-static bool read_folder(Dump *d, const char *folder, Error *error) {
-    Listing listing;
-    if (!list_folder(folder, &d->pool, &listing, error))
-        return false;
-    const char *archive = NULL;
-    for (int i = 0; i < listing.count; i++) {
-        const char *name = listing.names[i];
+/* A name such as ln.weight.npy counts unless another file has the plain one. */
+static bool may_have_prefixes(const Dump *plain, const char *name) {
+    Text whole = stem_of(name);
+    const char *stem = without_prefixes(whole.text);
+    TensorId tensor = tensor_of_stem(stem);
+    const DumpFile *files = strstr(name, ".before.") ? plain->before : plain->of;
+    return tensor == NO_TENSOR ? !plain->eps.path : !files[tensor].path;
+}
+
+static bool read_npy_files(Dump *d, const char *folder, const Listing *listing, bool plain_names,
+                           Error *error) {
+    const Dump earlier = *d;
+    for (int i = 0; i < listing->count; i++) {
+        const char *name = listing->names[i];
         char path[PATH_MAX];
         SET_TEXT(path, "%s/%s", folder, name);
-        archive = is_archive(name) ? name : archive;
-        if (strcasecmp(strrchr(name, '.'), ".npy") == 0 &&
-            !read_entry(d, &(Entry){path, path, name, false}, error))
+        if (strcasecmp(strrchr(name, '.'), ".npy") != 0 ||
+            is_known_stem(stem_of(name).text) != plain_names)
+            continue;
+        Entry entry = {path, path, name, !plain_names && may_have_prefixes(&earlier, name)};
+        if (!read_entry(d, &entry, error))
             return false;
     }
+    return true;
+}
+
+static bool read_folder(Dump *d, const char *folder, Error *error) {
+    Listing listing;
+    if (!list_folder(folder, &d->pool, &listing, error) ||
+        !read_npy_files(d, folder, &listing, true, error) ||
+        !read_npy_files(d, folder, &listing, false, error))
+        return false;
+    const char *archive = NULL;
+    for (int i = 0; i < listing.count; i++)
+        archive = is_archive(listing.names[i]) ? listing.names[i] : archive;
     if (!read_other_formats(d, folder, &listing, error))
         return false;
     if (!d->of[X].path && archive)
@@ -232,6 +285,7 @@ static bool read_folder(Dump *d, const char *folder, Error *error) {
 }
 
 bool dump_read(Dump *d, const char *path, Error *error) {
+    d->path = path;
     SET_TEXT(d->subject.name, "%s", path);
     struct stat info;
     if (!is_archive(path) || stat(path, &info) != 0 || S_ISDIR(info.st_mode))

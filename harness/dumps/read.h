@@ -9,15 +9,24 @@ typedef struct {
     NpyArray array;
 } DumpFile;
 
+/* An array, or a file that may hold one, whose name is not known. */
+typedef struct {
+    const char *name;
+    int64_t elements; /* or -1 if it was not read */
+} Unused;
+
 typedef struct {
     bool is_fused;      /* or a file such as mask.npy is no part of the call */
     bool has_eps_flag;  /* or a file of eps gives it */
     const char *python; /* which unpacks archives */
+    const char *path;
     DumpFile eps;
     DumpFile of[TENSOR_COUNT];
     DumpFile before[TENSOR_COUNT]; /* what an updated tensor held */
     Text ignored;                  /* .npy files with no known name */
-    LongText unread;               /* says that a tensor is there only in another format */
+    Unused *unused;
+    int64_t unused_count, unused_capacity;
+    LongText unread; /* says that a tensor is there only in another format */
     Case c;
     Subject subject;
     Pool pool;

@@ -116,7 +116,10 @@ bool sweep_parse(const char *text, Sweep *sweep, Pool *pool, Error *error) {
     *sweep = (Sweep){0};
     if (!r.next)
         return FAIL(error, "out of memory");
-    const char *closer = take(&r, "(") ? ")" : take(&r, "[") ? "]" : NULL;
+    const char *closer = take(&r, "torch.Size([") ? "])"
+                         : take(&r, "(")          ? ")"
+                         : take(&r, "[")          ? "]"
+                                                  : NULL;
     for (bool more = true; more;) {
         if (sweep->rank == NC_MAX_RANK)
             return FAIL(error, "shape '%.200s' has more than %d axes; merge some of them", text,

@@ -75,6 +75,9 @@ void machine_note(Machine *known, const Machine *seen) {
         SET_TEXT(known->card, "%.127s", seen->card);
         SET_TEXT(known->driver, "%.63s", seen->driver);
     }
+    known->lacks_guards |= seen->lacks_guards;
+    if (!(known->free_gpu_bytes > 0))
+        known->free_gpu_bytes = seen->free_gpu_bytes;
     if (*seen->cudnn)
         SET_TEXT(known->cudnn, "%.31s", seen->cudnn);
 }

@@ -171,6 +171,9 @@ void result_repair(CaseResult *result);
 /* What the cases ran on. Each is empty where it played no part. */
 typedef struct {
     char card[128], driver[64], cudnn[32];
+    int architecture;      /* 90 for sm_90 */
+    double free_gpu_bytes; /* when the first worker began */
+    bool lacks_guards;
 } Machine;
 
 void machine_note(Machine *known, const Machine *seen);

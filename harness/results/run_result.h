@@ -59,6 +59,7 @@ enum { MOST_DEBUGGERS = 3 };
 
 typedef struct {
     Subject subject;
+    const char *argument;  /* that it came from; NULL once it has been through a report */
     bool named;            /* the user asked for it, so it is not optional */
     const char *skipped;   /* why none of it ran, or NULL */
     const char *cut_short; /* why some cases were not run, or not to their end; or NULL */

@@ -13,7 +13,9 @@
 #include "base/embed.h"
 #include "base/pool.h"
 #include "base/temp_folder.h"
+#include "device/gpu_survey.h"
 #include "supervisor/emulated_runtime.h"
+#include "supervisor/toolkit.h"
 
 EMBED_FILE(PUBLIC_HEADER, "harness/include/normcheck.h");
 
@@ -64,10 +66,6 @@ bool is_python_subject(const char *subject) {
     return python_name_in(subject) || is_python_file(subject);
 }
 
-bool has_gpu_driver(void) {
-    return access("/dev/nvidiactl", F_OK) == 0;
-}
-
 static bool write_carried(const BuildDir *build, CarriedFile carried, Error *error) {
     char path[PATH_MAX];
     SET_TEXT(path, "%s/%s", build->folder, carried.name);
@@ -101,22 +99,7 @@ static bool has_flag(const BuildDir *build, const char *prefix) {
     return false;
 }
 
-/* $CC and its kin may hold several words, as in "ccache gcc". Returns how many were added. */
-static int add_compiler(const Language *language, Pool *pool, const char **words, int most) {
-    const char *chosen = getenv(language->variable);
-    char *rest = pool_text(pool, chosen ? chosen : "");
-    int count = 0;
-    while (rest && count < most) {
-        const char *word = strsep(&rest, " \t");
-        if (*word)
-            words[count++] = word;
-    }
-    if (count == 0)
-        words[count++] = language->program;
-    return count;
-}
-
-static int spawn_compiler(const Language *language, const char **words, pid_t *pid) {
+static int spawn_compiler(const char **words, pid_t *pid) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
@@ -125,14 +108,6 @@ static int spawn_compiler(const Language *language, const char **words, pid_t *p
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     int code = posix_spawnp(pid, words[0], &actions, &attributes, (char **)words, environ);
-    if (code == ENOENT && language == CUDA && words[0] == CUDA->program) {
-        const char *home = getenv("CUDA_HOME"); /* toolkits are often not on PATH */
-        char path[PATH_MAX];
-        SET_TEXT(path, "%s/bin/nvcc", home ? home : "/usr/local/cuda");
-        words[0] = path;
-        code = posix_spawn(pid, path, &actions, &attributes, (char **)words, environ);
-        words[0] = CUDA->program;
-    }
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return code;
@@ -141,7 +116,7 @@ static int spawn_compiler(const Language *language, const char **words, pid_t *p
 static bool run_compiler(const BuildDir *build, const Language *language, const char **words,
                          const char *source, Error *error) {
     pid_t pid = 0;
-    int code = spawn_compiler(language, words, &pid);
+    int code = spawn_compiler(words, &pid);
     if (code)
         return FAIL(error, "cannot run %s to compile %s: %s; install it, or name another in %s",
                     words[0], source, strerror(code), language->variable);
@@ -160,8 +135,13 @@ static int add_cuda_flags(const BuildDir *build, bool emulates, Pool *pool, cons
     bool has_arch = has_flag(build, "-arch") || has_flag(build, "-gencode") ||
                     has_flag(build, "--gpu-arch") || has_flag(build, "--generate-code");
     int count = 0;
-    if (!has_arch && (emulates || has_gpu_driver()))
-        words[count++] = emulates ? "-arch=compute_80" : "-arch=native";
+    if (!has_arch && emulates)
+        words[count++] = "-arch=compute_80";
+    /* Unlike -arch=native, this embeds PTX too, and works on a GPU that is newer than nvcc. */
+    int architecture =
+        !has_arch && !emulates && has_gpu() ? nvcc_architecture_for(gpu_architecture()) : 0;
+    if (architecture)
+        words[count++] = pool_text(pool, short_text("-arch=sm_%d", architecture).text);
     if (!emulates)
         return count;
     char runtime[PATH_MAX];
@@ -174,7 +154,7 @@ static int add_cuda_flags(const BuildDir *build, bool emulates, Pool *pool, cons
 
 bool compile_subject(BuildDir *build, const char *source, bool emulates, char library[PATH_MAX],
                      Error *error) {
-    enum { COMPILER_WORDS = 16, OWN_WORDS = 20 };
+    enum { OWN_WORDS = 20 };
     if (!*build->folder && !open_folder(build, error))
         return false;
     const Language *language = language_of(source);
@@ -183,7 +163,7 @@ bool compile_subject(BuildDir *build, const char *source, bool emulates, char li
             language = MAX(language, language_of(build->extra[i]));
     Pool pool = {0};
     const char **words =
-        pool_zeros(&pool, COMPILER_WORDS + OWN_WORDS + build->extra_count, sizeof *words);
+        pool_zeros(&pool, MOST_COMMAND_WORDS + OWN_WORDS + build->extra_count, sizeof *words);
     if (!words)
         return FAIL(error, "out of memory");
     char path[PATH_MAX];
@@ -191,7 +171,9 @@ bool compile_subject(BuildDir *build, const char *source, bool emulates, char li
     library[0] = '\0';
     text_append(library, PATH_MAX, "%s/subject%d.so", build->folder, ++build->built);
 
-    int count = add_compiler(language, &pool, words, COMPILER_WORDS);
+    int count = language == CUDA
+                    ? nvcc_command(&pool, words)
+                    : command_from(language->variable, language->program, &pool, words);
     const char *own[] = {"-shared", "-g", "-I", build->folder, "-o", library, path};
     for (int i = 0; i < COUNT_OF(own); i++)
         words[count++] = own[i];

@@ -23,9 +23,6 @@ bool is_python_subject(const char *subject); /* such a file, or a Name in one or
 /* The Name of file.py:Name or package.module:Name, or NULL for any other subject. */
 const char *python_name_in(const char *subject);
 
-/* A guess that needs no CUDA to be loaded. */
-bool has_gpu_driver(void);
-
 /* The compiler's own messages go to stderr, untouched. With `emulates`, CUDA is built for the
  * emulator. */
 bool compile_subject(BuildDir *build_dir, const char *source, bool emulates, char library[PATH_MAX],

@@ -18,8 +18,9 @@ enum { MOST_FILTERED_GPU_JOBS = 2 };
 /* On the host, a trip to a worker is a large part of a case this small, so several go at once. */
 enum { MOST_BATCHED_ELEMENTS = 1024 };
 
-/* What any GPU in use can spare. The supervisor never asks the driver. */
-static const double SHARED_GPU_BYTES = 6e9;
+/* The most that cases take of a GPU together, and what a worker's context and libraries may take.
+ */
+static const double SHARED_GPU_BYTES = 6e9, CONTEXT_BYTES = 1e9;
 
 /* Elements a second, far below what the slowest honest kernel, and the checks, get through. */
 static const double SLOWEST_CALL = 2e6, SLOWEST_CHECK = 2e5, SLOWEST_EMULATION = 5e3;
@@ -41,8 +42,11 @@ int64_t most_workers_on_gpu(const Subject *subject, const Settings *settings, co
     return filter_suits(&data) ? MOST_FILTERED_GPU_JOBS : MOST_THREADED_GPU_JOBS;
 }
 
-bool fit_together(Footprint need, double host_memory) {
-    return need.host < host_memory / 2 && need.device < SHARED_GPU_BYTES;
+bool fit_together(Footprint need, int workers, double host_memory, const Machine *machine) {
+    double contexts = (workers - 1) * CONTEXT_BYTES; /* the first was there when it was measured */
+    bool fits_free =
+        !(machine->free_gpu_bytes > 0) || need.device + contexts < machine->free_gpu_bytes;
+    return need.host < host_memory / 2 && need.device < SHARED_GPU_BYTES && fits_free;
 }
 
 int cases_per_trip(const Subject *subject, const Case *cases, int64_t count) {

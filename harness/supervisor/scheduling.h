@@ -3,6 +3,7 @@
 
 #include "memory/footprint.h"
 #include "model/settings.h"
+#include "results/case_result.h"
 
 enum { DEFAULT_TIMEOUT = 20 };
 
@@ -15,7 +16,7 @@ int default_jobs(const Subject *subject);
 int64_t most_workers_on_gpu(const Subject *subject, const Settings *settings, const Case *c);
 
 /* Whether cases that need this much in all can run side by side. */
-bool fit_together(Footprint need, double host_memory);
+bool fit_together(Footprint need, int workers, double host_memory, const Machine *machine);
 
 /* How many of the first `count` cases can go to a worker at once. */
 int cases_per_trip(const Subject *subject, const Case *cases, int64_t count);

@@ -10,6 +10,7 @@
 typedef struct {
     Process process;
     bool working;
+    bool is_alone; /* no other worker has been there since it was sent its cases */
     int process_number;
     int64_t first, next; /* it was last sent the cases first..next-1 */
     int64_t current;     /* the first of them with no result yet */
@@ -25,6 +26,7 @@ struct WorkerPool {
     int threads, processes_started;
     bool in_trouble;
     bool takes_turns; /* on a GPU, and nobody has said how many workers to use */
+    bool is_crowded; /* the GPU has had no room for a worker beside others, so one runs at a time */
     DetailsRequest *details_request;
     Worker *inline_worker;
     WorkerSlot slots[];
@@ -204,6 +206,13 @@ static void handle_lost_worker(Batch *batch, WorkerSlot *slot, double waited) {
     take_result(batch, shared, slot->current, true);
 }
 
+/* Other workers may have had the memory that it lacked, or a GPU that takes one process. */
+static bool deserves_retry(const WorkerPool *workers, const WorkerSlot *slot) {
+    const SharedState *shared = slot->process.shared;
+    return subject_needs_gpu(&workers->target.subject) && !slot->is_alone &&
+           (shared->in_trouble || *shared->result.trouble);
+}
+
 static void poll_worker(Batch *batch, WorkerSlot *slot) {
     Process *process = &slot->process;
     const Case *c = &batch->cases[slot->current];
@@ -219,6 +228,12 @@ static void poll_worker(Batch *batch, WorkerSlot *slot) {
     double waited = phase_is_in_subject(process->shared->phase) ? for_call : for_own;
     process->shared->result.process = slot->process_number;
     slot->working = false;
+    if (deserves_retry(batch->workers, slot)) {
+        batch->workers->is_crowded = true;
+        slot->next = slot->current;
+        process_free(process);
+        return;
+    }
     slot->next = slot->current + 1; /* it may have left some undone */
     if (progress == ANSWERED)
         take_result(batch, process->shared, slot->current, false);
@@ -262,7 +277,21 @@ static bool fits_now(const Batch *batch, const Case *c, Footprint need) {
     if (workers->takes_turns &&
         working >= most_workers_on_gpu(&workers->target.subject, batch->settings, c))
         return false;
-    return !working || fit_together(need, workers->memory);
+    return !working || (!workers->is_crowded &&
+                        fit_together(need, working + 1, workers->memory, &workers->machine));
+}
+
+static void note_company(WorkerPool *workers, WorkerSlot *slot) {
+    slot->is_alone = true;
+    for (WorkerSlot *other = workers->slots; other < workers->slots + workers->limits.jobs;
+         other++) {
+        if (other == slot || !other->process.pid)
+            continue;
+        if (workers->is_crowded)
+            process_free(&other->process); /* it is idle, but holds its context */
+        else
+            slot->is_alone = other->is_alone = false;
+    }
 }
 
 static void assign(Batch *batch, WorkerSlot *slot) {
@@ -275,6 +304,7 @@ static void assign(Batch *batch, WorkerSlot *slot) {
         return;
     if (slot->next == slot->end)
         claim(batch, slot);
+    note_company(workers, slot);
     Error error;
     if (!slot->process.pid)
         slot->process_number = ++workers->processes_started;

@@ -1,6 +1,7 @@
 #include "worker/call_subject.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include "device/cuda.h"
 #include "device/emulated.h"
@@ -10,6 +11,7 @@
 #include "memory/framework_allocator.h"
 #include "model/sequence.h"
 #include "worker/emulated_call.h"
+#include "worker/machine_trouble.h"
 
 /* A subject may hand its callbacks a copy of the call, so they cannot find the caller in it. */
 static Caller *calling;
@@ -117,6 +119,8 @@ static nc_status enter(Caller *caller, EntryPoint *function, const nc_call *call
     caller->framework.complaint = NO_COMPLAINT;
     fesetenv(&caller->environment);
     nc_status status = function(call);
+    if (getpid() != caller->process) /* a child that the subject has forked */
+        _exit(0);
     fegetenv(&caller->environment);
     fesetenv(FE_DFL_ENV);
     return status;
@@ -148,11 +152,28 @@ static CallEnd conclude_stopped(Caller *caller, const Findings *emulated, Failur
     return CALL_TOO_LONG;
 }
 
+/* No other case would fare better, so the subject is given up. */
+static bool stops_for_the_machine(Caller *caller, const char *launch, nc_status status) {
+    SharedState *shared = caller->shared;
+    int toolkit = caller->library->toolkit;
+    bool stops = subject_needs_gpu(caller->subject) &&
+                 (is_machine_trouble(launch, &shared->machine, toolkit, &shared->error) ||
+                  (status != NC_OK &&
+                   is_machine_trouble(caller->reason, &shared->machine, toolkit, &shared->error)));
+    if (stops) {
+        shared->unavailable = shared->in_trouble = shared->retire = true;
+        result_note_trouble(&shared->result, shared->error.text);
+    }
+    return stops;
+}
+
 /* How a call ended, from what it returned and what the device says once its work is done. */
 static CallEnd conclude(Caller *caller, const char *name, nc_status status, Failure *failure) {
     const char *launch = caller->library->launch_error ? caller->library->launch_error() : NULL;
     const char *fault = caller->device->finish(caller->device);
     *failure = (Failure){.check = CHECK_STATUS, .symptom = SAW_REFUSAL, .tensor = NO_TENSOR};
+    if (stops_for_the_machine(caller, launch, status))
+        return CALL_IN_TROUBLE;
     if (caller->framework.complaint == OUT_OF_MEMORY ||
         (launch && strstr(launch, "MemoryAllocation")))
         result_note_trouble(&caller->shared->result, launch ? launch : caller->reason);
@@ -220,6 +241,7 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
                        .library = library,
                        .entry = &library->entries[index],
                        .subject = &library->subjects[index],
+                       .process = getpid(),
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     fegetenv(&caller->environment);
     fesetenv(FE_DFL_ENV);
@@ -243,6 +265,8 @@ bool caller_open(Caller *caller, const Library *library, int index, SharedState 
     enter_phase(shared, PHASE_SETUP);
     CallEnd end = conclude(caller, "setup", enter(caller, caller->entry->setup, &call), &failure);
     enter_phase(shared, PHASE_CHECKING);
+    if (shared->unavailable)
+        return false;
     if (end == CALL_UNSUPPORTED || end == CALL_TOO_LONG || end == CALL_IN_TROUBLE) {
         shared->unavailable = true;
         shared->in_trouble = end == CALL_IN_TROUBLE;
@@ -259,7 +283,9 @@ void caller_trim(Caller *caller) {
     buffers_free(&caller->buffers);
     scratch_free(&caller->scratch);
     filter_free(&caller->filter, caller->device);
+#ifdef __GLIBC__
     malloc_trim(0);
+#endif
 }
 
 void caller_close(Caller *caller) {

@@ -3,6 +3,7 @@
 
 #include <fenv.h>
 #include <pthread.h>
+#include <sys/types.h>
 
 #include "emulator/run_options.h"
 #include "filter/filter.h"
@@ -22,6 +23,7 @@ typedef struct {
     Scratch scratch;
     Filter filter;
     fenv_t environment; /* the subject's own: -ffast-math sets flush-to-zero on loading */
+    pid_t process;
     pthread_mutex_t lock;
     bool busy;
     FrameworkCall framework;

@@ -36,6 +36,8 @@ static bool open_and_describe(Library *library, const char *path, Error *error) 
                     "normcheck, or rebuild it with this one's normcheck.h",
                     abi(), NC_ABI);
     library->launch_error = (const char *(*)(void))dlsym(library->handle, "normcheck_launch_error");
+    int (*toolkit)(void) = (int (*)(void))dlsym(library->handle, "normcheck_toolkit");
+    library->toolkit = toolkit ? toolkit() : 0;
     library->attach_emulator = (EmulatorAttach *)dlsym(library->handle, EMULATOR_ATTACH_SYMBOL);
     describe(&library->registry);
     return true;

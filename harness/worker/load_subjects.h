@@ -21,6 +21,7 @@ typedef struct {
     nc_registry registry; /* first, so that one pointer serves for both */
     void *handle;
     const char *(*launch_error)(void);
+    int toolkit;                     /* the CUDART_VERSION that it was built with, or 0 */
     EmulatorAttach *attach_emulator; /* NULL unless it was compiled for emulation */
     int count;
     /* The last entry takes whatever comes past the limit. */

@@ -41,6 +41,8 @@ void worker_serve(Worker *worker) {
         Job job = shared->jobs[i];
         worker->library.subjects[worker->index].conventions = changed_conventions(
             worker->library.entries[worker->index].conventions, job.settings.conventions);
+        if (worker->caller.device->lacks_guards) /* so wide canaries stand in for them */
+            job.c.unguarded = case_tensors(&job.c, 0);
         enter_phase(shared, PHASE_CHECKING);
         check_case(&worker->caller, &job.c, &job.settings);
         if (shared->retire || i + 1 >= MIN(shared->job_count, MOST_JOBS))
@@ -76,9 +78,11 @@ static void prepare_process(SharedState *shared) {
     fcntl(WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
     close(WORKER_SHARED_STATE);
     setvbuf(stdout, NULL, _IOLBF, 0); /* so that a subject's last words arrive */
+#ifdef __GLIBC__
     /* Each case allocates much as the last did, and fresh pages cost more than the arithmetic. */
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+#endif
     fault_shared = shared;
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_RESETHAND};
     sigaction(SIGSEGV, &action, NULL);

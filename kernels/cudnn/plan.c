@@ -116,6 +116,13 @@ static void try_config(cudnnHandle_t handle, cudnnBackendDescriptor_t config,
         plan->descriptor = descriptor;
 }
 
+static bool is_of_installation(cudnnStatus_t status) {
+    return status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH ||
+           status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
+}
+
 static void try_heuristics(Builder *b, cudnnHandle_t handle, cudnnBackendDescriptor_t graph,
                            cudnnBackendHeurMode_t mode, Plan *plan) {
     cudnnBackendDescriptor_t configs[MOST_CONFIGS];
@@ -126,10 +133,14 @@ static void try_heuristics(Builder *b, cudnnHandle_t handle, cudnnBackendDescrip
     for (int i = 0; i < MOST_CONFIGS; i++)
         configs[i] = make(b, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     int64_t found = 0;
-    if (b->status ||
-        cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                 CUDNN_TYPE_BACKEND_DESCRIPTOR, MOST_CONFIGS, &found, configs))
+    if (!b->status)
+        b->status =
+            cudnnBackendGetAttribute(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                     CUDNN_TYPE_BACKEND_DESCRIPTOR, MOST_CONFIGS, &found, configs);
+    if (b->status)
         found = 0;
+    if (is_of_installation(b->status))
+        plan->status = b->status;
     b->status = CUDNN_STATUS_SUCCESS; /* having no engine shows as either an error or no results */
     for (int i = 0; i < found && i < MOST_CONFIGS && !plan->descriptor; i++)
         try_config(handle, configs[i], b->kernel_cache, plan);

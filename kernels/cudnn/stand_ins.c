@@ -21,12 +21,6 @@ static cudnnStatus_t describe_flat(const nc_tensor *tensor, cudnnTensorDescripto
                                       (int)product(tensor, 0, tensor->rank), 1, 1);
 }
 
-static cudnnHandle_t handle_on_stream(const nc_call *c) {
-    cudnnHandle_t handle = ((const Session *)c->user)->handle;
-    cudnnSetStream(handle, c->stream);
-    return handle;
-}
-
 cudnnStatus_t supply_input(const nc_call *c, nc_tensor *tensor, const nc_tensor *like,
                            bool is_one) {
     enum { F16_ONE = 0x3c00, BF16_ONE = 0x3f80 };
@@ -52,12 +46,15 @@ cudnnStatus_t convert(const nc_call *c, const nc_tensor *from, const nc_tensor *
     const float zero = 0;
     cudnnTensorDescriptor_t source = NULL;
     cudnnTensorDescriptor_t destination = NULL;
-    cudnnStatus_t status = describe_flat(from, &source);
+    cudnnHandle_t handle = ((const Session *)c->user)->handle;
+    cudnnStatus_t status = cudnnSetStream(handle, c->stream);
+    if (!status)
+        status = describe_flat(from, &source);
     if (!status)
         status = describe_flat(to, &destination);
     if (!status)
-        status = cudnnTransformTensor(handle_on_stream(c), &one, source, from->data, &zero,
-                                      destination, to->data);
+        status =
+            cudnnTransformTensor(handle, &one, source, from->data, &zero, destination, to->data);
     if (source)
         cudnnDestroyTensorDescriptor(source);
     if (destination)

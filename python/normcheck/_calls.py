@@ -88,7 +88,9 @@ class Caller:
     def tensors(self, call: _abi.Call) -> dict[str, Memory]:
         present = (name for name in self.tensor_names if call.tensor(name).data)
         lead = self.notes().view_lead
-        return {name: memory_of(call, name, self.last_axis_only, lead) for name in present}
+        tensors = {name: memory_of(call, name, self.last_axis_only, lead) for name in present}
+        self.framework.begin_call({memory.dtype for memory in tensors.values()})
+        return tensors
 
     def arguments(
         self, function: Function, call: _abi.Call, tensors: dict[str, Memory]

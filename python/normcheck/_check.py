@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,16 +20,22 @@ class Incomplete(RuntimeError):
     """Nothing failed, but the check is incomplete."""
 
 
+def is_compiled(path: Path) -> bool:
+    """The package's own command has the same name, and would start itself without end."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
 def program() -> Path:
-    """Inside the package, or where a build or `make install` has it, or on PATH."""
+    """Inside the package; where a build, `pip install -e` or `make install` has it; or on PATH."""
     here = Path(__file__).resolve().parent
-    for place in ("core/normcheck", "../../normcheck", "../../../../bin/normcheck"):
-        if (here / place).is_file():
-            return (here / place).resolve()
-    found = shutil.which("normcheck")
-    if not found:
-        raise FileNotFoundError("the normcheck program is missing; run `pip install .` again")
-    return Path(found)
+    places = ["core", "../..", "../../build", "../../../../bin"]
+    for folder in (*(here / place for place in places), *map(Path, os.get_exec_path())):
+        if is_compiled(folder / "normcheck"):
+            return (folder / "normcheck").resolve()
+    raise FileNotFoundError("the normcheck program is missing; run `pip install .` again")
 
 
 def pickled(thing: Any, name: str, folder: Path) -> Path:

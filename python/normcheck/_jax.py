@@ -16,15 +16,20 @@ class Jax(Framework):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         self.jax: Any = importlib.import_module("jax")
+        self.always_wide: bool | None = None
         try:
             self.place = self.jax.devices(device)[0]
         except RuntimeError:
             raise NotImplementedError(f"this JAX has no {device}") from None
 
+    def begin_call(self, dtypes: set[str]) -> None:
+        """Otherwise an f32 case would be computed one way after an f64 one, and another on replay."""
+        if self.always_wide is None:  # by now the subject has had its own say
+            self.always_wide = bool(self.jax.config.jax_enable_x64)
+        self.jax.config.update("jax_enable_x64", self.always_wide or "f64" in dtypes)
+
     def wrap(self, memory: Memory) -> Any:
         jax = self.jax
-        if memory.dtype == "f64" and not jax.config.jax_enable_x64:
-            jax.config.update("jax_enable_x64", True)
         if self.device == "cpu" or not memory.bytes:
             return jax.device_put(super().wrap(memory), self.place)
         source = memory.on_gpu()

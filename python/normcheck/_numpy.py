@@ -72,6 +72,9 @@ class Framework:
         except ImportError:
             raise NotImplementedError(f"{name} arrays need the package ml_dtypes") from None
 
+    def begin_call(self, dtypes: set[str]) -> None:
+        """Comes before any of the call's tensors is wrapped."""
+
     def wrap(self, memory: Memory) -> Any:
         strides = [stride * DTYPES[memory.dtype].size for stride in memory.strides]
         data = memory.on_host() if memory.bytes else None

@@ -47,7 +47,8 @@ int main(void) {
                  {"hypotheses", add_hypothesis_tests},
                  {"stages", add_stage_tests},
                  {"one-byte", add_one_byte_tests},
-                 {"curves", add_curve_tests}};
+                 {"curves", add_curve_tests},
+                 {"machine", add_machine_tests}};
     CheckSuite *suite = suite_create("normcheck");
     for (int i = 0; i < COUNT_OF(PARTS); i++) {
         TCase *tests = tcase_create(PARTS[i].name);

@@ -3,13 +3,14 @@
 
 #include "cli/check_subject.h"
 #include "cli/commands/commands.h"
+#include "device/gpu_survey.h"
 #include "reports/console_bench.h"
 
 /* The default shapes are sized for a GPU, and would keep a host subject busy for an hour. */
 static bool choose_suite(Options *o, const SubjectList *subjects, Error *error) {
     bool gpu = false;
     for (int64_t i = 0; i < subjects->count; i++)
-        gpu |= subjects->entries[i].target.subject.device == NC_CUDA && has_gpu_driver();
+        gpu |= subjects->entries[i].target.subject.device == NC_CUDA && has_gpu();
     if (!o->suite_name && !o->request.sweep_count && !o->request.case_count) {
         o->suite_name = gpu ? "bench" : "bench-small";
         if (!suite_load(o->suite_name, &o->suite, &o->pool, error) ||

@@ -7,4 +7,4 @@
 typedef ExitCode Command(const Options *options, Error *error);
 
 Command command_run, command_explain, command_compare, command_bench, command_merge, command_list,
-    command_init;
+    command_init, command_doctor;

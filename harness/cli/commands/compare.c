@@ -5,7 +5,7 @@
 #include "cli/replay_command.h"
 #include "cli/session.h"
 #include "dumps/check.h"
-#include "dumps/infer_case.h"
+#include "dumps/doubts.h"
 #include "explain/explain.h"
 #include "reports/console_explain.h"
 
@@ -25,7 +25,8 @@ static bool read_hints(const Options *o, DumpHints *hints, Error *error) {
                          .eps = r->eps_count ? r->eps[0] : DEFAULT_EPS,
                          .momentum = o->momentum,
                          .conventions = o->settings.conventions.added,
-                         .fusion = o->fusion};
+                         .fusion = o->fusion,
+                         .ignores_unknown = o->ignores_unknown};
     return true;
 }
 
@@ -64,16 +65,27 @@ ExitCode command_compare(const Options *options, Error *error) {
     if (!read_hints(options, &hints, error))
         return EXIT_USAGE;
     Session session;
-    Dump dump = {.is_fused = hints.fusion,
-                 .has_eps_flag = options->request.eps_count,
-                 .python = python_program(&options->limits.python)};
+    const Dump unread = {.is_fused = hints.fusion,
+                         .has_eps_flag = options->request.eps_count,
+                         .python = python_program(&options->limits.python)};
+    Dump dump = unread;
     ExitCode code = EXIT_USAGE;
     if (session_open(&session, options, error) && dump_read(&dump, options->operands[0], error) &&
         dump_interpret(&dump, &hints, error)) {
+        Run *run = &session.run;
+        LongText unused = dump_passed_over(&dump);
         if (*dump.unread.text)
-            session.run.missing = dump.unread.text;
-        session.run.pool.exhausted |= !judge_into(&session, &dump);
-        code = session_report(&session, write_explanation, error);
+            run->missing = dump.unread.text;
+        else if (*unused.text && !hints.ignores_unknown)
+            run->missing =
+                pool_text(&run->pool,
+                          long_text("no use was found for %s; rename it, or give --ignore-unknown",
+                                    unused.text)
+                              .text);
+        run->pool.exhausted |= dump.pool.exhausted || !judge_into(&session, &dump);
+        if (run->pool.exhausted || run->subjects->records->verdict == PASSED ||
+            !dump_is_in_doubt(&dump, &unread, &hints, &run->settings, error))
+            code = session_report(&session, write_explanation, error);
     }
     pool_free(&dump.pool);
     session_close(&session);

@@ -3,6 +3,7 @@
 
 #include "base/embed.h"
 #include "cli/commands/commands.h"
+#include "device/gpu_survey.h"
 #include "reports/escape.h"
 #include "supervisor/compile.h"
 
@@ -38,7 +39,7 @@ static bool write_new(const char *path, const char *text, Error *error) {
 }
 
 ExitCode command_init(const Options *options, Error *error) {
-    const char *path = has_gpu_driver() ? "cuda" : "c";
+    const char *path = has_gpu() ? "cuda" : "c";
     if (options->operand_count)
         path = options->operands[0];
     if (same_name(path, "cuda") || same_name(path, "c"))

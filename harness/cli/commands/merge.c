@@ -2,6 +2,8 @@
 
 #include "results/merge.h"
 
+#include <errno.h>
+
 #include "cli/commands/commands.h"
 #include "cli/session.h"
 #include "reports/console.h"
@@ -74,6 +76,8 @@ ExitCode command_merge(const Options *options, Error *error) {
     if (session_open(&session, options, error) && merge(options, &session.run, error)) {
         session.started = seconds_now() - session.run.seconds;
         code = session_report(&session, write_console, error);
+    } else if (errno == ENOMEM) {
+        code = EXIT_INCOMPLETE;
     }
     session_close(&session);
     return code;

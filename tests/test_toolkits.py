@@ -1,0 +1,101 @@
+"""What the build makes of other people's CUDA toolkits and environments."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import NORMCHECK, ROOT, stand_in
+
+pytestmark = pytest.mark.emulated  # as they need nvcc
+REAL_NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+
+
+def script(name, text):
+    Path(name).write_text(f"#!/bin/sh\n{text}\n")
+    Path(name).chmod(0o755)
+    return Path(name).resolve()
+
+
+def planned(*arguments, **variables):
+    """The commands that make would run in an empty build folder, and what it says."""
+    environment = {k: v for k, v in stand_in(**variables).items() if not k.startswith("MAKE")}
+    environment["STAND_IN_LOG"] = os.devnull
+    command = ["make", "-C", ROOT, "-n", "V=1", f"BUILD={Path('out').resolve()}", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("nvcc", "variables", "reason"),
+    [
+        ("echo 'Cuda compilation tools, release 11.5, V11.5.119'", {}, "12.0 or later is needed"),
+        (
+            f'[ "$1" = --version ] && exec {REAL_NVCC} "$@"; echo "error: unsupported GNU version"; exit 1',
+            {},
+            "unsupported GNU version",
+        ),
+        (f'exec {REAL_NVCC} "$@"', {"STAND_IN_ARCHITECTURE": "20"}, "no longer builds for"),
+    ],
+    ids=["too old", "with too new a gcc", "for too old a GPU"],
+)
+def test_the_rest_is_built_beside_an_nvcc_that_is(nvcc, variables, reason):
+    commands, said = planned(f"NVCC={script('nvcc', nvcc)}", **variables)
+    assert reason in said
+    assert "subjects/faulty.so" in commands
+    assert "cuda.so" not in commands
+
+
+def test_a_wrapped_nvcc_builds_for_the_drivers_gpu_with_the_named_host_compiler():
+    wrapped = f"NVCC={script('ccache', 'exec $@')} {REAL_NVCC}"
+    commands, _ = planned(wrapped, "CXX=c++", "run", STAND_IN_ARCHITECTURE="86")
+    assert "-ccbin=c++" in commands
+    assert "-arch=sm_86" in commands
+    assert "--emulate" not in commands
+    assert (
+        f"CUDA_ROOT := {Path(REAL_NVCC).resolve().parents[1]}\n" in Path("out/cuda.mk").read_text()
+    )
+
+
+@pytest.mark.parametrize("version", [8, 9])
+def test_cudnn_as_pypi_packs_it(version):
+    """Version 9 has no libcudnn.so there."""
+    home = Path("cudnn").resolve()
+    (home / "lib").mkdir(parents=True)
+    (home / "include").mkdir()
+    (home / "include/cudnn.h").write_text(
+        f"#define CUDNN_MAJOR {version}\nlong cudnnGetVersion(void);\n"
+    )
+    compiler = ["cc", "-shared", "-x", "c", "-", "-o", home / f"lib/libcudnn.so.{version}"]
+    subprocess.run(
+        compiler, input="long cudnnGetVersion(void) { return 1; }", text=True, check=True
+    )
+    commands, said = planned(CUDNN_HOME=str(home))
+    assert (f"-L{home}/lib" in commands) == (version == 9)
+    assert ("older than 9" in said) == (version == 8)
+
+
+def test_the_build_folder_is_not_condas_build_triple():
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("MAKE")}
+    environment["BUILD"] = "x86_64-conda-linux-gnu"
+    command = ["make", "-C", ROOT, "-n", "clean"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert "rm -rf build\n" in done.stdout
+
+
+def test_the_packages_command_never_starts_itself():
+    """As after `pip install -e .`, the package is the checkout's."""
+    shutil.copytree(ROOT / "python", "checkout/python")
+    Path("bin").mkdir()
+    script("bin/normcheck", "echo the console script")
+    environment = {**os.environ, "PYTHONPATH": "checkout/python", "PATH": "bin"}
+    command = [sys.executable, "-m", "normcheck", "--version"]
+    assert (
+        "is missing"
+        in subprocess.run(command, capture_output=True, text=True, env=environment).stderr
+    )
+    Path("checkout/build").symlink_to(NORMCHECK.parent)
+    assert subprocess.check_output(command, text=True, env=environment).startswith("normcheck 0")
