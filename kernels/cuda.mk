@@ -4,15 +4,16 @@ ifeq ($(origin NVCC),undefined)
 NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
 endif
 
-# This sets CUDA_ROOT, CUDA_HOST and GPU_ARCH, and CUDNN_INCLUDES and CUDNN_LIBRARIES, as far as
+# This sets CUDA_ROOT, CUDA_HOST, GPU_ARCH, OLDEST_ARCH, CUDNN_INCLUDES and CUDNN_LIBRARIES, as far as
 # they work here. It says why where they do not.
 ifneq ($(and $(NVCC),$(filter-out clean uninstall dist format,$(or $(MAKECMDGOALS),all))),)
 include $(shell CC='$(CC)' CXX='$(CXX)' CUDNN_HOME='$(CUDNN_HOME)' bash scripts/find_cuda.sh '$(NVCC)' '$(BUILD)')
 endif
 
 ifneq ($(CUDA_ROOT),)
-# With no GPU to ask, nvcc's default embeds PTX that any later GPU can run.
+# Either embeds PTX too, which any later GPU can run.
 CUDA_ARCH ?= $(GPU_ARCH)
+override CUDA_ARCH := $(or $(CUDA_ARCH),$(OLDEST_ARCH))
 RUN_NVCC := $(NVCC) $(CUDA_HOST)
 NVCCFLAGS ?= -O2 -lineinfo
 CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Werror=all-warnings -Xcompiler=-Werror)

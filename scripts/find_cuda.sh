@@ -10,6 +10,7 @@ read -ra cc <<<"${CC:-cc}"
 read -ra cxx <<<"${CXX:-c++}"
 build=$2
 readonly OLDEST_CUDA=12 OLDEST_CUDNN=9
+readonly OLDEST_ARCHITECTURE=70 # that has __grid_constant__
 mkdir -p "$build"
 work=$(mktemp -d "$build/probe.XXXXXX")
 trap 'rm -rf "$work"' EXIT
@@ -49,16 +50,17 @@ nvcc_works() {
     return 1
 }
 
-# Sets `arch` to the newest that nvcc builds for and the GPU runs, or to nothing with no GPU.
+# Sets `oldest` to the oldest architecture that the kernels can be built for. Sets `newest` to the
+# newest that the GPU runs, or to nothing with no GPU.
 suits_gpu() {
-    local gpu best
+    local gpu known
+    known=$("${nvcc[@]}" --list-gpu-arch | tr -dc '0-9\n' | awk "\$1 >= $OLDEST_ARCHITECTURE" | sort -n)
+    oldest=${known%%$'\n'*} newest=
     "${cc[@]}" scripts/gpu_architecture.c -ldl -o "$work/ask" 2>/dev/null && gpu=$("$work/ask")
-    arch=
     [ -n "${gpu:-}" ] || return 0
-    best=$("${nvcc[@]}" --list-gpu-arch | tr -dc '0-9\n' | awk -v gpu="$gpu" '$1 <= gpu' | sort -n | tail -n 1)
-    arch=-arch=sm_$best
-    [ -n "$best" ] && return
-    leave_out CUDA "this nvcc no longer builds for the GPU's sm_$gpu; name an older one in NVCC"
+    newest=$(awk "\$1 <= $gpu" <<<"$known" | tail -n 1)
+    [ -n "$newest" ] && return
+    leave_out CUDA "the GPU is sm_$gpu, and with this nvcc the built-in kernels need sm_$oldest"
     return 1
 }
 
@@ -99,7 +101,8 @@ if nvcc_works && suits_gpu; then
     root=$(toolkit_root)
     echo "CUDA_ROOT := $root"
     echo "CUDA_HOST := $host"
-    echo "GPU_ARCH := $arch"
+    echo "GPU_ARCH := ${newest:+-arch=sm_$newest}"
+    echo "OLDEST_ARCH := -arch=sm_$oldest"
     find_cudnn "$root"
 fi >"$work/found.mk"
 mv "$work/found.mk" "$build/cuda.mk"

@@ -38,7 +38,7 @@ def planned(*arguments, **variables):
             {},
             "unsupported GNU version",
         ),
-        (f'exec {REAL_NVCC} "$@"', {"STAND_IN_ARCHITECTURE": "20"}, "no longer builds for"),
+        (f'exec {REAL_NVCC} "$@"', {"STAND_IN_ARCHITECTURE": "20"}, "the GPU is sm_20"),
     ],
     ids=["too old", "with too new a gcc", "for too old a GPU"],
 )
