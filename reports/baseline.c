@@ -17,7 +17,38 @@ static json_t *subjects_of(const Baseline *baseline) {
 
 int baseline_edition(const Baseline *baseline) {
     const json_t *edition = json_object_get(baseline, "edition");
-    return edition ? (int)json_number_value(edition) : FIRST_EDITION;
+    return edition ? (int)json_integer_value(edition) : FIRST_EDITION;
+}
+
+static Text check_mark(Direction direction, Check check) {
+    return short_text("%s:%s", DIRECTION_NAMES[direction], CHECK_NAMES[check]);
+}
+
+static bool is_mark(const char *word) {
+    FOR_EACH_TENSOR (tensor, ALL_TENSORS)
+        if (strcmp(word, TENSOR_NAMES[tensor]) == 0)
+            return true;
+    for (Direction d = 0; d < DIRECTION_COUNT; d++)
+        for (Check check = 0; check < CHECK_COUNT; check++)
+            if (strcmp(word, check_mark(d, check).text) == 0)
+                return true;
+    return false;
+}
+
+/* A misspelt one would match nothing, and its failure would count as new with no reason given. */
+static bool has_sound_marks(const char *id, const json_t *marks, Error *error) {
+    if (!json_is_string(marks))
+        return FAIL(error, "the entry for %s is not a string", id);
+    LongText words = long_text("%s", json_string_value(marks));
+    for (char *rest = words.text; rest;) {
+        const char *word = strsep(&rest, " ");
+        if (*word && !is_mark(word))
+            return FAIL(error,
+                        "the entry for %s has '%s', which is no output, such as dx, and no check, "
+                        "such as forward:status",
+                        id, word);
+    }
+    return true;
 }
 
 static bool is_sound(const Baseline *baseline, Error *error) {
@@ -35,7 +66,7 @@ static bool is_sound(const Baseline *baseline, Error *error) {
             return FAIL(error, "subject '%s' is not an object of cases", name);
         json_object_foreach (cases, id, marks)
             if ((strcmp(id, RACE) != 0 && !case_parse(id, &c, error)) ||
-                !(json_is_string(marks) || FAIL(error, "the entry for %s is not a string", id)))
+                !has_sound_marks(id, marks, error))
                 return false;
     }
     return true;
@@ -98,13 +129,11 @@ static LongText marks_of(const Record *record) {
     LongText marks = {""};
     for (Direction d = 0; d < DIRECTION_COUNT; d++) {
         const Failure *failure = record->failures[d];
-        Text check;
         if (!failure)
             continue;
         add_words(&marks, tensors_text(failure->wrong, " ").text);
-        SET_TEXT(check.text, "%s:%s", DIRECTION_NAMES[d], CHECK_NAMES[failure->check]);
         if (!failure->wrong || failure->check == CHECK_MEMORY || failure->check == CHECK_STATUS)
-            add_words(&marks, check.text);
+            add_words(&marks, check_mark(d, failure->check).text);
     }
     return marks;
 }

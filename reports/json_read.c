@@ -38,8 +38,10 @@ static double number_in(const json_t *object, const char *key) {
 }
 
 static int64_t count_in(Reader *r, const json_t *object, const char *key, int64_t most) {
-    json_int_t value = json_integer_value(json_object_get(object, key));
-    return expect(r, value >= 0 && value <= most, key) ? value : 0;
+    const json_t *stored = json_object_get(object, key);
+    json_int_t value = json_integer_value(stored);
+    bool is_count = !stored || json_is_null(stored) || json_is_integer(stored);
+    return expect(r, is_count && value >= 0 && value <= most, key) ? value : 0;
 }
 
 /* The names are `stride` bytes apart. An unknown one is a mistake, and gives 0. */

@@ -21,8 +21,9 @@ from typos import Typo, typos_of
 
 KERNELS = ROOT / "kernels"
 OTHER_CUDA_OBJECTS = [
-    f"{ROOT}/build/obj/kernels/cuda/{name}.cu.o"
-    for name in ("cuda", "fused", "plain", "planes", "channels_last")
+    str(path)
+    for path in (ROOT / "build/obj/kernels/cuda").glob("*.cu.o")
+    if path.name != "rows.cu.o"
 ]
 
 

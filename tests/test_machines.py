@@ -216,3 +216,16 @@ def test_a_baseline_whose_numbers_became_reals_still_holds():
         json.dumps(json.loads(Path("known.json").read_text(), parse_int=float))
     )
     assert report(*run[1:-2], run[-1])["edition"] == 1
+    Path("known.json").write_text(Path("known.json").read_text().replace('"dx"', '"DX"'))
+    assert "has 'DX', which is no output" in normcheck(*run, code=2).stderr
+
+
+def test_a_report_whose_numbers_became_reals_is_read_the_same():
+    normcheck("run", "faulty/zero-dx", *FEW, "--no-shrink", "--json=plain.json", code=1)
+    Path("real.json").write_text(
+        json.dumps(json.loads(Path("plain.json").read_text(), parse_int=float))
+    )
+    plain, real = (
+        normcheck("merge", name, "--tap=-", code=1) for name in ("plain.json", "real.json")
+    )
+    assert real.stdout == plain.stdout
