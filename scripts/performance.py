@@ -132,9 +132,7 @@ def causes() -> None:
             started = time.perf_counter()
             report(name, failed[0], command="explain")
             times[name] = time.perf_counter() - started
-    print(
-        f"{len(times)} faults; the median is {statistics.median(times.values()):.2f} s. The slowest:"
-    )
+    print(f"{len(times)} faults, with a median of {statistics.median(times.values()):.2f} s")
     slowest = sorted(times, key=times.__getitem__, reverse=True)[:10]
     print_table(["fault", "seconds"], ([name, f"{times[name]:.2f}"] for name in slowest))
 

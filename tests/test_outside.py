@@ -186,7 +186,7 @@ def test_fusions_agree_with_a_framework_and_its_gradients(name, count):
 def test_jax_is_wide_only_in_an_f64_call():
     Path("narrow.py").write_text(
         "import jax, normcheck\n"
-        '@normcheck.subject(op="rms_norm", framework="jax", dtypes=["f64", "f32"], backward=False)\n'
+        '@normcheck.subject(op="rms_norm", framework="jax", dtypes=["f64", "f32"])\n'
         "def subject(x, gamma, eps):\n"
         "    assert jax.numpy.ones(1).dtype == x.dtype\n"
         "    return x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + eps) * gamma\n"

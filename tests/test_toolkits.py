@@ -34,7 +34,8 @@ def planned(*arguments, **variables):
     [
         ("echo 'Cuda compilation tools, release 11.5, V11.5.119'", {}, "12.0 or later is needed"),
         (
-            f'[ "$1" = --version ] && exec {REAL_NVCC} "$@"; echo "error: unsupported GNU version"; exit 1',
+            f'[ "$1" = --version ] && exec {REAL_NVCC} "$@"\n'
+            'echo "error: unsupported GNU version"; exit 1',
             {},
             "unsupported GNU version",
         ),

@@ -75,7 +75,7 @@ class Caller:
         self.differentiated = [name for name, d in GRADIENTS.items() if d not in undeclared]
         self.tensor_names = list(TENSORS) if subject.has_fusions() else PLAIN_TENSORS
         self.pullbacks: dict[Memory, Pullback] = {}
-        # While timing: or the allocator would give every call the same memory, which stays in cache.
+        # Kept while timing, or every call would get the same memory, which stays in cache.
         self.held_results: dict[Memory, Any] = {}
 
     def is_timing(self) -> bool:

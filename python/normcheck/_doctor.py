@@ -1,4 +1,4 @@
-"""Prints this Python and its frameworks on one line, and on a second what it lacks. It imports none."""
+"""Prints this Python and its frameworks, none of which it imports, and then what it lacks."""
 
 import sys
 from importlib import metadata

@@ -23,7 +23,7 @@ class Jax(Framework):
             raise NotImplementedError(f"this JAX has no {device}") from None
 
     def begin_call(self, dtypes: set[str]) -> None:
-        """Otherwise an f32 case would be computed one way after an f64 one, and another on replay."""
+        """Or an f32 case would be computed one way after an f64 one, and another on replay."""
         if self.always_wide is None:  # by now the subject has had its own say
             self.always_wide = bool(self.jax.config.jax_enable_x64)
         self.jax.config.update("jax_enable_x64", self.always_wide or "f64" in dtypes)
