@@ -45,11 +45,13 @@ if [ -n "${CUDA_ROOT:-}" ]; then
     stub=$(mktemp -d)
     trap 'rm -rf "$stub"' EXIT
     touch "$stub/texture_fetch_functions.h"
+    cat >"$stub/built_ins.h" <<<'
+        template <class T> __device__ T __ldcs(const T *from);
+        template <class T> __device__ void __stcs(T *to, T value);'
     sources '*.cu' | grep -v ^examples/outside |
         tidy -x cuda -std=c++17 -Iharness --cuda-path="$CUDA_ROOT" --cuda-host-only -nocudalib \
         --cuda-gpu-arch=sm_80 -I"$stub" -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
-        -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__= \
-        '-D__ldcs(from)=(*(from))' '-D__stcs(to,value)=(*(to)=(value))'
+        -Wno-unknown-cuda-version -D__grid_constant__= -D__noinline__= -include "$stub/built_ins.h"
 else
     echo "no CUDA toolkit: the .cu files were not analysed"
 fi

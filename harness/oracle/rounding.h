@@ -70,6 +70,6 @@ double error_after_adding(double value, double error, double addend, Chain chain
 
 /* What a budget needs beyond the half spacing of the pass rule, for either neighbour of a value to
  * pass. It is a little under another half, so that an exact value has no neighbours. */
-static inline double reach_of_far_neighbour(double value, double error, const DtypeInfo *format) {
+FORMULA double reach_of_far_neighbour(double value, double error, const DtypeInfo *format) {
     return half_ulp(fabs(value) + error, format) * (1 - 0x1p-16);
 }

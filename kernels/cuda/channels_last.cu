@@ -190,7 +190,7 @@ __global__ void __launch_bounds__(THREADS) normalize(const Runs r) {
         [&](int step, Pack pack) {
             Values x(pack);
             FOR_EACH (i, Values::COUNT)
-                x[i] = f[i].y<SILU>(x[i]);
+                x[i] = f[i].template y<SILU>(x[i]);
             __stcs(at.in(r.n.y, step), x.packed());
         });
 }
@@ -225,7 +225,7 @@ __global__ void __launch_bounds__(THREADS) sum_gradients(const Runs r) {
             Values x(packs.x);
             Values dy(packs.dy);
             FOR_EACH (i, Values::COUNT)
-                f[i].add_terms<SILU>(x[i], dy[i], own[i]);
+                f[i].template add_terms<SILU>(x[i], dy[i], own[i]);
         });
     publish(r, own, [&](auto of_row) {
         float2 sums = {0, 0};
@@ -288,7 +288,7 @@ __global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
             Values x(packs.x);
             Values dy(packs.dy);
             FOR_EACH (i, Values::COUNT)
-                dy[i] = f[i].dx<SILU>(x[i], dy[i], means[i]);
+                dy[i] = f[i].template dx<SILU>(x[i], dy[i], means[i]);
             __stcs(at.in(r.n.dx, step), dy.packed());
         });
 }

@@ -104,13 +104,15 @@ __device__ Floats<Format> scale_at(const FusedRows &r, int64_t entry, int col) {
     return scale;
 }
 
+// These kinds have done with a stage before the row's sums are taken.
+template <Fusion FUSION>
+constexpr bool REFILLS_EARLY = FUSION == MODULATION || FUSION == GATE_AFTER;
+
 template <class Format, Fusion FUSION>
 __global__ void __launch_bounds__(MOST_THREADS) differentiate(const FusedRows r, Parts parts) {
     using Values = Floats<Format>;
     constexpr int PACKS = PACKS_OF<Format>;
     constexpr int STAGES = Stages<Format>::COUNT;
-    // These kinds have done with a stage before the row's sums are taken.
-    constexpr bool REFILLS_EARLY = FUSION == MODULATION || FUSION == GATE_AFTER;
     extern __shared__ Pack staged[];
     __shared__ float2 slots[2][MOST_THREADS / WARP];
     const Stages<Format> stages{staged + threadIdx.y * blockDim.x + threadIdx.x};
@@ -155,7 +157,7 @@ __global__ void __launch_bounds__(MOST_THREADS) differentiate(const FusedRows r,
                            sums_d[k]);
             FOR_EACH (i, Values::COUNT)
                 sums = {sums.x + packs[k].w[i], sums.y + packs[k].w[i] * packs[k].xhat[i]};
-            if (REFILLS_EARLY)
+            if (REFILLS_EARLY<FUSION>)
                 fetch(stage, row + STAGES * step, k);
         }
         sums = team_combine(sums, slots[turn % 2], [](float2 a, float2 b) {
@@ -166,7 +168,7 @@ __global__ void __launch_bounds__(MOST_THREADS) differentiate(const FusedRows r,
             if (!has(row, k))
                 continue;
             packs[k].finish(r, stages, stage, row, k, statistics.y, means);
-            if (!REFILLS_EARLY)
+            if (!REFILLS_EARLY<FUSION>)
                 fetch(stage, row + STAGES * step, k);
         }
     }

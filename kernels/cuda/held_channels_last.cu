@@ -211,7 +211,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, BLOCKS_PER_PROCESSOR) normal
     at.for_each([&](int, int entry, int64_t offset) {
         Values x(held[entry]);
         FOR_EACH (i, Values::COUNT)
-            x[i] = f[i].y<SILU>(x[i]);
+            x[i] = f[i].template y<SILU>(x[i]);
         __stcs(pack_in(t.n.y, offset), x.packed());
     });
     t.cluster.wait();
@@ -226,7 +226,7 @@ __device__ void sum_gradients(const Share &at, const Pack *held_x, const Pack *h
         Values x(held_x[entry]);
         Values dy(held_dy[entry]);
         FOR_EACH (i, Values::COUNT)
-            f[i].add_terms<SILU>(x[i], dy[i], own[i]);
+            f[i].template add_terms<SILU>(x[i], dy[i], own[i]);
     });
     at.fold_rows([&](int distance, bool gives) {
         FOR_EACH (i, Values::COUNT) {
@@ -301,7 +301,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Tiles t)
         Values x(held_x[entry]);
         Values dy(held_dy[entry]);
         FOR_EACH (i, Values::COUNT)
-            dy[i] = f[i].dx<SILU>(x[i], dy[i], own_means[i]);
+            dy[i] = f[i].template dx<SILU>(x[i], dy[i], own_means[i]);
         if (t.n.dx.data)
             __stcs(pack_in(t.n.dx, offset), dy.packed());
     });

@@ -147,7 +147,7 @@ __device__ void finish_channel(const Segments &s, unsigned channel, const Gradie
 template <class Format, bool SILU>
 __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Segments s) {
     using Values = Floats<Format>;
-    extern __shared__ Pack all_held[];
+    extern __shared__ Pack all_held[]; // NOLINT(readability-redundant-declaration): its own
     __shared__ GradientSums of_warps[MOST_WARPS];
     __shared__ float2 of_group;
     const Segment at(s);
