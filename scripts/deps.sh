@@ -14,7 +14,6 @@ stage=$PWD/.deps
 give_up() {
     echo "normcheck needs these packages (Debian's names): $*" >&2
     echo "Install them, or your system's equivalents, and run make again." >&2
-    echo "docs/how-to/install.md has the names of the build's on other systems." >&2
     exit 1
 }
 

@@ -154,6 +154,23 @@ def test_the_action_pip_installs_the_command_and_check(source):
     assert ("not built" in listed.stdout) == (source == "git" or not shutil.which("nvcc"))
 
 
+def test_the_source_distribution_has_all_that_the_build_reads():
+    ignored = shutil.ignore_patterns("build", ".*", "*.egg-info")
+    shutil.copytree(ROOT, "source", ignore=ignored)
+    pack = "from setuptools import build_meta; build_meta.build_sdist('..')"
+    subprocess.run([PYTHON, "-c", pack], cwd="source", check=True, capture_output=True)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    planned = subprocess.run(
+        "tar xf normcheck-*.tar.gz && make -n -C normcheck-*/ all",
+        shell=True,
+        capture_output=True,
+        text=True,
+        env=environment,
+    )
+    assert planned.returncode == 0 and "No such file" not in planned.stderr, planned.stderr
+    assert ("cuda.so" in planned.stdout) == bool(shutil.which("nvcc"))
+
+
 @pytest.mark.slow
 def test_the_wheel_needs_no_compiler():
     subprocess.run([ROOT / "packaging/wheel.sh", "dist"], check=True)
