@@ -31,6 +31,8 @@ def said(done):
         ("LAUNCH_ERROR", "cudaErrorCallRequiresNewerDriver", "update it"),
         ("LAUNCH_ERROR", "cudaErrorUnsupportedPtxVersion", "older nvcc"),
         ("LAUNCH_ERROR", "cudaErrorNoKernelImageForDevice", "build it again here"),
+        ("LAUNCH_ERROR", "cudaErrorJitCompilationDisabled", "CUDA_DISABLE_PTX_JIT"),
+        ("FAILS_WITH", "CUDA error: uncorrectable ECC error encountered", "hardware fault"),
         ("FAILS_WITH", "CUDA error: no kernel image is available for execution", "another GPU"),
         ("FAILS_WITH", "CUDAPluggableAllocator does not yet support getDeviceStats", "guard=False"),
         ("FAILS_WITH", "cuDNN gives CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", "install it again"),
@@ -48,6 +50,15 @@ def test_a_mismatch_is_neither_a_failure_nor_a_pass(library, variable, error, re
 def test_a_launch_that_the_kernel_gets_wrong_still_fails(library):
     environment = stand_in(LAUNCH_ERROR="cudaErrorInvalidConfiguration")
     normcheck("run", library, *FEW, "--no-shrink", code=1, env=environment)
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "text"), [("214", 3, "hardware fault"), ("715", 1, "ILLEGAL_INSTRUCTION")]
+)
+def test_only_a_fault_of_the_hardware_is_not_the_kernels(library, fault, code, text):
+    flags = ("--cases=2", "--no-shrink")
+    done = normcheck("run", library, FEW[0], *flags, code=code, env=stand_in(STAND_IN_FAULT=fault))
+    assert text in said(done)
 
 
 @pytest.mark.parametrize("lock", ["STAND_IN_EXCLUSIVE_LOCK", "STAND_IN_MEMORY_LOCK"])

@@ -153,13 +153,16 @@ static CallEnd conclude_stopped(Caller *caller, const Findings *emulated, Failur
 }
 
 /* No other case would fare better, so the subject is given up. */
-static bool stops_for_the_machine(Caller *caller, const char *launch, nc_status status) {
+static bool stops_for_the_machine(Caller *caller, const char *launch, const char *fault,
+                                  nc_status status) {
     SharedState *shared = caller->shared;
-    int toolkit = caller->library->toolkit;
-    bool stops = subject_needs_gpu(caller->subject) &&
-                 (is_machine_trouble(launch, &shared->machine, toolkit, &shared->error) ||
-                  (status != NC_OK &&
-                   is_machine_trouble(caller->reason, &shared->machine, toolkit, &shared->error)));
+    const char *said[] = {launch, fault, status == NC_OK ? NULL : caller->reason};
+    bool stops = caller->framework.complaint == MISSING_TOOL;
+    if (stops)
+        error_set(&shared->error, "%s", caller->reason);
+    for (int i = 0; !stops && subject_needs_gpu(caller->subject) && i < COUNT_OF(said); i++)
+        stops =
+            is_machine_trouble(said[i], &shared->machine, caller->library->toolkit, &shared->error);
     if (stops) {
         shared->unavailable = shared->in_trouble = shared->retire = true;
         result_note_trouble(&shared->result, shared->error.text);
@@ -172,7 +175,7 @@ static CallEnd conclude(Caller *caller, const char *name, nc_status status, Fail
     const char *launch = caller->library->launch_error ? caller->library->launch_error() : NULL;
     const char *fault = caller->device->finish(caller->device);
     *failure = (Failure){.check = CHECK_STATUS, .symptom = SAW_REFUSAL, .tensor = NO_TENSOR};
-    if (stops_for_the_machine(caller, launch, status))
+    if (stops_for_the_machine(caller, launch, fault, status))
         return CALL_IN_TROUBLE;
     if (caller->framework.complaint == OUT_OF_MEMORY ||
         (launch && strstr(launch, "MemoryAllocation")))

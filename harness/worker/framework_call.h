@@ -15,7 +15,7 @@ typedef enum {
     FORWARD_TWICE    /* the second, of y */
 } CallMode;
 
-typedef enum { NO_COMPLAINT, OUT_OF_MEMORY, NO_GRADIENT, WRONG_DTYPE } Complaint;
+typedef enum { NO_COMPLAINT, OUT_OF_MEMORY, NO_GRADIENT, WRONG_DTYPE, MISSING_TOOL } Complaint;
 
 /* Dense, on the host; NULL for a tensor that has none. */
 typedef struct {

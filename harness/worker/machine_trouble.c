@@ -7,11 +7,13 @@
     "it was built for another GPU; build it again here, with an nvcc that knows this one"
 #define BROKEN_CUDNN                                                                               \
     "cuDNN's parts are missing or of mixed versions; install it again, and check LD_LIBRARY_PATH"
+#define FAULTY_GPU                                                                                 \
+    "the GPU has a hardware fault; see nvidia-smi -q, or choose another with --device"
 
-/* Each of CUDA's is there by its name, as C code passes it on, and by its text, as frameworks do.
- */
+/* The runtime's name is what C code passes on, and the text is what frameworks do. The driver's
+ * name comes from normcheck's own wait for the GPU. */
 static const struct {
-    const char *signs[2], *meaning;
+    const char *signs[3], *meaning;
 } TROUBLES[] = {
     {{"cudaErrorInsufficientDriver", "driver version is insufficient"}, OLD_DRIVER},
     {{"cudaErrorCallRequiresNewerDriver", "not supported in the installed CUDA driver"},
@@ -23,6 +25,15 @@ static const struct {
     {{"CUDA_ERROR_NO_BINARY_FOR_GPU"}, OTHER_GPU},
     {{"cudaErrorJitCompilerNotFound", "PTX JIT compiler library not found"},
      "the driver's PTX compiler is missing; install the whole driver, or build for this GPU"},
+    {{"cudaErrorJitCompilationDisabled", "PTX JIT compilation was disabled"},
+     "the driver may not compile PTX; unset CUDA_DISABLE_PTX_JIT, or build for this GPU"},
+    {{"cudaErrorECCUncorrectable", "uncorrectable ECC error", "CUDA_ERROR_ECC_UNCORRECTABLE"},
+     FAULTY_GPU},
+    {{"cudaErrorNvlinkUncorrectable", "uncorrectable NVLink", "CUDA_ERROR_NVLINK_UNCORRECTABLE"},
+     FAULTY_GPU},
+    {{"cudaErrorMpsClientTerminated", "MPS client has been terminated",
+      "CUDA_ERROR_MPS_CLIENT_TERMINATED"},
+     "the MPS server has dropped this process; run again, or without MPS"},
     {{"CUDNN_STATUS_SUBLIBRARY_", "CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE"},
      BROKEN_CUDNN},
     {{"CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING"},

@@ -1,19 +1,20 @@
 """Prints this Python and its frameworks, none of which it imports, and then what it lacks."""
 
+import contextlib
 import sys
 from importlib import metadata
 
-FRAMEWORKS = ("numpy", "torch", "triton", "jax", "cupy")
+FRAMEWORKS = ("numpy", "torch", "triton", "jax", "cupy", "cupy-cuda12x", "cupy-cuda13x")
 
 
 def main() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit(1)
     found: dict[str, str] = {}
-    for package in metadata.distributions():
-        name = (package.metadata["Name"] or "").lower()
-        found.setdefault("cupy" if name.startswith("cupy-") else name, package.version)
-    versions = [f"{name} {found[name]}" for name in FRAMEWORKS if name in found]
+    for name in FRAMEWORKS:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    versions = [f"{name} {version}" for name, version in found.items()]
     python = ".".join(map(str, sys.version_info[:3]))
     print(f"{python} at {sys.executable}; {', '.join(versions) or 'no framework'}")
     if not found.keys() & {"torch", "jax"}:

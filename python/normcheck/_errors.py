@@ -4,6 +4,7 @@ import traceback
 from pathlib import Path
 
 from . import _abi
+from ._missing_tools import missing_tool
 
 
 class Unclear(Exception):
@@ -28,6 +29,8 @@ def complaint_of(error: BaseException) -> int:
         return _abi.WRONG_DTYPE
     if isinstance(error, NoGradient):
         return _abi.NO_GRADIENT
+    if missing_tool(error):
+        return _abi.MISSING_TOOL
     texts = ("can't allocate memory", "RESOURCE_EXHAUSTED", "CUDA error: out of memory")
     is_named = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
     if is_named or any(text in str(error) for text in texts):
@@ -37,6 +40,8 @@ def complaint_of(error: BaseException) -> int:
 
 def describe_exception(error: BaseException) -> str:
     """One line: the exception, and the frames of its traceback that are not ours."""
+    if remedy := missing_tool(error):
+        return remedy
     ours = (str(Path(__file__).parent), "<frozen ")
     frames = [
         f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)

@@ -21,7 +21,8 @@
 #define DECLARE(name, ...) int name(__VA_ARGS__);
 DRIVER_FUNCTIONS(DECLARE)
 
-enum { NO_BINARY_FOR_GPU = 209, NOT_FOUND = 500, NOT_SUPPORTED = 801, DRIVER_MISMATCH = 803 };
+enum { NO_BINARY_FOR_GPU = 209, ECC_UNCORRECTABLE = 214, ILLEGAL_INSTRUCTION = 715 };
+enum { NOT_FOUND = 500, NOT_SUPPORTED = 801, DRIVER_MISMATCH = 803 };
 enum { GRANULE = 2 << 20 };
 
 static long setting(const char *name, long usual) {
@@ -55,7 +56,6 @@ static bool holds_lock(const char *variable) {
 
 SUCCEEDS(cuDeviceGet, int *device, int ordinal)
 SUCCEEDS(cuCtxSetCurrent, void *context)
-SUCCEEDS(cuCtxSynchronize, void)
 SUCCEEDS(cuStreamCreate, void **stream, unsigned flags)
 SUCCEEDS(cuStreamSynchronize, void *stream)
 SUCCEEDS(cuLaunchHostFunc, void *stream, void (*function)(void *), void *data)
@@ -69,6 +69,10 @@ SUCCEEDS(cuMemUnmap, char *at, size_t size)
 
 int cuInit(unsigned flags) {
     return setting("STAND_IN_GPUS", 1) ? (int)setting("STAND_IN_INIT_ERROR", 0) : CU_NO_DEVICE;
+}
+
+int cuCtxSynchronize(void) {
+    return (int)setting("STAND_IN_FAULT", 0);
 }
 
 int cuDeviceGetCount(int *count) {
@@ -119,6 +123,8 @@ int cuGetErrorName(int code, const char **name) {
         [CU_OUT_OF_MEMORY] = "CUDA_ERROR_OUT_OF_MEMORY",
         [CU_DEVICE_UNAVAILABLE] = "CUDA_ERROR_DEVICE_UNAVAILABLE",
         [CU_NO_DEVICE] = "CUDA_ERROR_NO_DEVICE",
+        [ECC_UNCORRECTABLE] = "CUDA_ERROR_ECC_UNCORRECTABLE",
+        [ILLEGAL_INSTRUCTION] = "CUDA_ERROR_ILLEGAL_INSTRUCTION",
         [DRIVER_MISMATCH] = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"};
     *name = code < COUNT_OF(NAMES) ? NAMES[code] : NULL;
     return 0;

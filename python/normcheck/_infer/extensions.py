@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .._missing_tools import missing_tool
+
 
 def telling_line(error: BaseException) -> str:
     """A compiler's first error lies deep in ninja's output."""
@@ -61,7 +63,7 @@ class Extensions:
         try:
             module = load()
         except Exception as error:
-            self.failure = telling_line(error)
+            self.failure = missing_tool(error) or telling_line(error)
             self.folder.mkdir(parents=True, exist_ok=True)
             failed.write_text(self.failure)
             return error

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from .._missing_tools import stop_if_tool_is_missing
 from .arguments import Argument
 from .arrays import Arrays
 from .binding import Binding
@@ -127,6 +128,7 @@ class Probe:
                 self.is_on_tape = bool(getattr(y, "requires_grad", False))
                 return self.arrays.on_host(y)
         except Exception as error:
+            stop_if_tool_is_missing(error)
             self.error = error
             return None
 
@@ -134,6 +136,7 @@ class Probe:
         try:
             return self.attempt(self.call(dtype, **changes))
         except Exception as error:  # it cannot be built, or the framework lacks the dtype
+            stop_if_tool_is_missing(error)
             self.error = error
             return None
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._errors import Unclear, describe_exception
+from .._missing_tools import stop_if_tool_is_missing
 from . import claims
 from .arguments import constructor_parameters
 from .binding import Binding
@@ -42,6 +43,7 @@ def buildable(thing: Any, binding: Binding) -> Probe:
         except Unclear:
             raise
         except Exception as error:
+            stop_if_tool_is_missing(error)
             errors.append(error)
     if "--arg" in str(errors[0]):
         raise Unclear(str(errors[0]))

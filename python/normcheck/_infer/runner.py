@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._errors import WrongResult
+from .._missing_tools import stop_if_tool_is_missing
 from .arguments import Argument, call_arguments, call_with, constructor_arguments
 from .binding import Binding
 from .layout import Layout, Shape
@@ -197,6 +198,7 @@ class Runner:
         except (NotImplementedError, WrongResult):
             raise
         except Exception as error:
+            stop_if_tool_is_missing(error)
             if not is_refusal(error):
                 raise
             # Sizes are left out, so that like refusals are counted together.
