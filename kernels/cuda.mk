@@ -4,8 +4,8 @@ ifeq ($(origin NVCC),undefined)
 NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
 endif
 
-# This sets CUDA_ROOT, CUDA_HOST, GPU_ARCH, OLDEST_ARCH, CUDNN_INCLUDES and CUDNN_LIBRARIES, as far as
-# they work here. It says why where they do not.
+# This sets CUDA_ROOT, CUDA_HOST, LINE_INFO, GPU_ARCH, OLDEST_ARCH, CUDNN_INCLUDES and CUDNN_LIBRARIES,
+# as far as they work here. It says why where they do not.
 ifneq ($(and $(NVCC),$(filter-out clean uninstall dist format,$(or $(MAKECMDGOALS),all))),)
 include $(shell CC='$(CC)' CXX='$(CXX)' CUDNN_HOME='$(CUDNN_HOME)' bash scripts/find_cuda.sh '$(NVCC)' '$(BUILD)')
 endif
@@ -15,7 +15,7 @@ ifneq ($(CUDA_ROOT),)
 CUDA_ARCH ?= $(GPU_ARCH)
 override CUDA_ARCH := $(or $(CUDA_ARCH),$(OLDEST_ARCH))
 RUN_NVCC := $(NVCC) $(CUDA_HOST)
-NVCCFLAGS ?= -O2 -lineinfo
+NVCCFLAGS ?= -O2 $(LINE_INFO)
 CUDA_WARNINGS := -Xcompiler=-Wall,-Wextra $(if $(WERROR),-Werror=all-warnings -Xcompiler=-Werror)
 
 all: $(SUBJECTS)/cuda.so $(SUBJECTS)/faulty-cuda.so $(SUBJECTS)/styles-cuda.so

@@ -23,9 +23,9 @@ first_error() {
     grep -m 1 -i 'error\|fatal\|not found\|no such' "$work/said" || head -n 1 "$work/said"
 }
 
-# Sets `host`, for $CXX or else for nvcc's own choice.
+# Sets `release`, and `host` for $CXX or else for nvcc's own choice.
 nvcc_works() {
-    local release known
+    local known
     release=$("${nvcc[@]}" --version 2>"$work/said" | sed -n 's/.*release \([0-9.]*\).*/\1/p')
     if [ -z "$release" ]; then
         leave_out CUDA "${nvcc[*]} does not run: $(first_error)"
@@ -101,6 +101,8 @@ if nvcc_works && suits_gpu; then
     root=$(toolkit_root)
     echo "CUDA_ROOT := $root"
     echo "CUDA_HOST := $host"
+    # With it, the ptxas of 12.0 and 12.1 crashes on several of the kernels for sm_90.
+    [[ $release == 12.[01] ]] || echo "LINE_INFO := -lineinfo"
     echo "GPU_ARCH := ${newest:+-arch=sm_$newest}"
     echo "OLDEST_ARCH := -arch=sm_$oldest"
     find_cudnn "$root"

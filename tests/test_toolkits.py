@@ -61,6 +61,29 @@ def test_a_wrapped_nvcc_builds_for_the_drivers_gpu_with_the_named_host_compiler(
     )
 
 
+@pytest.mark.parametrize(
+    ("release", "has_lines"), [("12.0", False), ("12.1", False), ("12.2", True), ("12.10", True)]
+)
+def test_line_info_is_left_out_where_it_crashes_ptxas(release, has_lines):
+    nvcc = script(
+        "nvcc",
+        f'[ "$1" = --version ] && echo "Cuda compilation tools, release {release}, V" && exit\n'
+        f'case "$*" in *kernel.cu*) echo "flags: $*"; exit 1;; esac\nexec {REAL_NVCC} "$@"',
+    )
+    commands, _ = planned(f"NVCC={nvcc}", STAND_IN_ARCHITECTURE="90")
+    built_in = [line for line in commands.splitlines() if "-c kernels/cuda/fused.cu" in line]
+    assert {"-lineinfo" in line for line in built_in if "sm_90" in line} == {has_lines}
+    assert {"-lineinfo" in line for line in built_in if "compute_80" in line} == {True}
+
+    Path("kernel.cu").touch()
+    environment = stand_in(NVCC=str(nvcc), STAND_IN_ARCHITECTURE="90")
+    for flags, wanted in [([], has_lines), (["--emulate"], True)]:
+        command = [NORMCHECK, "run", "kernel.cu", *flags]
+        said = subprocess.run(command, capture_output=True, text=True, env=environment).stderr
+        assert "flags: " in said
+        assert ("-lineinfo" in said) == wanted
+
+
 @pytest.mark.parametrize("version", [8, 9])
 def test_cudnn_as_pypi_packs_it(version):
     """Version 9 has no libcudnn.so there."""

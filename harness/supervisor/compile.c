@@ -33,7 +33,7 @@ typedef struct {
 static const Language LANGUAGES[] = {
     {{".c"}, "CC", "cc", {"-fPIC"}},
     {{".cpp", ".cc", ".cxx"}, "CXX", "c++", {"-fPIC"}},
-    {{".cu"}, "NVCC", "nvcc", {"-Xcompiler=-fPIC", "-lineinfo", "-std=c++17"}},
+    {{".cu"}, "NVCC", "nvcc", {"-Xcompiler=-fPIC", "-std=c++17"}},
 };
 static const Language *const CUDA = &LANGUAGES[2];
 
@@ -135,6 +135,8 @@ static int add_cuda_flags(const BuildDir *build, bool emulates, Pool *pool, cons
     bool has_arch = has_flag(build, "-arch") || has_flag(build, "-gencode") ||
                     has_flag(build, "--gpu-arch") || has_flag(build, "--generate-code");
     int count = 0;
+    if (emulates || nvcc_takes_line_info())
+        words[count++] = "-lineinfo";
     if (!has_arch && emulates)
         words[count++] = "-arch=compute_80";
     /* Unlike -arch=native, this embeds PTX too, and works on a GPU that is newer than nvcc. */

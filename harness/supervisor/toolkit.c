@@ -34,6 +34,12 @@ bool nvcc_output(const char *flag, LongText *output) {
     return ran;
 }
 
+bool nvcc_takes_line_info(void) {
+    LongText version;
+    return !nvcc_output("--version", &version) ||
+           !(strstr(version.text, "release 12.0,") || strstr(version.text, "release 12.1,"));
+}
+
 int nvcc_architecture_for(int gpu) {
     static const char PREFIX[] = "compute_";
     LongText listed;
