@@ -118,3 +118,38 @@ def test_an_overflow_is_not_hidden_behind_small_roundings():
     Path("eager.py").write_text(EAGER)
     groups = checked("eager.py", "--python", sys.executable, "--cases", 600, code=1)["groups"]
     assert {"intermediate-overflow", "narrow-intermediates"} <= {group["cause"] for group in groups}
+
+
+NARROW_BACKWARD = """import normcheck, numpy as np
+def rstd_of(x, eps):
+    return 1 / np.sqrt(np.square(x, dtype=float).mean(-1, keepdims=True) + eps)
+
+@normcheck.subject(op="rms_norm", framework="numpy", dtypes="f16")
+def narrow(x, gamma, eps):
+    return (x * rstd_of(x, eps) * gamma).astype(x.dtype)
+
+@narrow.backward
+def gradients(dy, x, gamma, eps):
+    rstd = rstd_of(x, eps).astype({saved}).astype(float)
+    xhat, w = x * rstd, dy.astype(float) * gamma
+    dx = rstd * (w - xhat * (w * xhat).mean(-1, keepdims=True))
+    dgamma = np.zeros(x.shape[-1], {summed})
+    for terms in (dy * xhat).reshape(-1, x.shape[-1]):
+        dgamma += terms
+    return dx.astype(x.dtype), dgamma.astype(x.dtype)
+"""
+
+
+@pytest.mark.parametrize(
+    ("saved", "summed", "findings"),
+    [
+        ("x.dtype", "float", {("narrow-intermediates", "dx")}),
+        ("float", "x.dtype", {("narrow-accumulator", "dgamma")}),
+        ("x.dtype", "x.dtype", {("narrow-intermediates", "dx"), ("narrow-accumulator", "dgamma")}),
+    ],
+    ids=["statistics", "sums", "both, as in PyTorch on the CPU"],
+)
+def test_narrow_sums_do_not_take_the_blame_for_narrow_statistics(saved, summed, findings):
+    Path("narrow.py").write_text(NARROW_BACKWARD.format(saved=saved, summed=summed))
+    groups = checked("narrow.py", "--python", sys.executable, "--cases", 200, code=1)["groups"]
+    assert {(group["cause"], group["message"].split(":")[0]) for group in groups} == findings

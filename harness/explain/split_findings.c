@@ -242,18 +242,40 @@ static void drop_observations(Investigation *investigation, int first_finding, i
             seen->finding = (int)(seen->record = -1);
 }
 
+static bool has_exact_cause(const Investigation *investigation, int first_finding) {
+    for (int i = first_finding; i < investigation->finding_count; i++) {
+        int hypothesis = investigation->findings[i].hypothesis;
+        if (hypothesis != NO_HYPOTHESIS && !hypothesis_at(hypothesis).kind->loose)
+            return true;
+    }
+    return false;
+}
+
+static bool part_has_cause(const Investigation *investigation, int first_finding, int part,
+                           Cause cause) {
+    for (const Finding *f = investigation->findings + first_finding;
+         f < investigation->findings + investigation->finding_count; f++)
+        if (f->merged_into < 0 && f->part == outputs_of_part(part) && f->group.cause == cause)
+            return true;
+    return false;
+}
+
+/* The budget of narrow sums covers rounded intermediates too, so it can take the blame for both. */
+static bool has_two_narrowings(const Investigation *investigation, int first_finding) {
+    return investigation->run->edition >= SECOND_EDITION &&
+           part_has_cause(investigation, first_finding, MAIN_PART, CAUSE_NARROW_INTERMEDIATES) &&
+           part_has_cause(investigation, first_finding, SUMMED_PART, CAUSE_NARROW_ACCUMULATOR);
+}
+
 /* Faults that show in different outputs of the same cases. One fault can spoil both parts, so they
- * stay apart only if an exact hypothesis fits one of them. */
+ * stay apart only if the very values of one of them are accounted for. */
 static bool split_by_parts(Investigation *investigation, int finding) {
     int first = (int)investigation->finding_count;
+    bool is_unknown = !investigation->findings[finding].group.cause;
     for (int part = 0; part < PART_COUNT; part++)
         look_at_part(investigation, finding, outputs_of_part(part));
-    bool has_exact_cause = false;
-    for (int i = first; i < investigation->finding_count; i++) {
-        int hypothesis = investigation->findings[i].hypothesis;
-        has_exact_cause |= hypothesis != NO_HYPOTHESIS && !hypothesis_at(hypothesis).kind->loose;
-    }
-    if (!has_exact_cause) {
+    if (!(is_unknown && has_exact_cause(investigation, first)) &&
+        !has_two_narrowings(investigation, first)) {
         drop_observations(investigation, first, (int)investigation->finding_count);
         investigation->finding_count = first;
         return false;
@@ -269,7 +291,9 @@ void split_finding(Investigation *investigation, int finding) {
     FOR_EACH_OF_FINDING (seen, investigation, finding)
         wrong |= seen->record >= 0 ? seen->failure->wrong : 0;
     bool in_both = (wrong & outputs_of_part(MAIN_PART)) && (wrong & outputs_of_part(SUMMED_PART));
-    if (f->group.cause || !in_both || !split_by_parts(investigation, finding))
+    bool may_be_two = !f->group.cause || (f->group.cause == CAUSE_NARROW_ACCUMULATOR &&
+                                          investigation->run->edition >= SECOND_EDITION);
+    if (!may_be_two || !in_both || !split_by_parts(investigation, finding))
         split_by_cases(investigation, finding);
 }
 
