@@ -1,6 +1,7 @@
 """What the build makes of other people's CUDA toolkits and environments."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -51,14 +52,16 @@ def test_the_rest_is_built_beside_an_nvcc_that_is(nvcc, variables, reason):
 
 
 def test_a_wrapped_nvcc_builds_for_the_drivers_gpu_with_the_named_host_compiler():
-    wrapped = f"NVCC={script('ccache', 'exec $@')} {REAL_NVCC}"
+    """The nvcc on PATH may itself be a script that lies outside its toolkit."""
+    outside_toolkit = script("nvcc", f'exec {REAL_NVCC} "$@"')
+    wrapped = f"NVCC={script('ccache', 'exec $@')} {outside_toolkit}"
     commands, _ = planned(wrapped, "CXX=c++", "run", STAND_IN_ARCHITECTURE="86")
     assert "-ccbin=c++" in commands
     assert "-arch=sm_86" in commands
     assert "--emulate" not in commands
-    assert (
-        f"CUDA_ROOT := {Path(REAL_NVCC).resolve().parents[1]}\n" in Path("out/cuda.mk").read_text()
-    )
+    root = re.search(r"^CUDA_ROOT := (.+)", Path("out/cuda.mk").read_text(), re.MULTILINE)[1]
+    assert Path(root, "bin/nvcc").is_file()
+    assert Path(root, "nvvm").is_dir()
 
 
 @pytest.mark.parametrize(
