@@ -15,6 +15,9 @@ def test_the_scenes():
         watched.layers_near_the_edge_are_noted()
         watched.a_gate_is_followed()
         watched.a_gradient_penalty_is_no_fault()
+        watched.calls_in_threads_are_kept_apart()
+        watched.replicas_are_not_judged()
+        watched.a_copy_of_the_model_is_not_watched()
         watched.what_was_not_checked_is_said()
     """)
 

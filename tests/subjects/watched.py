@@ -3,6 +3,8 @@
 import copy
 import shlex
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import modules
 import torch
@@ -106,6 +108,47 @@ def a_gradient_penalty_is_no_fault():
         (slope,) = torch.autograd.grad(model(x).square().sum(), x, create_graph=True)
         slope.square().sum().backward()
     assert report.passed and all(layer.judged["backward"] for layer in report.layers), report
+
+
+def call_in_two_threads(norm):
+    """Both calls have begun before either computes."""
+    meeting = threading.Barrier(2, timeout=60)
+
+    def wait_for_other(*_):
+        meeting.wait()
+
+    with normcheck.watch(norm) as report, ThreadPoolExecutor(2) as threads:
+        norm.register_forward_pre_hook(wait_for_other)
+        list(threads.map(norm, torch.randn(2, 4, 8)))
+    return report
+
+
+def calls_in_threads_are_kept_apart():
+    report = call_in_two_threads(nn.LayerNorm(8))
+    assert report.passed and report.layers[0].judged["forward"] == 2, report
+    assert call_in_two_threads(modules.UncentredLayerNorm(8)).failures
+    report = call_in_two_threads(nn.BatchNorm1d(8))
+    assert not report.failures and "another thread" in str(report), report
+
+
+def replicas_are_not_judged():
+    """They share the layer's hooks. DataParallel gives each step's new ones their own tensors."""
+    with normcheck.watch(norm := nn.RMSNorm(8)) as report:
+        for _ in range(2):
+            replica = norm._replicate_for_data_parallel()
+            replica.weight = torch.rand(8)
+            replica(torch.randn(4, 8))
+    assert not report.failures and not report.passed and "DataParallel" in str(report), report
+
+
+def a_copy_of_the_model_is_not_watched():
+    x = torch.randn(4, 8)
+    with normcheck.watch(norm := nn.LayerNorm(8)) as report:
+        y = norm(x)
+        torch.save(norm, "norm.pt")
+        for other in copy.deepcopy(norm), torch.load("norm.pt", weights_only=False):
+            assert torch.equal(other(x), y)
+    assert report.passed and report.layers[0].calls == 1, report
 
 
 def what_was_not_checked_is_said():

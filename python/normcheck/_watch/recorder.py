@@ -1,8 +1,8 @@
 """The hooks on one layer. Whatever goes wrong in them is noted, and never reaches the model."""
 
 import contextlib
-import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from typing import Any
 from .._errors import Unclear, describe_exception
 from . import gradients
 from .call import Call, inputs_of, is_updating, start_call, write_after, write_before
+from .hook import Hook
 from .judge import Verdict, judge
 from .layers import Claim, claim_of
 from .margins import margins_of
@@ -36,22 +37,22 @@ class Started:
     inputs: dict[str, Any]
     edges: dict[gradients.Edge, str]
     first_node_number: int
+    overlaps: bool = False  # with a call in another thread
 
 
 class Recorder:
     def __init__(self, layer: Layer, module: Any, shared: Shared) -> None:
         self.layer, self.module, self.shared = layer, module, shared
         self.claim: Claim | None = None
-        self.started: Started | None = None
+        self.lock = threading.Lock()
+        self.running: dict[int, Started | None] = {}  # by thread; None for a call that is left out
         self.listeners: list[gradients.Listener] = []
         self.jobs: list[Callable[[], tuple[Verdict, Any]]] = []
         self.verdicts: list[Future[tuple[Verdict, Any]]] = []
-        disable = sys.modules["torch"].compiler.disable if "torch._dynamo" in sys.modules else None
-        before, after = (disable(f) if disable else f for f in (self.before, self.after))
         # The user's own hooks may change x and y, so these two lie next to forward.
         self.handles = [
-            module.register_forward_pre_hook(before, with_kwargs=True),
-            module.register_forward_hook(after, prepend=True),
+            module.register_forward_pre_hook(Hook(self.before), with_kwargs=True),
+            module.register_forward_hook(Hook(self.after), prepend=True),
         ]
 
     @contextlib.contextmanager
@@ -62,15 +63,21 @@ class Recorder:
             self.layer.leave_unchecked(f"a call, as {describe_exception(error)}")
 
     def before(self, module: Any, args: Any, kwargs: Any) -> None:
-        self.started = None
-        self.layer.calls += 1
-        if self.layer.calls > self.shared.most_calls:
-            self.layer.leave_unchecked(f"calls after the first {self.shared.most_calls}")
-            return
-        with self.noting_trouble():
-            self.started = self.start(module, args, kwargs)
+        started = None
+        with self.lock:
+            self.layer.calls += 1
+            if self.layer.calls > self.shared.most_calls:
+                self.layer.leave_unchecked(f"calls after the first {self.shared.most_calls}")
+            else:
+                with self.noting_trouble():
+                    started = self.start(module, args, kwargs)
+            self.running[threading.get_ident()] = started
+            for each in filter(None, self.running.values()):
+                each.overlaps |= len(self.running) > 1
 
     def start(self, module: Any, args: Any, kwargs: Any) -> Started:
+        if module is not self.module:
+            raise Unclear("a replica made it, as under DataParallel; watch the model on one device")
         claim = self.claim = self.claim or claim_of(module, self.shared.zero_centred)
         self.layer.op = claim.op
         inputs = inputs_of(module, claim, args, kwargs)
@@ -84,23 +91,27 @@ class Recorder:
         return Started(files, call, inputs, edges, gradients.next_node_number())
 
     def after(self, module: Any, _: Any, result: Any) -> None:
-        started, self.started = self.started, None
-        if not started:
-            return
-        with self.noting_trouble():
-            y, *others = result if isinstance(result, (tuple, list)) else [result]
-            write_after(started.call, module, started.inputs["x"], y)
-            submit = self.submitter(started, y)
-            try:
-                outlets = self.outlets(started, y, others)
-            except Unclear as reason:
-                started.call.unchecked.append(f"the backward, as {reason}")
-                outlets = {}
-            if outlets:
-                started.call.awaits_backward = True
-                self.listeners.append(gradients.Listener(y, outlets, submit))
-            else:
-                submit({})
+        with self.lock, self.noting_trouble():
+            started = self.running.pop(threading.get_ident(), None)
+            if started:
+                self.finish(started, module, result)
+
+    def finish(self, started: Started, module: Any, result: Any) -> None:
+        if started.overlaps and is_updating(module) and "running_var" in started.call.claim.places:
+            raise Unclear("another thread updated its running statistics meanwhile")
+        y, *others = result if isinstance(result, (tuple, list)) else [result]
+        write_after(started.call, module, started.inputs["x"], y)
+        submit = self.submitter(started, y)
+        try:
+            outlets = self.outlets(started, y, others)
+        except Unclear as reason:
+            started.call.unchecked.append(f"the backward, as {reason}")
+            outlets = {}
+        if outlets:
+            started.call.awaits_backward = True
+            self.listeners.append(gradients.Listener(y, outlets, submit))
+        else:
+            submit({})
 
     def outlets(self, started: Started, y: Any, others: list[Any]) -> dict[Any, dict[int, str]]:
         if not started.edges:
