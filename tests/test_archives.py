@@ -100,3 +100,26 @@ def test_a_pt_file_is_read_with_weights_only():
     """)
     assert "bf16/4x24/eps=0.1" in compare("call.pt", python=PYTHON).stdout
     assert "weights_only" in compare("module.pt", python=PYTHON, code=2).stderr
+
+
+@pytest.mark.outside
+def test_four_bit_codes_as_pytorch_saves_them():
+    """A .pt file counts their bytes, and a .safetensors file counts the codes."""
+    fusion = "quant-blocks/dtypes=y:e2m1/scales=e4m3"
+    normcheck("explain", "cpu", f"rms_norm/f32/4x64/{fusion}", "--dump", "folder")
+    codes = np.load("folder/y.npy").astype(ml_dtypes.float4_e2m1fn).view(np.uint8)
+    np.save("folder/y.npy", codes[:, ::2] | codes[:, 1::2] << 4)
+    run_python("""
+        import numpy, torch
+        from safetensors.torch import save_file
+        names = ["x", "gamma", "y", "y_scale", "global_scale"]
+        call = {name: torch.from_numpy(numpy.load(f"folder/{name}.npy")) for name in names}
+        signs = 0x88
+        for name, codes in ("right", call["y"]), ("wrong", call["y"] ^ signs):
+            saved = call | {"y": codes.view(torch.float4_e2m1fn_x2)}
+            save_file(saved, f"{name}.safetensors")
+            torch.save(saved, f"{name}.pt")
+    """)
+    for ending in ("pt", "safetensors"):
+        compare(f"right.{ending}", "--fusion", fusion, python=PYTHON)
+        compare(f"wrong.{ending}", "--fusion", fusion, python=PYTHON, code=1)

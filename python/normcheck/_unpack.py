@@ -57,6 +57,17 @@ def npz_entries(path: Path) -> Entries:
             yield name.removesuffix(".npy"), archive.read(name)
 
 
+def safetensors_header(name: str, tensor: dict[str, Any]) -> bytes:
+    dtype, shape = tensor["dtype"], tensor["shape"]
+    digits = re.search(r"\d+", dtype)
+    bits = int(digits[0]) if digits else 8
+    if dtype == "F4" and shape and shape[-1] % 2 == 0:  # its shape counts codes, two to a byte
+        return npy_header(dtype, 1, [*shape[:-1], shape[-1] // 2])
+    if bits % 8:
+        raise ValueError(f"{name} is {dtype} of shape {shape}; save its values as f32")
+    return npy_header(dtype, bits // 8, shape)
+
+
 def safetensors_entries(path: Path) -> Entries:
     with path.open("rb") as file:
         start = 8 + int.from_bytes(file.read(8), "little")
@@ -70,9 +81,7 @@ def safetensors_entries(path: Path) -> Entries:
             if start + end > path.stat().st_size:
                 raise ValueError(f"it is truncated in {name}")
             file.seek(start + begin)
-            bits = re.search(r"\d+", tensor["dtype"])
-            size = max(int(bits[0]) // 8, 1) if bits else 1
-            yield name, npy_header(tensor["dtype"], size, tensor["shape"]) + file.read(end - begin)
+            yield name, safetensors_header(name, tensor) + file.read(end - begin)
     if "eps" in metadata and "eps" not in tensors:
         yield "eps", npy_of_number(float(metadata["eps"]))
 
