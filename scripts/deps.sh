@@ -134,6 +134,7 @@ tools)
     programs chromium:chromium mpirun:openmpi-bin cmake:cmake pkg-config:pkg-config git:git
     ;;
 outside)
+    programs ninja:ninja-build
     [ -d /usr/include/dlib ] || install libdlib-dev libblas-dev liblapack-dev
     conda_environment python python=3.11 pytorch-cpu=2.13 onnx=1.22 numpy pip timm
     .outside/python/bin/python -m pip install --quiet --disable-pip-version-check \

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -79,3 +80,10 @@ def stand_in(**variables):
     """An environment in which the driver is that of tests/driver."""
     folder = str(NORMCHECK.parent / "driver")
     return {**os.environ, "LD_LIBRARY_PATH": folder, "STAND_IN_LOG": "log", **variables}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -3,12 +3,11 @@
 import json
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 from junitparser import JUnitXml
-from support import NORMCHECK, checked, failures, normcheck, prove, verdicts
+from support import NORMCHECK, checked, failures, normcheck, prove, verdicts, wait_until
 
 CASES = [word for cols in (12, 13, 14) for word in ("--case", f"rms_norm/f32/4x{cols}")]
 REPORTS = ["--tap", "out.tap", "--junit", "out.xml"]
@@ -100,13 +99,6 @@ def test_setup_can_decline_or_fail(hostile):
     assert checked(hostile, "--subject", "cannot-run-here", *CASES, code=3)["skipped"]
     subject = checked(hostile, "--subject", "setup-fails", *CASES, code=1)
     assert "setup returned NC_FAILED" in failures(subject)[0]["message"]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_gone(pid):

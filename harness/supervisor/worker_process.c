@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/install_paths.h"
+#include "supervisor/build_locks.h"
 #include "supervisor/compile.h"
 #include "worker/main_loop.h"
 
@@ -189,6 +190,10 @@ int process_end(Process *process, double deadline) {
     while (!has_ended(process) && seconds_now() < deadline) {
         drain(process);
         usleep(200);
+    }
+    if (!has_ended(process)) {
+        kill(process->pid, SIGSTOP);
+        release_build_locks(process->pid);
     }
     kill(-process->pid, SIGKILL);
     kill(process->pid, SIGKILL); /* it may have left its group */
