@@ -82,6 +82,12 @@ def stand_in(**variables):
     return {**os.environ, "LD_LIBRARY_PATH": folder, "STAND_IN_LOG": "log", **variables}
 
 
+def script(name, text):
+    Path(name).write_text(f"#!/bin/sh\n{text}\n")
+    Path(name).chmod(0o755)
+    return Path(name).resolve()
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

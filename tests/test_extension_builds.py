@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from outside import ON_CPU, PYTHON
-from support import NORMCHECK, wait_until
+from support import NORMCHECK, script, wait_until
 
 pytestmark = pytest.mark.outside
 
@@ -16,7 +16,7 @@ from torch.utils.cpp_extension import load_inline
 own_lock = open("lock", "w")
 load_inline("mine", "", build_directory="extension")
 """
-SLOW_COMPILER = """#!/bin/sh
+SLOW_COMPILER = """
 case " $* " in *" -c "*) ;; *) exec c++ "$@" ;; esac
 touch compiling
 while [ -e compiling ]; do sleep 0.1; done
@@ -26,9 +26,7 @@ while [ -e compiling ]; do sleep 0.1; done
 def test_ctrl_c_leaves_no_lock_for_later_builds_to_wait_on():
     Path("mine.py").write_text(SUBJECT)
     Path("extension").mkdir()
-    compiler = Path("slow-c++").resolve()
-    compiler.write_text(SLOW_COMPILER)
-    compiler.chmod(0o755)
+    compiler = script("slow-c++", SLOW_COMPILER)
     words = [NORMCHECK, "run", "mine.py", "--python", PYTHON]
     with subprocess.Popen(words, env={**ON_CPU, "CXX": str(compiler)}) as process:
         wait_until(Path("extension/compiling").exists)

@@ -10,7 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import NORMCHECK, ROOT, checked, compile_library, normcheck, report, stand_in
+from support import NORMCHECK, ROOT, checked, compile_library, normcheck, report, script, stand_in
 
 FEW = ("--shape=4,H=8..47", "--cases=40")
 
@@ -112,13 +112,12 @@ def test_more_ranks_than_gpus_take_turns(library, variables, card):
 
 def fake_nvcc():
     """It knows sm_75 to sm_90, and otherwise only notes how it was called."""
-    Path("nvcc").write_text(
-        '#!/bin/sh\n[ "$1" = --list-gpu-arch ] && exec printf "compute_%s\\n" 75 80 90 86\n'
+    text = (
+        '[ "$1" = --list-gpu-arch ] && exec printf "compute_%s\\n" 75 80 90 86\n'
         '[ "$1" = --version ] && exec echo "Cuda compilation tools, release 12.4, V12.4.1"\n'
-        'echo "$@" >flags; exit 1\n'
+        'echo "$@" >flags; exit 1'
     )
-    Path("nvcc").chmod(0o755)
-    return str(Path("nvcc").resolve())
+    return str(script("nvcc", text))
 
 
 @pytest.mark.parametrize(("gpu", "flag"), [("86", "-arch=sm_86"), ("120", "-arch=sm_90")])

@@ -8,16 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import NORMCHECK, ROOT, stand_in
+from support import NORMCHECK, ROOT, script, stand_in
 
 pytestmark = pytest.mark.emulated  # as they need nvcc
 REAL_NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
-
-
-def script(name, text):
-    Path(name).write_text(f"#!/bin/sh\n{text}\n")
-    Path(name).chmod(0o755)
-    return Path(name).resolve()
 
 
 def planned(*arguments, **variables):
