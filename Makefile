@@ -87,6 +87,8 @@ $(BUILD)/obj/kernels/%.cpp.o: kernels/%.cpp
 	@mkdir -p $(@D)
 	$(Q)$(CXX) -std=c++14 -fno-exceptions -fno-math-errno -fno-trapping-math -fopenmp-simd -fPIC -fvisibility=hidden $(KERNEL_FLAGS) $(WARNINGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
+$(BUILD)/obj/kernels/cudnn/%: KERNEL_FLAGS += -D_GNU_SOURCE
+
 # Files that are embedded with .incbin.
 $(call objects,harness/supervisor/compile.c): harness/include/normcheck.h
 $(call objects,harness/supervisor/emulated_runtime.c): $(wildcard harness/emulator/runtime/*)

@@ -35,7 +35,7 @@ sources '*.cpp' | grep -v ^examples/outside | tidy -std=c++17 "${harness[@]}"
 
 if [ -n "${CUDNN_INCLUDES:-}" ]; then
     read -ra includes <<<"$CUDNN_INCLUDES"
-    sources '*.c' | grep ^kernels/cudnn | tidy -std=c11 "${includes[@]}"
+    sources '*.c' | grep ^kernels/cudnn | tidy -std=c11 -D_GNU_SOURCE "${includes[@]}"
 else
     echo "no cuDNN: kernels/cudnn was not analysed"
 fi

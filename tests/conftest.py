@@ -22,6 +22,7 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NORMCHECK_CUDNN_PLANS", "")
     for name in ("GITHUB_STEP_SUMMARY", "GITHUB_ACTIONS", "CI_NODE_INDEX", "CI_NODE_TOTAL"):
         monkeypatch.delenv(name, raising=False)
 

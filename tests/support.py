@@ -35,6 +35,12 @@ def checked(*arguments, **options):
     return subject
 
 
+def without_times(report):
+    if isinstance(report, dict):
+        return {key: without_times(part) for key, part in report.items() if key != "seconds"}
+    return [without_times(part) for part in report] if isinstance(report, list) else report
+
+
 def verdicts(subject):
     return {case["id"]: case["verdict"] for case in subject["cases"]}
 

@@ -1,7 +1,10 @@
 """The built-in subjects that call cuDNN."""
 
+import os
+from pathlib import Path
+
 import pytest
-from support import checked, report
+from support import checked, report, without_times
 
 pytestmark = pytest.mark.gpu
 
@@ -43,3 +46,31 @@ def test_a_hit_in_the_kernel_cache_is_stale_state():
     flags = ["--op", "layer_norm", "--dtype", "f32", "--jobs", 1, *shapes]
     subject = checked("cudnn/kernel-cache", *flags, code=1)
     assert "stale-state" in str(subject["groups"])
+
+
+def kept_files():
+    """A plan that is built again gets a new file."""
+    return {path: path.stat().st_ino for path in Path("plans").iterdir()}
+
+
+def with_kept_plans(*arguments):
+    variables = os.environ | {"NORMCHECK_CUDNN_PLANS": "plans"}
+    return without_times(checked("cudnn", *arguments, env=variables))
+
+
+def test_kept_plans_are_used_and_give_the_same_report():
+    first = with_kept_plans("--cases", 100)
+    kept = kept_files()
+    assert len(kept) > 100
+    assert with_kept_plans("--cases", 100) == first
+    assert kept_files() == kept
+
+
+def test_a_damaged_plan_is_built_again():
+    case = "--case=layer_norm/f32/5x768"
+    first = with_kept_plans(case)
+    sizes = {path: path.stat().st_size for path in kept_files()}
+    for path, size in sizes.items():
+        os.truncate(path, size // 2)
+    assert with_kept_plans(case) == first
+    assert [path.stat().st_size > size // 2 for path, size in sizes.items()] == [True, True]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import builtins, checked, compile_library, normcheck, stand_in
+from support import builtins, checked, compile_library, normcheck, stand_in, without_times
 
 # The smallest tensors that it takes, in rows that are more than one leaf of a sum, with a rest.
 CASE = "--case=layer_norm/f32/1026x4100/fill=varied"
@@ -24,12 +24,6 @@ def take_log():
     Path("log").unlink()
     fetched = max(int(amount) for what, amount in lines if what == "download")
     return {what for what, _ in lines} - {"download"}, fetched
-
-
-def without_times(report):
-    if isinstance(report, dict):
-        return {key: without_times(part) for key, part in report.items() if key != "seconds"}
-    return [without_times(part) for part in report] if isinstance(report, list) else report
 
 
 def check(*arguments, **options):

@@ -18,7 +18,7 @@ $(BUILD)/lint.deps: scripts/requirements-lint.txt | $(BUILD)/python.deps
 
 $(UNIT): | $(BUILD)/test.deps
 $(UNIT): HARNESS_FLAGS += $(KERNEL_FLAGS)
-$(BUILD)/unit: $(UNIT) $(HARNESS) $(EMBEDDED)
+$(BUILD)/unit: $(UNIT) $(HARNESS) $(EMBEDDED) $(call objects,kernels/cudnn/plan_files.c)
 	$(call say,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -L.deps/lib -lcheck_pic -lsubunit -lmpfr -lgmp $(LIBRARIES) -o $@
 

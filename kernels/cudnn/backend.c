@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <string.h>
 
+#include "cudnn/kept_plans.h"
 #include "cudnn/session.h"
 
 typedef struct {
@@ -94,8 +95,9 @@ static const Plan *plan_for(Session *session, const Operation *operation) {
     memcpy(&session->operations[slot], operation, sizeof *operation);
     cudnnBackendDescriptor_t *kernel_cache =
         &session->kernel_caches[operation->backward][operation->mode == CUDNN_RMS_NORM];
-    session->plans[slot] =
-        plan_build(session->handle, operation, session->uses_kernel_cache ? kernel_cache : NULL);
+    session->plans[slot] = session->uses_kernel_cache
+                               ? plan_build(session->handle, operation, kernel_cache)
+                               : plan_kept_or_built(session->handle, operation);
     return &session->plans[slot];
 }
 

@@ -1,5 +1,8 @@
 #include "cudnn/plan.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum { MOST_CONFIGS = 8 };
 
 /* Descriptors that are destroyed together, and the first error in making them. */
@@ -93,27 +96,36 @@ static cudnnBackendDescriptor_t make_graph(Builder *b, cudnnHandle_t handle, con
     return b->kernel_cache ? finalize_for_cache(b, graph) : finalize(b, graph);
 }
 
-/* Finalizing compiles the kernel. */
-static void try_config(cudnnHandle_t handle, cudnnBackendDescriptor_t config,
-                       cudnnBackendDescriptor_t *kernel_cache, Plan *plan) {
-    Builder b = {.kernel_cache = kernel_cache};
+static cudnnBackendDescriptor_t start_plan(Builder *b, cudnnHandle_t handle) {
+    cudnnBackendDescriptor_t descriptor = make(b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    set(b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);
+    return descriptor;
+}
+
+/* Finalizing compiles the kernel, or loads it. */
+static Plan finish_plan(Builder *b, cudnnBackendDescriptor_t descriptor) {
+    finalize(b, descriptor);
     int64_t found = 0;
-    cudnnBackendDescriptor_t descriptor = make(&b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-    set(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);
+    int64_t workspace = 0;
+    if (!b->status)
+        b->status = cudnnBackendGetAttribute(descriptor, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                                             CUDNN_TYPE_INT64, 1, &found, &workspace);
+    if (!b->status)
+        return (Plan){.descriptor = descriptor, .workspace = workspace};
+    destroy_all(b);
+    return (Plan){.status = b->status};
+}
+
+static Plan try_config(cudnnHandle_t handle, cudnnBackendDescriptor_t config,
+                       cudnnBackendDescriptor_t *kernel_cache) {
+    Builder b = {.kernel_cache = kernel_cache};
+    cudnnBackendDescriptor_t descriptor = start_plan(&b, handle);
     attach(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
 #if HAS_KERNEL_CACHE
     if (kernel_cache)
         attach(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, *kernel_cache);
 #endif
-    finalize(&b, descriptor);
-    plan->status =
-        b.status ? b.status
-                 : cudnnBackendGetAttribute(descriptor, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
-                                            CUDNN_TYPE_INT64, 1, &found, &plan->workspace);
-    if (plan->status)
-        destroy_all(&b);
-    else
-        plan->descriptor = descriptor;
+    return finish_plan(&b, descriptor);
 }
 
 static bool is_of_installation(cudnnStatus_t status) {
@@ -143,7 +155,7 @@ static void try_heuristics(Builder *b, cudnnHandle_t handle, cudnnBackendDescrip
         plan->status = b->status;
     b->status = CUDNN_STATUS_SUCCESS; /* having no engine shows as either an error or no results */
     for (int i = 0; i < found && i < MOST_CONFIGS && !plan->descriptor; i++)
-        try_config(handle, configs[i], b->kernel_cache, plan);
+        *plan = try_config(handle, configs[i], b->kernel_cache);
 }
 
 Plan plan_build(cudnnHandle_t handle, const Operation *operation,
@@ -157,6 +169,27 @@ Plan plan_build(cudnnHandle_t handle, const Operation *operation,
         try_heuristics(&b, handle, graph, CUDNN_HEUR_MODE_FALLBACK, &plan);
     destroy_all(&b);
     return plan;
+}
+
+char *plan_as_text(const Plan *plan) {
+    const cudnnBackendAttributeName_t json = CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION;
+    int64_t size = 0;
+    if (cudnnBackendGetAttribute(plan->descriptor, json, CUDNN_TYPE_CHAR, 0, &size, NULL))
+        return NULL;
+    char *text = calloc((size_t)size + 1, 1);
+    if (text &&
+        !cudnnBackendGetAttribute(plan->descriptor, json, CUDNN_TYPE_CHAR, size, &size, text))
+        return text;
+    free(text);
+    return NULL;
+}
+
+Plan plan_from_text(cudnnHandle_t handle, const char *text) {
+    Builder b = {0};
+    cudnnBackendDescriptor_t descriptor = start_plan(&b, handle);
+    set(&b, descriptor, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+        (int64_t)strlen(text) + 1, text);
+    return finish_plan(&b, descriptor);
 }
 
 void plan_free(Plan *plan) {

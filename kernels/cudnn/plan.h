@@ -37,6 +37,10 @@ Plan plan_build(cudnnHandle_t handle, const Operation *operation,
                 cudnnBackendDescriptor_t *kernel_cache);
 void plan_free(Plan *plan);
 
+/* As JSON, with the compiled kernel in it. The caller frees it. Some engines give NULL. */
+char *plan_as_text(const Plan *plan);
+Plan plan_from_text(cudnnHandle_t handle, const char *text);
+
 /* `data` has one pointer for each operand: a host pointer if it is by value. */
 cudnnStatus_t plan_execute(cudnnHandle_t handle, const Plan *plan, int count, void **data,
                            void *workspace);

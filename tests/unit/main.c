@@ -48,7 +48,8 @@ int main(void) {
                  {"stages", add_stage_tests},
                  {"one-byte", add_one_byte_tests},
                  {"curves", add_curve_tests},
-                 {"machine", add_machine_tests}};
+                 {"machine", add_machine_tests},
+                 {"plan-files", add_plan_file_tests}};
     CheckSuite *suite = suite_create("normcheck");
     for (int i = 0; i < COUNT_OF(PARTS); i++) {
         TCase *tests = tcase_create(PARTS[i].name);

@@ -22,6 +22,7 @@ void add_stage_tests(TCase *tests);
 void add_one_byte_tests(TCase *tests);
 void add_curve_tests(TCase *tests);
 void add_machine_tests(TCase *tests);
+void add_plan_file_tests(TCase *tests);
 
 /* The case with this id, which must be a valid one. */
 Case case_named(const char *id);
