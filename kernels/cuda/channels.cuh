@@ -75,11 +75,6 @@ __device__ inline void save_statistics(const Norm &n, int64_t group, float mean,
         moments[group] = {mean, variance};
 }
 
-// A second pass starts from the end, which the first has left in cache.
-__device__ inline unsigned block_from_the_end() {
-    return gridDim.x - 1 - blockIdx.x;
-}
-
 // Takes one more element into a mean and the sum of squares about it, by Welford's method.
 // `weight` is 1 over their number with it.
 __device__ inline void take_in(float x, float weight, float2 &so_far) {

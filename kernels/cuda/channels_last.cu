@@ -13,7 +13,7 @@ constexpr int MOST_PER_PACK = 8;
 constexpr int64_t MOST_CHANNELS = 1 << 16;
 
 // They are all there at once, which measures faster than more rounds of shorter ones.
-constexpr int64_t BLOCKS_PER_PROCESSOR = 2;
+constexpr int64_t FORWARD_BLOCKS_PER_PROCESSOR = 3, BACKWARD_BLOCKS_PER_PROCESSOR = 2;
 
 // Of the positions that one thread takes. Fewer leave too few loads in flight, and more make long
 // chains of roundings.
@@ -40,8 +40,8 @@ struct Share {
     int run, sample, pack, length, steps, stride;
     int64_t first;
 
-    __device__ Share(const Runs &r, unsigned block)
-        : run(int(block % r.per_sample)), sample(int(block / r.per_sample)),
+    __device__ explicit Share(const Runs &r)
+        : run(int(blockIdx.x % r.per_sample)), sample(int(blockIdx.x / r.per_sample)),
           pack(int(blockIdx.y * blockDim.x + threadIdx.x)), length(length_of(r, run)),
           steps(pack < r.packs ? steps_of(threadIdx.y) : 0), stride(int(blockDim.y) * r.packs),
           first((sample * r.n.positions + int64_t(run) * r.length + threadIdx.y) * r.packs + pack) {
@@ -103,7 +103,7 @@ __device__ void publish(const Runs &r, const float2 (&own)[COUNT], Merge merge) 
 template <class Format>
 __global__ void __launch_bounds__(THREADS) measure(const Runs r) {
     using Values = Floats<Format>;
-    const Share at(r, blockIdx.x);
+    const Share at(r);
     wait_for_earlier_kernels();
     float2 own[Values::COUNT] = {}; // the mean, and the sum of squares about it
     for_each_step(
@@ -179,7 +179,7 @@ __global__ void __launch_bounds__(MERGING_THREADS) merge_moments(const Runs r) {
 template <class Format, bool SILU>
 __global__ void __launch_bounds__(THREADS) normalize(const Runs r) {
     using Values = Floats<Format>;
-    const Share at(r, block_from_the_end());
+    const Share at(r);
     wait_for_earlier_kernels();
     if (!at.steps)
         return;
@@ -207,7 +207,7 @@ __device__ float statistic(const Array &tensor, int64_t group) {
 template <class Format, bool SILU>
 __global__ void __launch_bounds__(THREADS) sum_gradients(const Runs r) {
     using Values = Floats<Format>;
-    const Share at(r, blockIdx.x);
+    const Share at(r);
     wait_for_earlier_kernels();
     Factors f[Values::COUNT];
     FOR_EACH (i, Values::COUNT) {
@@ -271,7 +271,7 @@ __global__ void __launch_bounds__(MERGING_THREADS) merge_gradients(const Runs r)
 template <class Format, bool SILU>
 __global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
     using Values = Floats<Format>;
-    const Share at(r, block_from_the_end());
+    const Share at(r);
     wait_for_earlier_kernels();
     if (!at.steps)
         return;
@@ -303,8 +303,9 @@ struct Geometry {
         dim3 &block = grid.threads;
         block.x = unsigned(divided_up(packs, tiles));
         block.y = THREADS / block.x;
-        int64_t wanted =
-            std::max(BLOCKS_PER_PROCESSOR * processors() / (c->batch * tiles), int64_t(1));
+        int64_t per_processor =
+            c->dy.data ? BACKWARD_BLOCKS_PER_PROCESSOR : FORWARD_BLOCKS_PER_PROCESSOR;
+        int64_t wanted = std::max(per_processor * processors() / (c->batch * tiles), int64_t(1));
         length = std::clamp(divided_up(c->spatial, wanted), FEWEST_STEPS * block.y,
                             MOST_STEPS * block.y);
         per_sample = divided_up(c->spatial, length);

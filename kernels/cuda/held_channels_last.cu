@@ -241,6 +241,16 @@ __device__ void sum_gradients(const Share &at, const Pack *held_x, const Pack *h
             of_warp[at.pack * Values::COUNT + i] = own[i];
 }
 
+// A tile of batch norm has whole channels, so its sums are dbeta and dgamma.
+__device__ void store_sums(const Tiles &t, const Run &run, int channel, float2 sums) {
+    if (t.n.across_batch) {
+        put(&t.n.dbeta, run.first_channel + channel, sums.x);
+        put(&t.n.dgamma, run.first_channel + channel, sums.y);
+    } else {
+        t.sums[int64_t(t.cluster.number()) * t.channels + channel] = sums;
+    }
+}
+
 template <class Format, bool SILU>
 __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Tiles t) {
     using Values = Floats<Format>;
@@ -254,7 +264,8 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Tiles t)
     const Share at(t, run);
     const auto channel = int(threadIdx.y * WARP + threadIdx.x);
     const bool has_channel = channel < t.channels;
-    let_next_kernel_start();
+    if (!t.n.across_batch) // for the sum over samples
+        let_next_kernel_start();
     wait_for_earlier_kernels();
     Factors own = {};
     if (has_channel) // ahead of the tensors, so that it does not queue behind them
@@ -284,7 +295,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Tiles t)
         float2 all = summed(MOST_IN_CLUSTER, [&](int rank) { return of_ranks[rank]; });
         scaled[channel] = {all.x * own.gamma, all.y * own.gamma};
         if (t.cluster.rank() == 0)
-            t.sums[int64_t(t.cluster.number()) * t.channels + channel] = all;
+            store_sums(t, run, channel, all);
     }
     t.cluster.arrive();
     __syncthreads();
@@ -393,7 +404,8 @@ nc_status backward(const nc_call *call) {
     with_activation(call, [&](auto format, auto silu) {
         launch_early(differentiate<decltype(format), silu.value>, g.grid(), call, t);
     });
-    sum_channel_parts(call, t.sums, g.samples, 1);
+    if (!t.n.across_batch)
+        sum_channel_parts(call, t.sums, g.samples, 1);
     return NC_OK;
 }
 

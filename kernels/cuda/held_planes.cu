@@ -6,9 +6,10 @@ namespace {
 
 constexpr int MOST_WARPS = 16;
 
-// Of the packs that a warp holds. Fewer than the least do not pay for its sums. Between the two, a
-// small call gets short segments, so that there is one for each of the GPU's warps.
-constexpr int64_t FEWEST_PACKS_IN_WARP = 256, MOST_PACKS_IN_WARP = 800, WARPS_PER_PROCESSOR = 32;
+// A warp that holds fewer packs does not pay for its sums, and longer segments measure slower.
+// Between the two, a small call gets short segments, so that there is one for each of the GPU's
+// warps.
+constexpr int64_t FEWEST_PACKS_IN_WARP = 256, MOST_PACKS_IN_SEGMENT = 400, WARPS_PER_PROCESSOR = 32;
 
 struct Segments {
     Norm n;
@@ -153,7 +154,6 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Segments
     const Segment at(s);
     Pack *held_x = all_held + size_t(threadIdx.y) * 2 * s.length;
     Pack *held_dy = held_x + s.length;
-    let_next_kernel_start();
     wait_for_earlier_kernels();
     FOR_EACH_PACK (k, at) {
         copy_later(held_x + k, at.in(s.n.x) + k);
@@ -208,7 +208,7 @@ struct Geometry {
         int64_t held = packs * held_tensors(c);
         int64_t in_warp =
             std::clamp(n.count * members * held / (WARPS_PER_PROCESSOR * processors()),
-                       FEWEST_PACKS_IN_WARP, MOST_PACKS_IN_WARP);
+                       FEWEST_PACKS_IN_WARP, MOST_PACKS_IN_SEGMENT * held_tensors(c));
         int64_t most_per_plane = std::max(largest_cluster * MOST_WARPS / members, int64_t(1));
         // It is even, so that no two warps share a 32-byte sector.
         length = 2 * divided_up(packs, 2 * std::min(divided_up(held, in_warp), most_per_plane));

@@ -102,9 +102,13 @@ __device__ inline float2 warp_sum(float2 value) {
     return {warp_sum(value.x), warp_sum(value.y)};
 }
 
+// With barriers of their own, teams drift apart, and one loads while another computes. A block then
+// takes 16 barriers, so that few blocks fit a multiprocessor.
+enum class Barrier { OF_BLOCK, OF_TEAM };
+
 // A team is the threads that share a threadIdx.y, and each gets the sum. There is one barrier, so
 // `slots`, which has an entry for each warp of the block, must not be those of the last sum.
-template <class T>
+template <Barrier BARRIER = Barrier::OF_BLOCK, class T>
 __device__ T team_sum(T value, T *slots) {
     value = warp_sum(value);
     unsigned warps = blockDim.x / WARP;
@@ -113,7 +117,10 @@ __device__ T team_sum(T value, T *slots) {
     slots += threadIdx.y * warps;
     if (threadIdx.x % WARP == 0)
         slots[threadIdx.x / WARP] = value;
-    __syncthreads();
+    if constexpr (BARRIER == Barrier::OF_TEAM) // barrier 0 is the block's
+        asm volatile("bar.sync %0, %1;" ::"r"(threadIdx.y + 1), "r"(blockDim.x) : "memory");
+    else
+        __syncthreads();
     return warp_sum(threadIdx.x % WARP < warps ? slots[threadIdx.x % WARP] : T{});
 }
 
@@ -124,6 +131,15 @@ __device__ inline void copy_later(Pack *shared, const Pack *global) {
                  : "memory");
 #else
     *shared = *global;
+#endif
+}
+
+// Only a hint, which GPUs before sm_90 go without.
+__device__ inline void prefetch_to_l2([[maybe_unused]] const Pack *first,
+                                      [[maybe_unused]] int packs) {
+#if __CUDA_ARCH__ >= 900
+    auto bytes = unsigned(packs * sizeof(Pack));
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes));
 #endif
 }
 

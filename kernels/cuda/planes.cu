@@ -42,6 +42,11 @@ struct Place {
     _Pragma("unroll 4") for (int k = int(threadIdx.x); (k) < (p).packs; (k) += THREADS)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// A second pass starts from the end, which the first has left in cache.
+__device__ unsigned block_from_the_end() {
+    return gridDim.x - 1 - blockIdx.x;
+}
+
 // A plane reduces to its mean and its variance.
 template <class Format>
 __global__ void __launch_bounds__(THREADS) measure(const Planes p) {

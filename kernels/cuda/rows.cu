@@ -77,6 +77,8 @@ template <class Format, int PACKS>
 struct Stages {
     // Reading further ahead than this measures slower.
     static constexpr int COUNT = PACKS * Format::PER_WORD < 8 ? 2 : 1;
+    // With one stage of 16-bit rows, memory would idle for the length of a row's sums.
+    static constexpr bool PREFETCHES = COUNT == 1 && Format::PER_WORD == 2;
     static constexpr int SLOTS = 2 * PACKS * COUNT; // of one thread
     static constexpr size_t THREAD_BYTES = sizeof(Pack) * SLOTS;
     Pack *own;
@@ -97,6 +99,14 @@ struct Stages {
         copy_later(x(stage, k), r.x.at(row, col_of(k)));
         copy_later(dy(stage, k), r.dy.at(row, col_of(k)));
     }
+    __device__ void fetch_all(const Rows &r, int stage, int64_t row) const {
+        FOR_EACH (k, PACKS)
+            fetch(r, stage, row, k);
+    }
+    __device__ void prefetch(const Rows &r, int64_t row) const {
+        if (row < r.rows && threadIdx.x < 2)
+            prefetch_to_l2((threadIdx.x ? r.dy : r.x).at(row, 0), r.packs);
+    }
 };
 
 __device__ float2 statistics_of(const Rows &r, int64_t row) {
@@ -111,13 +121,13 @@ __global__ void __launch_bounds__(MOST_THREADS)
     extern __shared__ Pack staged[];
     __shared__ float2 slots[2][MOST_THREADS / WARP];
     constexpr int STAGES = Stages<Format, PACKS>::COUNT;
+    constexpr bool PREFETCHES = Stages<Format, PACKS>::PREFETCHES;
     const Stages<Format, PACKS> stages(staged);
     const int64_t step = int64_t(gridDim.x) * blockDim.y;
     int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
     wait_for_earlier_kernels();
     FOR_EACH (stage, STAGES) {
-        FOR_EACH (k, PACKS)
-            stages.fetch(r, stage, row + stage * step, k);
+        stages.fetch_all(r, stage, row + stage * step);
         if (stage + 1 < STAGES)
             close_batch<STAGES>();
     }
@@ -128,18 +138,20 @@ __global__ void __launch_bounds__(MOST_THREADS)
     Values dbeta[PACKS];
     float2 next = statistics_of(r, row);
 
-    for (int turn = 0; row - threadIdx.y < r.rows; turn++, row += step) {
+    for (int turn = 0; row < r.rows; turn++, row += step) {
         const int stage = turn % STAGES;
-        const int packs = row < r.rows ? r.packs : 0;
+        const int64_t later_row = row + STAGES * step;
         const float rstd = next.y;
         const float shift = -next.x * rstd;
         next = statistics_of(r, row + step);
 
         close_batch<STAGES - 1>();
+        if (PREFETCHES)
+            stages.prefetch(r, later_row);
         float sum_w = 0;
         float sum_w_xhat = 0;
         FOR_EACH (k, PACKS) {
-            if (col_of(k) >= packs)
+            if (col_of(k) >= r.packs)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
@@ -152,11 +164,11 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 dbeta[k][i] += dy[i];
             }
         }
-        float2 sums = team_sum(float2{sum_w, sum_w_xhat}, slots[turn % 2]);
+        float2 sums = team_sum<Barrier::OF_TEAM>(float2{sum_w, sum_w_xhat}, slots[turn % 2]);
         float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
         float mean_w_xhat = sums.y * r.inverse_cols;
         FOR_EACH (k, PACKS) {
-            if (col_of(k) >= packs)
+            if (col_of(k) >= r.packs)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
@@ -165,8 +177,11 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 dy[i] = rstd * (dy[i] * gamma[i] - mean_w - (x[i] * rstd + shift) * mean_w_xhat);
             if (r.dx.data)
                 __stcs(r.dx.at(row, col_of(k)), dy.packed());
-            stages.fetch(r, stage, row + STAGES * step, k);
+            if (!PREFETCHES)
+                stages.fetch(r, stage, later_row, k);
         }
+        if (PREFETCHES) // they come from cache, and it measures faster to let the stores go first
+            stages.fetch_all(r, stage, later_row);
     }
     let_next_kernel_start();
     auto *shared = reinterpret_cast<float *>(staged);
