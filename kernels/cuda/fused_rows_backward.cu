@@ -187,15 +187,17 @@ struct Modulation {
     float *dgamma_parts, *dbeta_parts; // a row for each entry, or null
 };
 
-// There is a block for 32 columns of each entry.
+// There is a block for SUMMED_COLS columns of each entry.
 __global__ void sum_entries(const Parts parts, const Modulation m) {
-    __shared__ float slots[2][SUMMING_WARPS][WARP];
+    __shared__ ColumnSlots slots[2];
     let_next_kernel_start();
     wait_for_earlier_kernels();
-    auto col = int(blockIdx.y * WARP + threadIdx.x);
+    int first_col = int(blockIdx.y) * SUMMED_COLS;
+    int col = first_col + int(threadIdx.x);
     int64_t first = int64_t(blockIdx.x) * parts.per_entry * m.cols;
-    float d_xhat = sum_down_column(parts.of_d_xhat + first, parts.per_entry, m.cols, col, slots[0]);
-    float d = sum_down_column(parts.of_d + first, parts.per_entry, m.cols, col, slots[1]);
+    float d_xhat =
+        sum_down_columns(parts.of_d_xhat + first, parts.per_entry, m.cols, first_col, slots[0]);
+    float d = sum_down_columns(parts.of_d + first, parts.per_entry, m.cols, first_col, slots[1]);
     if (threadIdx.y > 0 || col >= m.cols)
         return;
     int64_t at = int64_t(blockIdx.x) * m.cols + col;
@@ -250,8 +252,8 @@ nc_status fused_rows_backward(const nc_call *call) {
         sum_column_parts(call, parts.of_d_xhat, parts.of_d, per_entry);
         return NC_OK;
     }
-    const dim3 grid(unsigned(entries), unsigned(divided_up(call->cols, WARP)));
-    launch_early(sum_entries, {grid, dim3(WARP, SUMMING_WARPS)}, call, parts, m);
+    const dim3 grid(unsigned(entries), unsigned(divided_up(call->cols, SUMMED_COLS)));
+    launch_early(sum_entries, {grid, dim3(SUMMED_COLS, SUMMING_HEIGHT)}, call, parts, m);
     sum_column_parts(call, m.dgamma_parts, m.dbeta_parts, int(entries));
     return NC_OK;
 }

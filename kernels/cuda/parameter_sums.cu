@@ -4,11 +4,13 @@ namespace {
 
 __global__ void sum_columns(const float *dgamma_parts, const float *dbeta_parts, int parts,
                             int cols, Array dgamma, Array dbeta) {
-    __shared__ float slots[SUMMING_WARPS][WARP];
+    __shared__ ColumnSlots slots;
     let_next_kernel_start();
     wait_for_earlier_kernels();
-    int col = int(blockIdx.x * WARP + threadIdx.x);
-    float total = sum_down_column(blockIdx.y ? dbeta_parts : dgamma_parts, parts, cols, col, slots);
+    int first_col = int(blockIdx.x) * SUMMED_COLS;
+    int col = first_col + int(threadIdx.x);
+    float total =
+        sum_down_columns(blockIdx.y ? dbeta_parts : dgamma_parts, parts, cols, first_col, slots);
     if (threadIdx.y > 0 || col >= cols)
         return;
     if (blockIdx.y)
@@ -42,9 +44,9 @@ void sum_column_parts(const nc_call *call, const float *dgamma_parts, const floa
                       int parts) {
     if (!dgamma_parts && !dbeta_parts)
         return;
-    dim3 blocks(unsigned(divided_up(call->cols, WARP)), dbeta_parts ? 2 : 1);
-    launch_early(sum_columns, {blocks, dim3(WARP, SUMMING_WARPS)}, call, dgamma_parts, dbeta_parts,
-                 parts, int(call->cols), array_of(call, &call->dgamma),
+    dim3 blocks(unsigned(divided_up(call->cols, SUMMED_COLS)), dbeta_parts ? 2 : 1);
+    launch_early(sum_columns, {blocks, dim3(SUMMED_COLS, SUMMING_HEIGHT)}, call, dgamma_parts,
+                 dbeta_parts, parts, int(call->cols), array_of(call, &call->dgamma),
                  array_of(call, &call->dbeta));
 }
 

@@ -11,22 +11,39 @@ void sum_column_parts(const nc_call *call, const float *dgamma_parts, const floa
 // The sums of dy and of dy * xhat, by sample, channel and part.
 void sum_channel_parts(const nc_call *call, const float2 *sums, int64_t samples, int parts);
 
-// A block of this shape takes 32 columns, with a warp for every 16th part.
-constexpr int SUMMING_WARPS = 16;
+// A block of SUMMED_COLS by SUMMING_HEIGHT threads takes that many columns. A thread loads four of
+// them at once, so the block has a team for every 32nd part.
+constexpr int SUMMED_COLS = 64, SUMMING_HEIGHT = 8;
+constexpr int SUMMING_TEAMS = 4 * SUMMING_HEIGHT, IN_SUMMING_TEAM = SUMMED_COLS / 4;
 
-// The block's first warp gets the sums. `slots` must not be those of the last sum.
-__device__ inline float sum_down_column(const float *parts, int count, int cols, int col,
-                                        float (&slots)[SUMMING_WARPS][WARP]) {
-    float total = 0;
-    int end = parts && col < cols ? count : 0;
-#pragma unroll 9
-    for (int part = int(threadIdx.y); part < end; part += SUMMING_WARPS)
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): threadIdx.y is not negative
-        total += parts[int64_t(part) * cols + col];
-    slots[threadIdx.y][threadIdx.x] = total;
+struct alignas(16) ColumnSlots {
+    float of_teams[SUMMING_TEAMS][SUMMED_COLS];
+};
+
+// The threads whose y is 0 get the sums, for column `first_col` + x. `cols` is a multiple of four.
+// `slots` must not be those of the last sum.
+__device__ inline float sum_down_columns(const float *parts, int count, int cols, int first_col,
+                                         ColumnSlots &slots) {
+    constexpr int AHEAD = 5; // so that a part from each of Hopper's multiprocessors is in flight
+    auto thread = int(threadIdx.y * SUMMED_COLS + threadIdx.x);
+    int team = thread / IN_SUMMING_TEAM;
+    int in_block = thread % IN_SUMMING_TEAM * 4;
+    int col = first_col + in_block;
+    float4 own = {};
+    for (int first = team; parts && col < cols && first < count; first += AHEAD * SUMMING_TEAMS) {
+        float4 loaded[AHEAD] = {};
+        FOR_EACH (k, AHEAD)
+            if (int64_t part = first + k * SUMMING_TEAMS; part < count)
+                loaded[k] = *reinterpret_cast<const float4 *>(parts + part * cols + col);
+        for (float4 more : loaded)
+            own = {own.x + more.x, own.y + more.y, own.z + more.z, own.w + more.w};
+    }
+    *reinterpret_cast<float4 *>(&slots.of_teams[team][in_block]) = own;
     __syncthreads();
-    for (int warp = 1; threadIdx.y == 0 && warp < SUMMING_WARPS; warp++)
-        total += slots[warp][threadIdx.x];
+    float total = 0;
+    if (threadIdx.y == 0)
+        FOR_EACH (other, SUMMING_TEAMS)
+            total += slots.of_teams[other][threadIdx.x];
     return total;
 }
 

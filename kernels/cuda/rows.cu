@@ -19,17 +19,22 @@ struct Rows {
     float *mean, *rstd;
 };
 
-template <class Format, int PACKS, bool CENTERED>
+// A SHORT row is three packs for each lane of one warp. Knowing that saves instructions, which such
+// a row has too little other work to hide.
+template <class Format, int PACKS, bool CENTERED, bool SHORT>
 __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
     using Values = Floats<Format>;
     __shared__ float slots[2][MOST_THREADS / WARP];
+    [[maybe_unused]] const unsigned team = blockDim.x;
+    __builtin_assume(!SHORT || team == WARP);
     int64_t row = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
     wait_for_earlier_kernels();
     if (row >= r.rows)
         return; // teams share a block only when each is a warp, and so needs no barrier
     Pack held[PACKS];
+    auto load = [](const Pack *pack) { return SHORT ? __ldcs(pack) : *pack; };
     FOR_EACH (k, PACKS)
-        held[k] = col_of(k) < r.packs ? *r.x.at(row, col_of(k)) : Pack{};
+        held[k] = col_of(k) < r.packs ? load(r.x.at(row, col_of(k))) : Pack{};
 
     // A short row has too little other work to hide the wait for gamma.
     constexpr bool EARLY = PACKS == 3;
@@ -113,6 +118,30 @@ __device__ float2 statistics_of(const Rows &r, int64_t row) {
     return row < r.rows ? float2{r.mean ? r.mean[row] : 0, r.rstd[row]} : float2{0, 0};
 }
 
+// Adds a row to dgamma and dbeta, and returns the thread's sums of w and of w * xhat.
+template <class Format, int PACKS, class Values>
+__device__ float2 add_terms(const Rows &r, const Stages<Format, PACKS> &stages, int stage,
+                            const Pack (&scales)[PACKS], float rstd, float shift,
+                            Values (&dgamma)[PACKS], Values (&dbeta)[PACKS]) {
+    float sum_w = 0;
+    float sum_w_xhat = 0;
+    FOR_EACH (k, PACKS) {
+        if (col_of(k) >= r.packs)
+            break;
+        Values x(*stages.x(stage, k));
+        Values dy(*stages.dy(stage, k));
+        Values gamma(scales[k]);
+        FOR_EACH (i, Values::COUNT) {
+            float dy_xhat = dy[i] * (x[i] * rstd + shift);
+            sum_w += dy[i] * gamma[i];
+            sum_w_xhat += dy_xhat * gamma[i];
+            dgamma[k][i] += dy_xhat;
+            dbeta[k][i] += dy[i];
+        }
+    }
+    return {sum_w, sum_w_xhat};
+}
+
 // A block stays for many rows, and sums dgamma and dbeta in registers as it goes.
 template <class Format, int PACKS, bool WITH_DBETA>
 __global__ void __launch_bounds__(MOST_THREADS)
@@ -148,23 +177,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
         close_batch<STAGES - 1>();
         if (PREFETCHES)
             stages.prefetch(r, later_row);
-        float sum_w = 0;
-        float sum_w_xhat = 0;
-        FOR_EACH (k, PACKS) {
-            if (col_of(k) >= r.packs)
-                break;
-            Values x(*stages.x(stage, k));
-            Values dy(*stages.dy(stage, k));
-            Values gamma(scales[k]);
-            FOR_EACH (i, Values::COUNT) {
-                float dy_xhat = dy[i] * (x[i] * rstd + shift);
-                sum_w += dy[i] * gamma[i];
-                sum_w_xhat += dy_xhat * gamma[i];
-                dgamma[k][i] += dy_xhat;
-                dbeta[k][i] += dy[i];
-            }
-        }
-        float2 sums = team_sum<Barrier::OF_TEAM>(float2{sum_w, sum_w_xhat}, slots[turn % 2]);
+        float2 own = add_terms(r, stages, stage, scales, rstd, shift, dgamma, dbeta);
+        float2 sums = team_sum<Barrier::OF_TEAM>(own, slots[turn % 2]);
         float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
         float mean_w_xhat = sums.y * r.inverse_cols;
         FOR_EACH (k, PACKS) {
@@ -235,12 +249,18 @@ bool takes(const nc_call *c) {
     return fits;
 }
 
+template <class Format, int PACKS, bool CENTERED>
+auto normalize_for(unsigned team) {
+    return team == WARP ? normalize<Format, PACKS, CENTERED, PACKS == 3>
+                        : normalize<Format, PACKS, CENTERED, false>;
+}
+
 nc_status forward(const nc_call *call, void * /*moments*/) {
     Rows r = rows_of(call);
     dispatch(call, r.packs, [&](auto format, auto held, unsigned team) {
         using Format = decltype(format);
-        auto kernel = call->op == NC_LAYER_NORM ? normalize<Format, held.value, true>
-                                                : normalize<Format, held.value, false>;
+        auto kernel = call->op == NC_LAYER_NORM ? normalize_for<Format, held.value, true>(team)
+                                                : normalize_for<Format, held.value, false>(team);
         dim3 block(team, team == WARP ? 2 : 1);
         launch_early(kernel, {unsigned(divided_up(r.rows, block.y)), block}, call, r);
     });
