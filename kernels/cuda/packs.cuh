@@ -102,13 +102,9 @@ __device__ inline float2 warp_sum(float2 value) {
     return {warp_sum(value.x), warp_sum(value.y)};
 }
 
-// With barriers of their own, teams drift apart, and one loads while another computes. A block then
-// takes 16 barriers, so that few blocks fit a multiprocessor.
-enum class Barrier { OF_BLOCK, OF_TEAM };
-
 // A team is the threads that share a threadIdx.y, and each gets the sum. There is one barrier, so
 // `slots`, which has an entry for each warp of the block, must not be those of the last sum.
-template <Barrier BARRIER = Barrier::OF_BLOCK, class T>
+template <class T>
 __device__ T team_sum(T value, T *slots) {
     value = warp_sum(value);
     unsigned warps = blockDim.x / WARP;
@@ -117,10 +113,7 @@ __device__ T team_sum(T value, T *slots) {
     slots += threadIdx.y * warps;
     if (threadIdx.x % WARP == 0)
         slots[threadIdx.x / WARP] = value;
-    if constexpr (BARRIER == Barrier::OF_TEAM) // barrier 0 is the block's
-        asm volatile("bar.sync %0, %1;" ::"r"(threadIdx.y + 1), "r"(blockDim.x) : "memory");
-    else
-        __syncthreads();
+    __syncthreads();
     return warp_sum(threadIdx.x % WARP < warps ? slots[threadIdx.x % WARP] : T{});
 }
 

@@ -167,7 +167,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
     Values dbeta[PACKS];
     float2 next = statistics_of(r, row);
 
-    for (int turn = 0; row < r.rows; turn++, row += step) {
+    // A team that has run out of rows still comes to the barrier.
+    for (int turn = 0; row - threadIdx.y < r.rows; turn++, row += step) {
         const int stage = turn % STAGES;
         const int64_t later_row = row + STAGES * step;
         const float rstd = next.y;
@@ -177,12 +178,14 @@ __global__ void __launch_bounds__(MOST_THREADS)
         close_batch<STAGES - 1>();
         if (PREFETCHES)
             stages.prefetch(r, later_row);
-        float2 own = add_terms(r, stages, stage, scales, rstd, shift, dgamma, dbeta);
-        float2 sums = team_sum<Barrier::OF_TEAM>(own, slots[turn % 2]);
+        float2 own = row >= r.rows
+                         ? float2{0, 0}
+                         : add_terms(r, stages, stage, scales, rstd, shift, dgamma, dbeta);
+        float2 sums = team_sum(own, slots[turn % 2]);
         float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
         float mean_w_xhat = sums.y * r.inverse_cols;
         FOR_EACH (k, PACKS) {
-            if (col_of(k) >= r.packs)
+            if (row >= r.rows || col_of(k) >= r.packs)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
