@@ -15,7 +15,7 @@ typedef struct {
     int recipe, driver;
     size_t cudnn, cudnn_cuda;
     char card[256];
-    int major, minor, processors; /* a share of a GPU has the name of the whole */
+    int major, minor, processors; /* a share of a GPU can have the name of the whole */
     Operation operation;
 } Identity;
 
