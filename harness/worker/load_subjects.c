@@ -1,6 +1,7 @@
 #include "worker/load_subjects.h"
 
 #include <dlfcn.h>
+#include <sys/statvfs.h>
 
 void normcheck_describe(nc_registry *registry); /* the embedded subject's */
 
@@ -14,12 +15,22 @@ static nc_subject *add(nc_registry *registry, const char *name) {
     return &library->entries[index];
 }
 
+static bool is_on_noexec_mount(const char *path) {
+    struct statvfs mount;
+    return !statvfs(path, &mount) && mount.f_flag & ST_NOEXEC;
+}
+
 static bool open_and_describe(Library *library, const char *path, Error *error) {
     if (strcmp(path, EMBEDDED_LIBRARY) == 0) {
         normcheck_describe(&library->registry);
         return true;
     }
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library->handle && is_on_noexec_mount(path))
+        return FAIL(error,
+                    "%s is on a file system that is mounted noexec; move it, or if normcheck "
+                    "built it, set TMPDIR to a folder where programs may run",
+                    path);
     if (!library->handle)
         return FAIL(error, "%s", dlerror());
     uint32_t (*abi)(void) = (uint32_t(*)(void))dlsym(library->handle, "normcheck_abi");
