@@ -97,7 +97,7 @@ def check(subject: Any, *flags: str, **options: Any) -> dict[str, Any]:
     returns its JSON report.
 
     Options are its flags: `check(fused, cases=200, shape=(4, 768))`. A failure raises
-    AssertionError with the console report. Under pytest, a subject that cannot run here is a skip.
+    AssertionError with the console report. Under pytest, a subject that has no device is a skip.
     """
     __tracebackhide__ = True
     if not callable(subject):
@@ -117,9 +117,10 @@ def check(subject: Any, *flags: str, **options: Any) -> dict[str, Any]:
         if done.returncode not in (0, 3) or not path.exists():
             raise ValueError(done.stderr.strip())
         report: dict[str, Any] = json.loads(path.read_text())
-    unavailable = done.returncode and report["subjects"] and report["subjects"][0]["skipped"]
-    if unavailable and "PYTEST_CURRENT_TEST" in os.environ and "--require" not in " ".join(words):
-        sys.modules["pytest"].skip(f"{report['subjects'][0]['name']}: {unavailable}")
+    may_skip = "PYTEST_CURRENT_TEST" in os.environ and "--require" not in " ".join(words)
+    for checked in report["subjects"][:1]:
+        if done.returncode and may_skip and checked["skipped"] and not checked["in_trouble"]:
+            sys.modules["pytest"].skip(f"{checked['name']}: {checked['skipped']}")
     if done.returncode:
         raise Incomplete(done.stdout + done.stderr)
     return report

@@ -1,10 +1,28 @@
-"""Prints this Python and its frameworks, none of which it imports, and then what it lacks."""
+"""Prints this Python and its frameworks, and then what it lacks.
+
+With --has-gpu it imports PyTorch, to see whether that can use the GPU.
+"""
 
 import contextlib
+import importlib
 import sys
 from importlib import metadata
 
 FRAMEWORKS = ("numpy", "torch", "triton", "jax", "cupy", "cupy-cuda12x", "cupy-cuda13x")
+
+
+def try_torch_on_gpu() -> None:
+    try:
+        torch = importlib.import_module("torch")
+    except Exception as error:
+        print(f"PyTorch cannot be imported; install it again ({' '.join(str(error).split())})")
+        return
+    if not torch.cuda.is_available():
+        build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU alone"
+        print(
+            f"this PyTorch was built for {build}, and cannot use the GPU; install one that was "
+            "built for the driver's CUDA"
+        )
 
 
 def main() -> None:
@@ -19,6 +37,8 @@ def main() -> None:
     print(f"{python} at {sys.executable}; {', '.join(versions) or 'no framework'}")
     if not found.keys() & {"torch", "jax"}:
         print("modules need PyTorch or JAX; install one, or name another Python with --python")
+    elif "torch" in found and "--has-gpu" in sys.argv:
+        try_torch_on_gpu()
 
 
 if __name__ == "__main__":

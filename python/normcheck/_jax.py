@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _abi
+from ._missing_tools import MissingTool
 from ._numpy import Differentiable, Framework, Memory, Pullback
 from ._tables import DTYPES
 
@@ -19,7 +20,9 @@ class Jax(Framework):
         self.always_wide: bool | None = None
         try:
             self.place = self.jax.devices(device)[0]
-        except RuntimeError:
+        except RuntimeError as error:
+            if "to initialize" in str(error):  # and not "Unknown backend"
+                raise MissingTool(f"JAX cannot start: {' '.join(str(error).split())}") from None
             raise NotImplementedError(f"this JAX has no {device}") from None
 
     def begin_call(self, dtypes: set[str]) -> None:

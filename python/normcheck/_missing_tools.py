@@ -1,9 +1,13 @@
-"""Errors of frameworks that compile as they run, on a machine that lacks what they compile with."""
+"""Errors of frameworks on a machine that lacks what they compile with, or run on."""
 
 HEADERS = "install Python's headers (python3-dev on Debian and Ubuntu)"
 
-# What Triton, torch.compile and torch.utils.cpp_extension say, and what to do about it.
+# What PyTorch, Triton, torch.compile and torch.utils.cpp_extension say, and what to do about it.
 REMEDIES = {
+    "The NVIDIA driver on your system is too old": (
+        "the driver is older than this PyTorch's CUDA; update it, or install a PyTorch that was "
+        "built for an older CUDA"
+    ),
     "Failed to find C compiler": "Triton finds no C compiler; install one, or name it in CC",
     "libcuda.so cannot found": (
         "Triton cannot find the driver; name the folder of libcuda.so.1 in TRITON_LIBCUDA_PATH"

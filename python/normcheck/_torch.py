@@ -10,6 +10,8 @@ from typing import Any
 
 from . import _abi
 from ._errors import NoGradient
+from ._gpu_trouble import torch_gpu_trouble
+from ._missing_tools import MissingTool
 from ._numpy import Differentiable, Framework, Memory, Pullback
 from ._tables import DTYPES
 
@@ -21,6 +23,8 @@ class Torch(Framework):
         self.device = device
         self.torch: Any = importlib.import_module("torch")
         if device == "cuda" and not self.torch.cuda.is_available():
+            if trouble := torch_gpu_trouble(self.torch):
+                raise MissingTool(trouble)
             raise NotImplementedError("this PyTorch has no CUDA")
         self.compiler_is_set_up = False
 

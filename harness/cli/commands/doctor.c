@@ -129,13 +129,14 @@ static void show_builtin(Visit *visit, const char *name, bool has_device) {
     subjects_free(&subjects);
 }
 
-static void show_python(Visit *visit) {
+static void show_python(Visit *visit, bool has_device) {
     const char *python = python_program(&visit->options->limits.python);
     char script[PATH_MAX];
     Error why;
     LongText said = {""};
     bool has_script = python_path("_doctor.py", script, &why);
-    bool works = has_script && program_output((const char *[]){python, script, NULL}, &said);
+    const char *words[] = {python, script, has_device ? "--has-gpu" : NULL, NULL};
+    bool works = has_script && program_output(words, &said);
     show("Python", works ? line_from(said.text).text : "none");
     if (!has_script)
         note_lack(visit, "Python", why.text);
@@ -176,7 +177,7 @@ ExitCode command_doctor(const Options *options, Error *error) {
     show_builtin(&visit, "cpu", true);
     show_builtin(&visit, "cuda", survey.count);
     show_builtin(&visit, "cudnn", survey.count);
-    show_python(&visit);
+    show_python(&visit, survey.count);
     show_limits(&visit);
     puts(visit.lack_count ? "\nCannot be checked here" : "\nEverything can be checked here.");
     for (int i = 0; i < visit.lack_count; i++)

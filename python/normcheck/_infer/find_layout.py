@@ -29,11 +29,15 @@ def has_gpu(framework: str) -> bool:
     )
 
 
+def devices_of_parameters(thing: Any) -> set[str]:
+    is_built = is_module(thing) and not isinstance(thing, type)
+    return {p.device.type for p in thing.parameters()} if is_built else set()
+
+
 def devices_for(thing: Any, framework: str) -> list[str]:
     """A module that has been built stays where it is, if it runs there."""
     devices = ["cuda", "cpu"] if has_gpu(framework) else ["cpu"]
-    is_built = is_module(thing) and not isinstance(thing, type)
-    own = {p.device.type for p in thing.parameters()} if is_built else set()
+    own = devices_of_parameters(thing)
     return sorted(devices, key=lambda device: device not in own)
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Unclear, describe_exception
+from .._gpu_trouble import torch_gpu_trouble
 from .._importing import import_file
+from .._missing_tools import MissingTool
 from .._subject import Inferred, Subject
 from .binding import fields_in
 from .extensions import Extensions
@@ -59,6 +61,8 @@ def claim_for(path: Path, file: Any, hints: Hints) -> tuple[Any, str]:
 
 def judged_first(path: Path, source: bytes, hints: Hints) -> Subject:
     fallback = Fallback(path, source, Extensions(source, is_first_process=True))
+    if trouble := torch_gpu_trouble(sys.modules["torch"]):
+        raise MissingTool(trouble)
     has_gpu = sys.modules["torch"].cuda.is_available()
     device = "cuda" if has_gpu else "cpu"
     try:

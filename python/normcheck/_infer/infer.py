@@ -10,11 +10,12 @@ from dataclasses import replace
 from typing import Any
 
 from .._errors import Unclear
+from .._gpu_trouble import torch_gpu_trouble
 from .._tables import OPS
 from . import claims, measure
 from .binding import Binding
 from .find_calls import plus, with_calls
-from .find_layout import NeedsGpu, find_layout, with_widths
+from .find_layout import NeedsGpu, devices_of_parameters, find_layout, with_widths
 from .hints import Hints
 from .probe import Probe
 from .read_claims import buildable, read_claims
@@ -109,6 +110,13 @@ def with_gate_side(probe: Probe, module: Any) -> Binding:
     return replace(binding, accepts=sided(binding.accepts), always=sided(binding.always))
 
 
+def is_kept_from_gpu(thing: Any, binding: Binding) -> bool:
+    """It would run on the GPU but for the machine, and on the CPU it may take another branch."""
+    if binding.framework != "torch" or "cpu" in devices_of_parameters(thing):
+        return False
+    return bool(torch_gpu_trouble(sys.modules["torch"]))
+
+
 def infer(thing: Any, hints: Hints) -> Binding:
     if not callable(thing):
         raise Unclear(
@@ -118,6 +126,8 @@ def infer(thing: Any, hints: Hints) -> Binding:
         __import__("torch")
     binding, module = read_claims(thing, claimed_op(thing, hints), hints)
     binding = with_stated_scalars(thing, module, binding, hints)
+    if is_kept_from_gpu(thing, binding):  # its setup then gives the cause
+        return replace(binding, device="cuda")
     is_eps_given = is_told(Probe(thing, binding), module, "eps")
     try:
         probe = find_layout(thing, module, binding, hints)

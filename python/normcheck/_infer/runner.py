@@ -99,7 +99,11 @@ class Runner:
             spatial = [2] * (spatial_axes_named(name_of(module)) or 1)
             module(sys.modules["torch"].zeros(2, settings["size"], *spatial))
             used.add("size")
-        built = Built(module.to(binding.device) if binding.device else module, used, binding)
+        # Without its GPU it is only looked at, and its setup says why it cannot run.
+        lacks_gpu = binding.device == "cuda" and not sys.modules["torch"].cuda.is_available()
+        if binding.device and not lacks_gpu:
+            module = module.to(binding.device)
+        built = Built(module, used, binding)
         if binding.task_tensors is None:
             size = settings["group_size"] if "size" in used else None
             require_one_norm(built.places, size)
