@@ -117,10 +117,11 @@ def check(subject: Any, *flags: str, **options: Any) -> dict[str, Any]:
         if done.returncode not in (0, 3) or not path.exists():
             raise ValueError(done.stderr.strip())
         report: dict[str, Any] = json.loads(path.read_text())
+    if done.returncode == 0:
+        return report
     may_skip = "PYTEST_CURRENT_TEST" in os.environ and "--require" not in " ".join(words)
-    for checked in report["subjects"][:1]:
-        if done.returncode and may_skip and checked["skipped"] and not checked["in_trouble"]:
+    if may_skip and report["subjects"]:
+        checked = report["subjects"][0]
+        if checked["skipped"] and not checked["in_trouble"]:
             sys.modules["pytest"].skip(f"{checked['name']}: {checked['skipped']}")
-    if done.returncode:
-        raise Incomplete(done.stdout + done.stderr)
-    return report
+    raise Incomplete(done.stdout + done.stderr)
