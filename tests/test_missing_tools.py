@@ -1,11 +1,11 @@
 """A framework that finds nothing to compile with is the machine's trouble, and not the kernel's."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from mounts import run_with_mounts
 from outside import ON_CPU, PYTHON
 from support import NORMCHECK, ROOT, normcheck, report
 
@@ -64,10 +64,7 @@ def test_torch_compile_with_no_compiler(subject, code):
 @pytest.mark.parametrize(("mount", "code"), [("noexec", 2), ("exec", 0)])
 def test_a_temporary_folder_where_nothing_may_run_is_named(mount, code):
     Path("tmp").mkdir()
-    mounted = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o {mount} none tmp && "$@"', "sh"]
-    if subprocess.run([*mounted, "true"], capture_output=True).returncode:
-        pytest.skip("no user namespaces")
     words = ["env", "TMPDIR=tmp", NORMCHECK, "run", ROOT / "examples/my_kernel.c", "--cases=2"]
-    done = subprocess.run([*mounted, *words], capture_output=True, text=True)
+    done = run_with_mounts(f"mount -t tmpfs -o {mount} none tmp", *words)
     assert done.returncode == code, done.stderr
     assert ("set TMPDIR" in done.stderr) == (mount == "noexec")

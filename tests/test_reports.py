@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from junitparser import Failure, JUnitXml, Skipped
-from support import checked, normcheck, prove, report, verdicts
+from mounts import run_with_mounts
+from support import NORMCHECK, checked, normcheck, prove, report, verdicts
 
 ALL = ["--tap", "r.tap", "--junit", "r.xml", "--html", "r.html"]
 
@@ -118,3 +119,24 @@ def test_the_page_stands_alone_with_the_verdict_first():
 def test_a_full_disk_is_never_exit_0():
     done = normcheck("run", "cpu", "--cases", 3, "--junit", "/dev/full", code=3)
     assert "No space left" in done.stderr
+
+
+def test_a_report_reaches_a_file_that_is_mounted_by_itself():
+    Path("outside.json").write_text("longer than the report " * 100_000)
+    Path("r.json").touch()
+    words = [NORMCHECK, "run", "cpu", "--cases=20", "--json=r.json"]
+    done = run_with_mounts("mount --bind outside.json r.json", *words)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(Path("outside.json").read_text())["totals"]["passed"] == 20
+    assert not list(Path().glob(".normcheck-*"))
+
+
+def test_a_mounted_baseline_is_left_as_it_was_on_a_full_disk():
+    normcheck("run", "cpu", "--cases=1", "--baseline=b.json", "--update-baseline")
+    Path("small").mkdir()
+    mounts = "mount -t tmpfs -o size=4k none small && cp b.json small"
+    update = '"$0" run faulty/dropped-tail --cases=500 --baseline=b.json --update-baseline'
+    words = ["sh", "-c", f"{update}; echo $?; cat b.json", NORMCHECK]
+    done = run_with_mounts(f"{mounts} && mount --bind small/b.json b.json", *words)
+    assert "No space left" in done.stdout + done.stderr
+    assert done.stdout.endswith("3\n" + Path("b.json").read_text())

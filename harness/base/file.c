@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,19 +64,45 @@ bool file_can_go(const char *path, Error *error) {
     return true;
 }
 
+/* Leaves the reason in errno. */
+static bool write_and_close(FILE *file, bool (*write)(FILE *, const void *), const void *what) {
+    errno = ENOMEM;
+    bool whole = write(file, what) && !fflush(file) && !ferror(file);
+    int code = errno;
+    if (fclose(file))
+        return false;
+    errno = code;
+    return whole;
+}
+
+/* A file that is mounted by itself, as into a container, can be written but not replaced. Its room
+ * is taken first, so that a full disk leaves it as it was. Leaves the reason in errno. */
+static bool overwrite_mounted(const Destination *d, bool (*write)(FILE *, const void *),
+                              const void *what) {
+    struct stat draft;
+    FILE *file = stat(d->temporary, &draft) ? NULL : fopen(d->target, "r+e");
+    if (!file)
+        return false;
+    errno = posix_fallocate(fileno(file), 0, draft.st_size);
+    if (!errno && !ftruncate(fileno(file), draft.st_size))
+        return write_and_close(file, write, what);
+    int code = errno;
+    fclose(file);
+    errno = code;
+    return false;
+}
+
 bool file_save(const char *path, bool (*write)(FILE *, const void *), const void *what,
                Error *error) {
     Destination d;
     if (!open_destination(path, &d))
         return FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    errno = ENOMEM;
-    bool whole = write(d.file, what) && !fflush(d.file) && !ferror(d.file);
+    bool whole = write_and_close(d.file, write, what);
+    if (whole && (!*d.temporary || !rename(d.temporary, d.target)))
+        return true;
+    whole = whole && errno == EBUSY && overwrite_mounted(&d, write, what);
     int code = errno;
-    if (fclose(d.file) || (whole && *d.temporary && rename(d.temporary, d.target))) {
-        whole = false;
-        code = errno;
-    }
-    if (!whole && *d.temporary)
+    if (*d.temporary)
         unlink(d.temporary);
     return whole || FAIL(error, "cannot write %s: %s", path, strerror(code));
 }

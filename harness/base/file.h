@@ -20,6 +20,7 @@ bool file_can_go(const char *path, Error *error);
 /* Whether a path is a pipe, a terminal or the like, where what is written cannot be replaced. */
 bool file_is_stream(const char *path);
 
-/* A regular file is replaced whole or left as it was. `write` returns false if memory runs out. */
+/* A regular file is replaced whole or left as it was. `write` may be called twice, and
+ * returns false if memory runs out. */
 bool file_save(const char *path, bool (*write)(FILE *file, const void *what), const void *what,
                Error *error);
