@@ -120,13 +120,13 @@ __device__ float2 statistics_of(const Rows &r, int64_t row) {
 
 // Adds a row to dgamma and dbeta, and returns the thread's sums of w and of w * xhat.
 template <class Format, int PACKS, class Values>
-__device__ float2 add_terms(const Rows &r, const Stages<Format, PACKS> &stages, int stage,
+__device__ float2 add_terms(int packs, const Stages<Format, PACKS> &stages, int stage,
                             const Pack (&scales)[PACKS], float rstd, float shift,
                             Values (&dgamma)[PACKS], Values (&dbeta)[PACKS]) {
     float sum_w = 0;
     float sum_w_xhat = 0;
     FOR_EACH (k, PACKS) {
-        if (col_of(k) >= r.packs)
+        if (col_of(k) >= packs)
             break;
         Values x(*stages.x(stage, k));
         Values dy(*stages.dy(stage, k));
@@ -169,6 +169,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
 
     // A team that has run out of rows still comes to the barrier.
     for (int turn = 0; row - threadIdx.y < r.rows; turn++, row += step) {
+        const int packs = row < r.rows ? r.packs : 0;
         const int stage = turn % STAGES;
         const int64_t later_row = row + STAGES * step;
         const float rstd = next.y;
@@ -178,14 +179,12 @@ __global__ void __launch_bounds__(MOST_THREADS)
         close_batch<STAGES - 1>();
         if (PREFETCHES)
             stages.prefetch(r, later_row);
-        float2 own = row >= r.rows
-                         ? float2{0, 0}
-                         : add_terms(r, stages, stage, scales, rstd, shift, dgamma, dbeta);
+        float2 own = add_terms(packs, stages, stage, scales, rstd, shift, dgamma, dbeta);
         float2 sums = team_sum(own, slots[turn % 2]);
         float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
         float mean_w_xhat = sums.y * r.inverse_cols;
         FOR_EACH (k, PACKS) {
-            if (row >= r.rows || col_of(k) >= r.packs)
+            if (col_of(k) >= packs)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
@@ -241,6 +240,17 @@ void dispatch(const nc_call *call, int packs, Launch launch) {
     });
 }
 
+// With six packs of f32 in each lane, one warp takes a row such as 768. It then waits at no
+// barrier, which in the backward would hold up all the teams of its block.
+template <class Launch>
+void dispatch_backward(const nc_call *call, int packs, Launch launch) {
+    bool has_room = size_t(most_shared_bytes()) > MOST_THREADS * Stages<F32, 6>::THREAD_BYTES;
+    if (call->x.dtype == NC_F32 && packs > 4 * WARP && packs <= 6 * WARP && has_room)
+        launch(F32{}, std::integral_constant<int, 6>{}, WARP);
+    else
+        dispatch(call, packs, launch);
+}
+
 bool takes(const nc_call *c) {
     bool has_room = size_t(most_shared_bytes()) > MOST_THREADS * Stages<F32, 4>::THREAD_BYTES;
     bool fits = (c->op == NC_LAYER_NORM || c->op == NC_RMS_NORM) && c->x.dtype != NC_F64 &&
@@ -273,7 +283,7 @@ nc_status forward(const nc_call *call, void * /*moments*/) {
 nc_status backward(const nc_call *call) {
     Rows r = rows_of(call);
     nc_status status = NC_UNSUPPORTED;
-    dispatch(call, r.packs, [&](auto format, auto held, unsigned team) {
+    dispatch_backward(call, r.packs, [&](auto format, auto held, unsigned team) {
         using Format = decltype(format);
         dim3 block(team, MOST_THREADS / team);
         int64_t turns = std::min(divided_up(r.rows, int64_t(block.y) * processors()), MOST_TURNS);
