@@ -32,9 +32,8 @@ __global__ void __launch_bounds__(MOST_THREADS, 2) normalize(const Rows r) {
     if (row >= r.rows)
         return; // teams share a block only when each is a warp, and so needs no barrier
     Pack held[PACKS];
-    auto load = [](const Pack *pack) { return SHORT ? __ldcs(pack) : *pack; };
     FOR_EACH (k, PACKS)
-        held[k] = col_of(k) < r.packs ? load(r.x.at(row, col_of(k))) : Pack{};
+        held[k] = col_of(k) < r.packs ? __ldcs(r.x.at(row, col_of(k))) : Pack{};
 
     // A short row has too little other work to hide the wait for gamma.
     constexpr bool EARLY = PACKS == 3;
@@ -120,13 +119,13 @@ __device__ float2 statistics_of(const Rows &r, int64_t row) {
 
 // Adds a row to dgamma and dbeta, and returns the thread's sums of w and of w * xhat.
 template <class Format, int PACKS, class Values>
-__device__ float2 add_terms(int packs, const Stages<Format, PACKS> &stages, int stage,
+__device__ float2 add_terms(const Rows &r, const Stages<Format, PACKS> &stages, int stage,
                             const Pack (&scales)[PACKS], float rstd, float shift,
                             Values (&dgamma)[PACKS], Values (&dbeta)[PACKS]) {
     float sum_w = 0;
     float sum_w_xhat = 0;
     FOR_EACH (k, PACKS) {
-        if (col_of(k) >= packs)
+        if (col_of(k) >= r.packs)
             break;
         Values x(*stages.x(stage, k));
         Values dy(*stages.dy(stage, k));
@@ -169,7 +168,6 @@ __global__ void __launch_bounds__(MOST_THREADS)
 
     // A team that has run out of rows still comes to the barrier.
     for (int turn = 0; row - threadIdx.y < r.rows; turn++, row += step) {
-        const int packs = row < r.rows ? r.packs : 0;
         const int stage = turn % STAGES;
         const int64_t later_row = row + STAGES * step;
         const float rstd = next.y;
@@ -179,12 +177,14 @@ __global__ void __launch_bounds__(MOST_THREADS)
         close_batch<STAGES - 1>();
         if (PREFETCHES)
             stages.prefetch(r, later_row);
-        float2 own = add_terms(packs, stages, stage, scales, rstd, shift, dgamma, dbeta);
+        float2 own = row >= r.rows
+                         ? float2{0, 0}
+                         : add_terms(r, stages, stage, scales, rstd, shift, dgamma, dbeta);
         float2 sums = team_sum(own, slots[turn % 2]);
         float mean_w = r.mean ? sums.x * r.inverse_cols : 0;
         float mean_w_xhat = sums.y * r.inverse_cols;
         FOR_EACH (k, PACKS) {
-            if (col_of(k) >= packs)
+            if (row >= r.rows || col_of(k) >= r.packs)
                 break;
             Values x(*stages.x(stage, k));
             Values dy(*stages.dy(stage, k));
