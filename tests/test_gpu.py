@@ -30,6 +30,16 @@ def test_cuda_passes_in_clusters_and_past_them():
     assert checked("cuda", *shapes, "--cases=300")["totals"]["passed"] > 250
 
 
+def test_cuda_passes_two_passes_with_the_channels_last_in_the_cache_and_past_it():
+    cases = [
+        f"--case=batch_norm/{dtype}/{batch}x{channels}x9000/channels-last{options}/fill=varied"
+        for dtype in ("f32", "bf16")
+        for batch, channels in ((3, 128), (3, 136), (8, 256))
+        for options in ("", "/silu", "/no-gamma/no-beta")
+    ]
+    assert checked("cuda", *cases)["totals"]["passed"] == len(cases)
+
+
 def test_the_example_passes():
     normcheck("init", "cuda")
     assert checked("my_kernel.cu")["totals"]["passed"] > 1900
@@ -61,6 +71,7 @@ SANITIZED = """
 - batch_norm/f32/5x24x400/channels-last/running
 - batch_norm/bf16/40x2x3136/silu
 - batch_norm/bf16/3x16x9000/channels-last
+- batch_norm/f32/3x128x9000/channels-last
 - group_norm/f32/1x8x40000/groups=1/channels-last/silu
 - layer_norm/bf16/2x700x1032/modulate
 - rms_norm/f32/9000x40/gate-after

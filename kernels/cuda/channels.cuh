@@ -49,14 +49,31 @@ struct alignas(16) Factors {
     }
 };
 
-// The statistics are left for the caller.
-__device__ inline Factors parameters_of(const Norm &n, int64_t channel) {
-    return {0, 0, n.gamma.data ? float(read_at(&n.gamma, channel)) : 1,
-            n.beta.data ? float(read_at(&n.beta, channel)) : 0};
+// Gamma and beta have x's format. With read_at's branch on the dtype, each load would wait for the
+// one before it. An absent parameter has the word `absent` in every place.
+template <class Format>
+__device__ float entry_of(const Array &parameter, int64_t channel, unsigned absent) {
+    using Bits = std::conditional_t<Format::PER_WORD == 1, uint32_t, uint16_t>;
+    const auto *entries = static_cast<const Bits *>(parameter.data);
+    float of_word[Format::PER_WORD];
+    Format::unpack(entries ? entries[channel] : absent, of_word);
+    return of_word[0];
 }
 
-__device__ inline Factors saved_factors(const Norm &n, int64_t group, int64_t channel) {
-    Factors f = parameters_of(n, channel);
+template <class Format>
+__device__ float gamma_of(const Norm &n, int64_t channel) {
+    return entry_of<Format>(n.gamma, channel, Format::ONES);
+}
+
+// The statistics are left for the caller.
+template <class Format>
+__device__ Factors parameters_of(const Norm &n, int64_t channel) {
+    return {0, 0, gamma_of<Format>(n, channel), entry_of<Format>(n.beta, channel, 0)};
+}
+
+template <class Format>
+__device__ Factors saved_factors(const Norm &n, int64_t group, int64_t channel) {
+    Factors f = parameters_of<Format>(n, channel);
     f.mean = static_cast<const float *>(n.mean.data)[group];
     f.rstd = static_cast<const float *>(n.rstd.data)[group];
     return f;

@@ -12,8 +12,13 @@ constexpr int MOST_PER_PACK = 8;
 // More might not fit the grid's second axis.
 constexpr int64_t MOST_CHANNELS = 1 << 16;
 
-// They are all there at once, which measures faster than more rounds of shorter ones.
-constexpr int64_t FORWARD_BLOCKS_PER_PROCESSOR = 3, BACKWARD_BLOCKS_PER_PROCESSOR = 2;
+// They are all there at once, which measures faster than more rounds of shorter ones. A 16-bit
+// backward has the registers for fewer.
+constexpr int64_t BLOCKS_PER_PROCESSOR = 3, BLOCKS_PER_PROCESSOR_IN_16_BIT_BACKWARD = 2;
+
+// The packs of a position that a block takes, if that divides them. Otherwise it takes up to a
+// warp's. Narrow blocks have longer runs, and so leave fewer numbers to merge.
+constexpr int64_t NARROW_PACKS = 16;
 
 // Of the positions that one thread takes. Fewer leave too few loads in flight, and more make long
 // chains of roundings.
@@ -151,14 +156,16 @@ __device__ float2 sum_over_group(const Runs &r, float2 *slots, Term term) {
     return team_sum(float2{float(sums.x), float(sums.y)}, slots);
 }
 
+template <class Format>
 __device__ void store_factors(const Runs &r, float mean, float rstd) {
     for (auto c = int64_t(threadIdx.x); c < r.n.channels; c += MERGING_THREADS) {
         int64_t channel = blockIdx.x % unsigned(r.n.groups) * r.n.channels + c;
-        Factors f = parameters_of(r.n, channel);
+        Factors f = parameters_of<Format>(r.n, channel);
         r.factors[blockIdx.x * r.n.channels + c] = {mean, rstd, f.gamma, f.beta};
     }
 }
 
+template <class Format>
 __global__ void __launch_bounds__(MERGING_THREADS) merge_moments(const Runs r) {
     __shared__ float2 slots[2][MERGING_THREADS / WARP];
     let_next_kernel_start();
@@ -171,7 +178,7 @@ __global__ void __launch_bounds__(MERGING_THREADS) merge_moments(const Runs r) {
         return float2{(own.x - moments.x) * (own.x - moments.x) * share, 0};
     };
     moments.y += sum_over_group(r, slots[1], between_members).x;
-    store_factors(r, moments.x, rstd_of(r.n, moments.y));
+    store_factors<Format>(r, moments.x, rstd_of(r.n, moments.y));
     if (threadIdx.x == 0)
         save_statistics(r.n, blockIdx.x, moments.x, moments.y, r.moments);
 }
@@ -213,7 +220,7 @@ __global__ void __launch_bounds__(THREADS) sum_gradients(const Runs r) {
     FOR_EACH (i, Values::COUNT) {
         int channel = min(at.pack * Values::COUNT + i, r.channels - 1);
         int64_t first_group = r.n.across_batch ? 0 : at.sample * r.n.groups;
-        f[i] = saved_factors(r.n, first_group + channel / int(r.n.channels), channel);
+        f[i] = saved_factors<Format>(r.n, first_group + channel / int(r.n.channels), channel);
     }
     float2 own[Values::COUNT] = {};
     for_each_step(
@@ -250,6 +257,7 @@ __device__ void finish_channel(const Runs &r, int channel, float2 *slots) {
 }
 
 // There is a block for each group, and after those one for each channel.
+template <class Format>
 __global__ void __launch_bounds__(MERGING_THREADS) merge_gradients(const Runs r) {
     __shared__ float2 slots[MERGING_THREADS / WARP];
     let_next_kernel_start();
@@ -259,16 +267,17 @@ __global__ void __launch_bounds__(MERGING_THREADS) merge_gradients(const Runs r)
         return;
     }
     float2 sums = sum_over_group(r, slots, [&](float2 own, int channel, float) {
-        auto gamma = float(get_or(&r.n.gamma, channel, 1));
+        float gamma = gamma_of<Format>(r.n, channel);
         return float2{own.x * gamma, own.y * gamma};
     });
-    store_factors(r, statistic(r.n.mean, blockIdx.x), statistic(r.n.rstd, blockIdx.x));
+    store_factors<Format>(r, statistic(r.n.mean, blockIdx.x), statistic(r.n.rstd, blockIdx.x));
     for (auto c = int64_t(threadIdx.x); c < r.n.channels; c += MERGING_THREADS)
         r.gradient_means[blockIdx.x * r.n.channels + c] = {sums.x / float(r.n.size),
                                                            sums.y / float(r.n.size)};
 }
 
-template <class Format, bool SILU>
+// Marking x and dy as read for the last time measures faster only if both are CACHED whole.
+template <class Format, bool SILU, bool CACHED>
 __global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
     using Values = Floats<Format>;
     const Share at(r);
@@ -279,10 +288,11 @@ __global__ void __launch_bounds__(THREADS) differentiate(const Runs r) {
     float2 means[Values::COUNT];
     at.load(r, r.factors, f);
     at.load(r, r.gradient_means, means);
+    auto load = [](const Pack *pack) { return CACHED ? __ldcs(pack) : *pack; };
     for_each_step_from_the_end(
         at,
         [&](int step) {
-            return PackPair{__ldcs(at.in(r.n.x, step)), __ldcs(at.in(r.n.dy, step))};
+            return PackPair{load(at.in(r.n.x, step)), load(at.in(r.n.dy, step))};
         },
         [&](int step, PackPair packs) {
             Values x(packs.x);
@@ -299,12 +309,13 @@ struct Geometry {
 
     explicit Geometry(const nc_call *c) {
         int64_t packs = c->channels / pack_length(c);
-        int64_t tiles = divided_up(packs, WARP);
+        int64_t tiles = divided_up(packs, packs % NARROW_PACKS ? WARP : NARROW_PACKS);
         dim3 &block = grid.threads;
         block.x = unsigned(divided_up(packs, tiles));
         block.y = THREADS / block.x;
-        int64_t per_processor =
-            c->dy.data ? BACKWARD_BLOCKS_PER_PROCESSOR : FORWARD_BLOCKS_PER_PROCESSOR;
+        int64_t per_processor = c->dy.data && c->x.dtype != NC_F32
+                                    ? BLOCKS_PER_PROCESSOR_IN_16_BIT_BACKWARD
+                                    : BLOCKS_PER_PROCESSOR;
         int64_t wanted = std::max(per_processor * processors() / (c->batch * tiles), int64_t(1));
         length = std::clamp(divided_up(c->spatial, wanted), FEWEST_STEPS * block.y,
                             MOST_STEPS * block.y);
@@ -338,9 +349,10 @@ nc_status forward(const nc_call *call, void *moments) {
     if (!r.reduced || !r.factors)
         return NC_UNSUPPORTED;
     with_activation(call, [&](auto format, auto silu) {
-        launch_early(measure<decltype(format)>, g.grid, call, r);
-        launch_early(merge_moments, {unsigned(r.n.count), MERGING_THREADS}, call, r);
-        launch_early(normalize<decltype(format), silu.value>, g.grid, call, r);
+        using Format = decltype(format);
+        launch_early(measure<Format>, g.grid, call, r);
+        launch_early(merge_moments<Format>, {unsigned(r.n.count), MERGING_THREADS}, call, r);
+        launch_early(normalize<Format, silu.value>, g.grid, call, r);
     });
     return NC_OK;
 }
@@ -350,11 +362,16 @@ nc_status backward(const nc_call *call) {
     Runs r = runs_of(call, g, nullptr);
     if (!r.reduced || !r.factors || !r.gradient_means)
         return NC_UNSUPPORTED;
+    int64_t read_bytes = call->batch * call->spatial * r.packs * int64_t(sizeof(PackPair));
     with_activation(call, [&](auto format, auto silu) {
-        launch_early(sum_gradients<decltype(format), silu.value>, g.grid, call, r);
-        launch_early(merge_gradients, {unsigned(r.n.count + r.channels), MERGING_THREADS}, call, r);
+        using Format = decltype(format);
+        launch_early(sum_gradients<Format, silu.value>, g.grid, call, r);
+        launch_early(merge_gradients<Format>, {unsigned(r.n.count + r.channels), MERGING_THREADS},
+                     call, r);
+        auto kernel = read_bytes <= cache_bytes() ? differentiate<Format, silu.value, true>
+                                                  : differentiate<Format, silu.value, false>;
         if (call->dx.data)
-            launch_early(differentiate<decltype(format), silu.value>, g.grid, call, r);
+            launch_early(kernel, g.grid, call, r);
     });
     return NC_OK;
 }

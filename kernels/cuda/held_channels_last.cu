@@ -179,7 +179,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, BLOCKS_PER_PROCESSOR) normal
     wait_for_earlier_kernels();
     at.for_each(
         [&](int, int entry, int64_t offset) { copy_later(held + entry, pack_in(t.n.x, offset)); });
-    Factors own = has_channel ? parameters_of(t.n, run.first_channel + channel) : Factors{};
+    Factors own = has_channel ? parameters_of<Format>(t.n, run.first_channel + channel) : Factors{};
     wait_for_copies();
     measure<Values>(at, held, counts + threadIdx.y,
                     tables.of_warps + size_t(threadIdx.y) * t.channels);
@@ -269,7 +269,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Tiles t)
     wait_for_earlier_kernels();
     Factors own = {};
     if (has_channel) // ahead of the tensors, so that it does not queue behind them
-        own = saved_factors(t.n, run.group_of(t, channel), run.first_channel + channel);
+        own = saved_factors<Format>(t.n, run.group_of(t, channel), run.first_channel + channel);
     at.for_each([&](int, int entry, int64_t offset) {
         copy_later(held_x + entry, pack_in(t.n.x, offset));
         copy_later(held_dy + entry, pack_in(t.n.dy, offset));

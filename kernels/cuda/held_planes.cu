@@ -7,9 +7,9 @@ namespace {
 constexpr int MOST_WARPS = 16;
 
 // A warp that holds fewer packs does not pay for its sums, and longer segments measure slower.
-// Between the two, a small call gets short segments, so that there is one for each of the GPU's
-// warps.
-constexpr int64_t FEWEST_PACKS_IN_WARP = 256, MOST_PACKS_IN_SEGMENT = 400, WARPS_PER_PROCESSOR = 32;
+// Between the two, a small call gets short segments, so that each multiprocessor has enough warps
+// to keep its loads in flight.
+constexpr int64_t FEWEST_PACKS_IN_WARP = 256, MOST_PACKS_IN_WARP = 800, WARPS_PER_PROCESSOR = 16;
 
 struct Segments {
     Norm n;
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) normalize(const Segments s) 
     wait_for_earlier_kernels();
     FOR_EACH_PACK (k, at)
         copy_later(held + k, at.in(s.n.x) + k);
-    Factors f = parameters_of(s.n, at.channel);
+    Factors f = parameters_of<Format>(s.n, at.channel);
     wait_for_copies();
     Moments own = moments_of<Values>(at, held);
     if (threadIdx.x == 0)
@@ -155,11 +155,12 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Segments
     Pack *held_x = all_held + size_t(threadIdx.y) * 2 * s.length;
     Pack *held_dy = held_x + s.length;
     wait_for_earlier_kernels();
+    // They go ahead of the tensors, so that they do not queue behind them.
+    const Factors f = saved_factors<Format>(s.n, at.group, at.channel);
     FOR_EACH_PACK (k, at) {
         copy_later(held_x + k, at.in(s.n.x) + k);
         copy_later(held_dy + k, at.in(s.n.dy) + k);
     }
-    const Factors f = saved_factors(s.n, at.group, at.channel);
     wait_for_copies();
     float2 sums = {0, 0};
     FOR_EACH_PACK (k, at) {
@@ -191,7 +192,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Segments
         FOR_EACH (i, Values::COUNT)
             dy[i] = f.dx<SILU>(x[i], dy[i], means);
         if (s.n.dx.data)
-            __stcs(at.in(s.n.dx) + k, dy.packed());
+            at.in(s.n.dx)[k] = dy.packed();
     }
     s.cluster.wait();
 }
@@ -208,7 +209,7 @@ struct Geometry {
         int64_t held = packs * held_tensors(c);
         int64_t in_warp =
             std::clamp(n.count * members * held / (WARPS_PER_PROCESSOR * processors()),
-                       FEWEST_PACKS_IN_WARP, MOST_PACKS_IN_SEGMENT * held_tensors(c));
+                       FEWEST_PACKS_IN_WARP, MOST_PACKS_IN_WARP);
         int64_t most_per_plane = std::max(largest_cluster * MOST_WARPS / members, int64_t(1));
         // It is even, so that no two warps share a 32-byte sector.
         length = 2 * divided_up(packs, 2 * std::min(divided_up(held, in_warp), most_per_plane));

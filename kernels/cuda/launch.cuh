@@ -24,6 +24,11 @@ inline int64_t most_shared_bytes() {
     return bytes;
 }
 
+inline int64_t cache_bytes() {
+    static const int bytes = attribute(cudaDevAttrL2CacheSize);
+    return bytes;
+}
+
 // Early launches and clusters came with sm_90. It is the code that must be for it, not only the
 // GPU.
 template <class Kernel>

@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(THREADS) normalize(const Planes p) {
     using Values = Floats<Format>;
     const Place at(p, block_from_the_end());
     wait_for_earlier_kernels();
-    Factors f = parameters_of(p.n, at.channel);
+    Factors f = parameters_of<Format>(p.n, at.channel);
     float2 moments = merged_moments(p, at);
     f.mean = moments.x;
     f.rstd = rstd_of(p.n, moments.y);
@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(THREADS) sum_gradients(const Planes p) {
     __shared__ float2 slots[THREADS / WARP];
     const Place at(p, blockIdx.x);
     wait_for_earlier_kernels();
-    const Factors f = saved_factors(p.n, at.group, at.channel);
+    const Factors f = saved_factors<Format>(p.n, at.group, at.channel);
     float2 sums = {0, 0};
     FOR_EACH_PACK (k, p) {
         Values x(at.in(p, p.n.x)[k]);
@@ -126,11 +126,12 @@ __global__ void __launch_bounds__(THREADS) sum_gradients(const Planes p) {
 }
 
 // The sums of w and of w * xhat over the group.
+template <class Format>
 __device__ float2 merged_sums(const Planes &p, const Place &at) {
     auto channels = unsigned(p.n.groups * p.n.channels);
     float2 sums = {0, 0};
     for (int m = int(threadIdx.x) % WARP; m < p.members; m += WARP) {
-        auto gamma = float(get_or(&p.n.gamma, at.member(m) % channels, 1));
+        float gamma = gamma_of<Format>(p.n, at.member(m) % channels);
         float2 own = p.reduced[at.member(m)];
         sums = {sums.x + gamma * own.x, sums.y + gamma * own.y};
     }
@@ -142,8 +143,8 @@ __global__ void __launch_bounds__(THREADS) differentiate(const Planes p) {
     using Values = Floats<Format>;
     const Place at(p, block_from_the_end());
     wait_for_earlier_kernels();
-    const Factors f = saved_factors(p.n, at.group, at.channel);
-    float2 sums = merged_sums(p, at);
+    const Factors f = saved_factors<Format>(p.n, at.group, at.channel);
+    float2 sums = merged_sums<Format>(p, at);
     const float2 means = {sums.x / float(p.n.size), sums.y / float(p.n.size)};
     FOR_EACH_PACK (k, p) {
         Values x(__ldcs(at.in(p, p.n.x) + k));
