@@ -192,7 +192,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) differentiate(const Segments
         FOR_EACH (i, Values::COUNT)
             dy[i] = f.dx<SILU>(x[i], dy[i], means);
         if (s.n.dx.data)
-            at.in(s.n.dx)[k] = dy.packed();
+            at.in(s.n.dx)[k] = dy.packed(); // __stcs measures slower in small f32 batch norms
     }
     s.cluster.wait();
 }

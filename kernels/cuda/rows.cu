@@ -240,23 +240,27 @@ void dispatch(const nc_call *call, int packs, Launch launch) {
     });
 }
 
+template <int PACKS>
+bool has_room_for_stages() {
+    return size_t(most_shared_bytes()) > MOST_THREADS * Stages<F32, PACKS>::THREAD_BYTES;
+}
+
 // With six packs of f32 in each lane, one warp takes a row such as 768. It then waits at no
 // barrier, which in the backward would hold up all the teams of its block.
 template <class Launch>
 void dispatch_backward(const nc_call *call, int packs, Launch launch) {
-    bool has_room = size_t(most_shared_bytes()) > MOST_THREADS * Stages<F32, 6>::THREAD_BYTES;
-    if (call->x.dtype == NC_F32 && packs > 4 * WARP && packs <= 6 * WARP && has_room)
+    if (call->x.dtype == NC_F32 && packs > 4 * WARP && packs <= 6 * WARP &&
+        has_room_for_stages<6>())
         launch(F32{}, std::integral_constant<int, 6>{}, WARP);
     else
         dispatch(call, packs, launch);
 }
 
 bool takes(const nc_call *c) {
-    bool has_room = size_t(most_shared_bytes()) > MOST_THREADS * Stages<F32, 4>::THREAD_BYTES;
     bool fits = (c->op == NC_LAYER_NORM || c->op == NC_RMS_NORM) && c->x.dtype != NC_F64 &&
                 !c->fusions && !c->residual.data && c->rows > 0 && c->rows <= INT32_MAX &&
                 c->cols <= MOST_COLS && c->cols % pack_length(c) == 0 && is_aligned(c->gamma) &&
-                is_aligned(c->beta) && (has_room || !c->dy.data);
+                is_aligned(c->beta) && (has_room_for_stages<4>() || !c->dy.data);
     for (const nc_tensor *t : {&c->x, &c->y, &c->dy, &c->dx})
         fits = fits && has_rows_of_packs(c, *t);
     return fits;
